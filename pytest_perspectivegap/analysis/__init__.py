@@ -1,0 +1,1 @@
+"""Results, summaries, statistics, the baseline and the gate."""

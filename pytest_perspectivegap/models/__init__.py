@@ -1,0 +1,1 @@
+"""Model calls, their limits and their recordings."""

@@ -1,0 +1,1 @@
+"""The two scorers and the metrics."""
