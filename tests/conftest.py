@@ -1,8 +1,13 @@
 import os
 from pathlib import Path
+from types import SimpleNamespace
 
 import pytest
 from hypothesis import settings
+
+from pytest_perspectivegap.benchmark import downloads
+from pytest_perspectivegap.benchmark.datasets import load_dataset
+from pytest_perspectivegap.scoring.scorers import make_scorer
 
 SHARED = Path(__file__).resolve().parents[2] / "shared"
 
@@ -21,3 +26,25 @@ def shared():
     if not (SHARED / "official").is_dir():
         unavailable("needs the benchmark's files in ../shared")
     return SHARED
+
+
+@pytest.fixture(scope="session")
+def official_files():
+    """The released rows and the tokenizer, from ../shared or the hub's cache. Tests never download them."""
+    found = [
+        path if (path := SHARED / "official" / file.filename).is_file() else file.cached()
+        for file in (downloads.EVALUATIONS, downloads.TOKENIZER)
+    ]
+    if not all(found):
+        unavailable("needs the official data and tokenizer: run `perspectivegap fetch`")
+    return SimpleNamespace(evaluations=found[0], tokenizer=found[1])
+
+
+@pytest.fixture(scope="session")
+def official(official_files):
+    return load_dataset(official_files.evaluations)
+
+
+@pytest.fixture(scope="session")
+def paper(official, official_files):
+    return make_scorer("paper", official, official_files.tokenizer)

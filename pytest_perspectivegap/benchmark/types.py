@@ -2,7 +2,10 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Literal
+
+from ..digests import digest
 
 Task = Literal["role_assignment", "prompt_writing"]
 TASKS: tuple[Task, ...] = ("role_assignment", "prompt_writing")
@@ -69,6 +72,14 @@ class Evaluation:
     @property
     def id(self) -> str:
         return f"{self.scenario_id}__seed_{self.seed}"
+
+    @cached_property
+    def digest(self) -> str:
+        """Changes with anything that is asked or expected."""
+        fragments = [(fragment.id, fragment.text) for fragment in self.fragments]
+        frames = [(self.frames[task].before, self.frames[task].after) for task in TASKS]
+        needs = {role: sorted(needed) for role, needed in self.key.needs.items()}
+        return digest([self.id, self.roles, fragments, frames, needs, sorted(self.key.distractor_ids)], 12)
 
     def prompt(self, task: Task) -> str:
         return self.frames[task].before + fragment_block(self.fragments) + self.frames[task].after

@@ -103,6 +103,4 @@ def _in_order(fragment_ids: set[str]) -> tuple[str, ...]:
 
 
 def without_reasoning(answer: str) -> str:
-    """Drop everything through the last `</think>`, and the blank space that sets it off."""
-    _, mark, rest = answer.rpartition("</think>")
-    return rest.lstrip() if mark else rest
+    return answer.rpartition("</think>")[2]

@@ -1,0 +1,18 @@
+"""Choosing a scorer."""
+
+from pathlib import Path
+
+from ..benchmark.datasets import Dataset
+from .paper import PaperScorer
+from .tokenizer import load_tokenizer
+from .types import Scorer
+
+SCORERS = ("paper", "robust")
+
+
+def make_scorer(name: str | None, dataset: Dataset, tokenizer: Path | None = None) -> Scorer:
+    if name == "paper" or (name is None and dataset.official):
+        return PaperScorer(lambda: load_tokenizer(tokenizer))
+    from .robust import RobustScorer  # Its Markdown parser is slow to import.
+
+    return RobustScorer()
