@@ -1,0 +1,89 @@
+"""Intervals and a paired test, all clustered by scenario, since the items of one scenario pass and fail together."""
+
+import math
+from collections import defaultdict
+from collections.abc import Iterable, Sequence
+from functools import cache
+from statistics import NormalDist
+
+Interval = tuple[float, float]
+Observations = Iterable[tuple[str, float]]
+"""Pairs of a scenario and a value."""
+
+_MOST_EXACT_CLUSTERS = 300
+_TEST_RESOLUTION = 4000
+
+
+def _clusters(observations: Observations) -> list[list[float]]:
+    by_scenario = defaultdict(list)
+    for scenario_id, value in observations:
+        by_scenario[scenario_id].append(value)
+    return list(by_scenario.values())
+
+
+def _mean_and_variance(clusters: Sequence[Sequence[float]]) -> tuple[float, float]:
+    size = sum(map(len, clusters))
+    mean = math.fsum(map(math.fsum, clusters)) / size
+    squares = math.fsum((math.fsum(cluster) - mean * len(cluster)) ** 2 for cluster in clusters)
+    return mean, squares / size**2 * len(clusters) / (len(clusters) - 1)
+
+
+def rate_interval(observations: Observations) -> Interval | None:
+    """Wilson's 95% interval at the effective sample size, which stays honest near 0 and 1. None for one scenario."""
+    clusters = _clusters(observations)
+    if len(clusters) < 2:
+        return None
+    rate, variance = _mean_and_variance(clusters)
+    items = sum(map(len, clusters))
+    size = min(items, rate * (1 - rate) / variance) if variance > 1e-15 else len(clusters)
+    spread = _t_critical(len(clusters) - 1) ** 2 / size
+    centre, half = rate + spread / 2, math.sqrt(spread * rate * (1 - rate) + spread**2 / 4)
+    return max(0.0, min(rate, (centre - half) / (1 + spread))), min(1.0, max(rate, (centre + half) / (1 + spread)))
+
+
+def change_interval(differences: Observations) -> Interval | None:
+    """Student's 95% interval for the mean of differences between -1 and 1. None for one scenario."""
+    clusters = _clusters(differences)
+    if len(clusters) < 2:
+        return None
+    mean, variance = _mean_and_variance(clusters)
+    half = _t_critical(len(clusters) - 1) * math.sqrt(variance)
+    return max(-1.0, mean - half), min(1.0, mean + half)
+
+
+def drop_p_value(differences: Observations) -> float:
+    """The sign-flip test: were the two runs alike, how often would the differences add up to so little?
+
+    Every way of swapping the runs within scenarios is counted, so there is no random draw and the level is exact.
+    """
+    totals = [total for cluster in _clusters(differences) if abs(total := math.fsum(cluster)) > 1e-9]
+    if not totals:
+        return 1.0
+    if len(totals) > _MOST_EXACT_CLUSTERS:
+        return NormalDist().cdf(math.fsum(totals) / math.hypot(*totals))
+    unit = math.fsum(map(abs, totals)) / _TEST_RESOLUTION
+    steps = [math.ceil(round(abs(total) / unit, 6)) for total in totals]
+    risen = sum(step for step, total in zip(steps, totals, strict=True) if total > 0)
+    # The product of (1 + x^step), as one integer with a lane of bits for each power: lane k counts subsets summing to k.
+    lane, ways = len(steps) + 1, 1
+    for step in sorted(steps):
+        ways += ways << step * lane
+    at_most_risen = ways & ((1 << (risen + 1) * lane) - 1)
+    return at_most_risen % ((1 << lane) - 1) / (1 << len(steps))  # The remainder is the sum of the lanes.
+
+
+@cache
+def _t_critical(freedom: int) -> float:
+    """The 97.5th percentile of Student's t, by bisection on its closed form for whole degrees of freedom."""
+    low, high = 0.0, math.pi / 2
+    for _ in range(50):
+        angle = (low + high) / 2
+        term, series = math.cos(angle) if freedom % 2 else 1.0, 0.0
+        for power in range(freedom % 2, freedom - 1, 2):
+            series += term
+            term *= math.cos(angle) ** 2 * (power + 1) / (power + 2)
+        central = math.sin(angle) * series
+        if freedom % 2:
+            central = (angle + central) * 2 / math.pi
+        low, high = (angle, high) if central < 0.95 else (low, angle)
+    return math.sqrt(freedom) * math.tan(low)

@@ -1,0 +1,33 @@
+"""Our part of pytest-json-report's file: writing it, and reading a run back from it."""
+
+from collections.abc import Mapping
+from dataclasses import asdict
+from typing import Any
+
+from ..analysis.gate import Gate
+from ..analysis.results import Provenance, Result, Run
+from ..analysis.summary import Summary
+from ..errors import InputError
+
+KEY = "perspectivegap"
+SCHEMA_VERSION = 1
+
+
+def top_level(run: Run, summary: Summary, gate: Gate | None) -> dict[str, Any]:
+    return {
+        "schema_version": SCHEMA_VERSION,
+        "provenance": asdict(run.provenance),
+        **asdict(summary),
+        "gate": gate and {"line": gate.line, **asdict(gate)},
+    }
+
+
+def read_run(report: Mapping[str, Any]) -> Run:
+    """The run as it was scored then. Raises KeyError or TypeError for a damaged report."""
+    top = report[KEY]
+    if top["schema_version"] != SCHEMA_VERSION:
+        raise InputError(f"the report has schema version {top['schema_version']}: upgrade pytest-perspectivegap")
+    if "tests" not in report:
+        raise InputError("the report holds no answers: it was written with --json-report-summary")
+    entries = (test.get("metadata", {}).get(KEY) for test in report["tests"])
+    return Run(Provenance(**top["provenance"]), [Result.from_dict(each) for each in entries if each], top["not_run"])

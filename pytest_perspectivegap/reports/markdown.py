@@ -1,0 +1,39 @@
+"""The scoreboard and the verdict as Markdown, for a pull request or a job summary."""
+
+import re
+
+from ..analysis.gate import Gate
+from ..analysis.results import Run
+from ..analysis.summary import Summary
+from ..text import printable
+from . import wording
+from .terminal import error_causes
+
+_MOST_LISTED = 50
+
+
+def render_markdown(run: Run, summary: Summary, gate: Gate | None) -> str:
+    blocks = ["## PerspectiveGap"]
+    if gate:
+        blocks.append(f"**{_escaped(gate.line)}**")
+    blocks += [_escaped(wording.headline(summary)), _verbatim([wording.title(run.provenance)])]
+    if summary.tasks:
+        header, *rows = wording.metrics_table(summary)
+        rule = ["---", *["--:"] * len(summary.tasks)]
+        blocks.append("\n".join(f"| {' | '.join(row)} |" for row in (header, rule, *rows)))
+    facts = (wording.standing(summary), wording.incidents(summary), wording.spending(summary.usage))
+    blocks.append("\n".join(f"- {_escaped(fact)}" for fact in facts))
+    if details := error_causes(run) + (wording.gate_lines(gate, _MOST_LISTED) if gate else []):
+        blocks.append(_verbatim(details))
+    return "\n\n".join(blocks) + "\n"
+
+
+def _escaped(line: str) -> str:
+    return re.sub(r"[\\*\[\]<>|&~$@#!]|(?<!\w)_|_(?!\w)", r"\\\g<0>", printable(line))
+
+
+def _verbatim(lines: list[str]) -> str:
+    """Names from users and models go in a code block, where nothing becomes a link, a tag or a mention."""
+    text = printable("\n".join(lines))
+    fence = "`" * max([3, *(len(run) + 1 for run in re.findall("`+", text))])
+    return f"{fence}text\n{text}\n{fence}"

@@ -1,0 +1,30 @@
+"""The scoreboard as plain lines."""
+
+from collections import Counter
+
+from ..analysis.results import Run
+from ..analysis.summary import Summary
+from . import wording
+
+
+def scoreboard(run: Run, summary: Summary) -> list[str]:
+    lines = [wording.title(run.provenance)]
+    if summary.tasks:
+        if not summary.complete:
+            lines.append("Figures for the answered items only:")
+        for name, *cells in wording.metrics_table(summary):
+            lines.append(f"{name:<20}" + "".join(f"{cell:>17}" for cell in cells))
+    lines.append(wording.headline(summary))
+    if summary.complete:
+        lines.append(wording.standing(summary))
+    lines.append(wording.incidents(summary))
+    if summary.usage.live_calls or summary.usage.replayed_calls:
+        lines.append(wording.spending(summary.usage))
+    notes = [f"{result.key}: {note}" for result in run.results if result.score for note in result.score.notes]
+    return lines + wording.listed("Verdicts that turn on the scorer's reading", notes, 3)
+
+
+def error_causes(run: Run) -> list[str]:
+    """Each distinct cause once, the commonest first."""
+    causes = Counter(result.error.partition("\n")[0] for result in run.results if result.error)
+    return wording.listed("Causes of errors", [f"{count} x {cause}" for cause, count in causes.most_common()], 3)

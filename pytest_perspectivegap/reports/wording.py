@@ -1,0 +1,114 @@
+"""The sentences and tables that the terminal, the Markdown and the page share."""
+
+from collections.abc import Sequence
+
+from ..analysis.comparison import Change, Comparison
+from ..analysis.gate import Gate
+from ..analysis.leaderboard import leaderboard
+from ..analysis.results import Provenance, Usage
+from ..analysis.statistics import Interval
+from ..analysis.summary import Summary
+from ..scoring.types import METRICS
+from ..text import excerpt, plural
+
+MOST_LISTED = 10
+
+
+def title(provenance: Provenance) -> str:
+    parts = {
+        "model": provenance.model,
+        "generator": provenance.generator,
+        "data": provenance.dataset,
+        "scorer": provenance.scorer,
+    }
+    return ", ".join(f"{name} {excerpt(value, 120)}" for name, value in parts.items() if value)
+
+
+def metrics_table(summary: Summary) -> list[list[str]]:
+    """A header row, then a row for each metric."""
+    tasks = summary.tasks.values()
+    return [
+        ["", *summary.tasks],
+        ["passed", *(f"{task.strict_pass_count}/{task.evaluations}" for task in tasks)],
+        *([name, *(f"{task.metrics[name]:.1%}" for task in tasks)] for name in METRICS),
+    ]
+
+
+def headline(summary: Summary) -> str:
+    if summary.combined_pass_rate is None:
+        causes = f"{plural(summary.errors, 'error')}, {summary.not_run:,} not run"
+        return f"Incomplete run ({causes}): no combined pass rate"
+    spread = "one scenario gives no interval"
+    if summary.combined_interval:
+        low, high = summary.combined_interval
+        spread = f"95% interval {low:.1%} to {high:.1%} over {summary.scenarios} scenarios"
+    return (
+        f"Combined pass rate: {summary.combined_pass_rate:.1%} ({summary.strict_pass_count}/{summary.items}), {spread}"
+    )
+
+
+def standing(summary: Summary) -> str:
+    if summary.rank is None:
+        return f"Not ranked: {'; '.join(summary.unofficial_because)}"
+    board = leaderboard()
+    neighbours = [f"behind {row.model} ({row.combined}%)" for row in board[: summary.rank - 1][-1:]]
+    neighbours += [f"next is {row.model} ({row.combined}%)" for row in board[summary.rank - 1 :][:1]]
+    return f"Official run: rank {summary.rank} beside the {len(board)} published models; {', '.join(neighbours)}"
+
+
+def incidents(summary: Summary) -> str:
+    return f"Errors: {summary.errors:,}, truncated: {summary.truncated:,}, refused: {summary.refused:,}"
+
+
+def spending(usage: Usage) -> str:
+    cost = "unknown" if usage.cost is None else dollars(usage.cost)
+    if usage.replayed_calls and usage.live_cost is not None:
+        cost += f" ({dollars(usage.live_cost)} in this run)"
+    return (
+        f"Calls: {usage.live_calls:,} live, {usage.replayed_calls:,} replayed; "
+        f"tokens: {usage.input_tokens:,} in, {usage.output_tokens:,} out; cost: {cost}"
+    )
+
+
+def dollars(amount: float) -> str:
+    return f"${amount:,.4f}" if 0 < amount < 1 else f"${amount:,.2f}"
+
+
+def points(change: float, interval: Interval | None) -> str:
+    spread = f", 95% interval {100 * interval[0]:+.1f} to {100 * interval[1]:+.1f}" if interval else ""
+    return f"{100 * change:+.1f} points{spread}"
+
+
+def change_line(name: str, change: Change) -> str:
+    finding = "worse" if change.dropped else "better" if change.rose else "within chance"
+    return (
+        f"{name}: {change.before:.1%} to {change.after:.1%}, {points(change.change, change.interval)}; "
+        f"{finding} (one-sided p = {min(change.p_drop, change.p_rise):.2g})"
+    )
+
+
+def comparison_lines(comparison: Comparison, most: int | None = MOST_LISTED) -> list[str]:
+    lines = [change_line(name, change) for name, change in comparison.metrics.items()]
+    if comparison.too_small:
+        lines.append("The selection is too small to detect any change: the test needs at least 6 scenarios")
+    return lines + listed("Stopped passing", comparison.lost, most) + listed("Started passing", comparison.gained, most)
+
+
+def gate_lines(gate: Gate, most: int | None = MOST_LISTED) -> list[str]:
+    """What leads up to the verdict. A line that belongs to the one above is indented."""
+    lines = listed("Regressed", [f"{key}: {change}" for key, change in gate.regressions.items()], most)
+    lines += listed("Now passing", gate.improvements, most)
+    if test := gate.resampled:
+        lines.append(f"Sampled anew: {plural(test.items, 'item')} of {plural(test.scenarios, 'scenario')}")
+        lines += comparison_lines(test, most)
+    few = most and 3
+    lines += listed("Not in the baseline", gate.new_items, few)
+    return lines + listed("In the baseline but not run", gate.baseline_items_not_run, few)
+
+
+def listed(heading: str, entries: Sequence[str], most: int | None) -> list[str]:
+    if not entries:
+        return []
+    shown = [f"  {excerpt(entry, 300)}" for entry in entries[:most]]
+    rest = [f"  and {len(entries) - len(shown):,} more"] if len(shown) < len(entries) else []
+    return [f"{heading} ({len(entries):,}):", *shown, *rest]
