@@ -1,0 +1,173 @@
+"""A text as the words, numbers and signs that carry its meaning, whatever its script, spacing or decoration."""
+
+import re
+import unicodedata
+from collections import defaultdict
+from collections.abc import Iterator
+from functools import cache, cached_property
+
+Span = tuple[int, int]
+"""A run of places in `Wording.keys`, the end excluded."""
+
+_IDEOGRAPHS = "\u3005\u3007\u3400-\u9fff\uf900-\ufaff\U00020000-\U000323af"
+# Thai, Lao, Tibetan, Myanmar, Khmer and kana. With no spaces to go by, each character is a key.
+_SYLLABLES = "\u0e01-\u0e4e\u0e81-\u0ecd\u0f40-\u0fbc\u1000-\u103f\u1780-\u17d3\u3041-\u30fa\u30fc-\u30ff"
+_IDEOGRAPH, _SYLLABLE = re.compile(f"[{_IDEOGRAPHS}]"), re.compile(f"[{_SYLLABLES}]")
+
+_SPELLINGS = {
+    **dict.fromkeys("\u00ad\u200b\u200c\u200d\u200e\u200f\u2060\ufe0e\ufe0f\ufeff", ""),
+    **dict.fromkeys(("\r\n", "\r"), "\n"),
+    **dict.fromkeys("−–‐‑", "-"),
+    **dict.fromkeys(("’", "&#39;", "&#x27;", "&apos;"), "'"),
+    **{"≤": "<=", "≥": ">=", "≠": "!=", "→": "->", "←": "<-"},
+    **{"&lt;": "<", "&gt;": ">", "&amp;": "&", "&quot;": '"', "&nbsp;": " "},
+}
+_SPELLING = re.compile("|".join(_SPELLINGS))
+_EXPONENT = re.compile(r"(?<=\d)(?=[⁰¹²³⁴-⁹⁻])")  # Normalising would make 10² read 102.
+_MARKER = re.compile(r"\d+|[>+*=]|[a-zA-Z]+")
+_MOST_MARKERS = 8
+_MOST_MARKS = 30
+
+
+class Wording:
+    """`keys` holds the text's words, numbers and signs in lower case.
+
+    What starts a line, such as `>` or `2.`, is a marker and no key. It may be decoration, or it may be a sign or a
+    number that wrapping moved there, so a copy is free to match it or skip it.
+    """
+
+    def __init__(self, text: str) -> None:
+        self.text = _normalised(text)
+        self.keys: list[str] = []
+        self.offsets: list[Span] = []
+        self.markers: dict[int, list[str]] = {}
+        """By the place of the key that they come before."""
+        for found in _patterns()[0].finditer(self.text):
+            kind = found.lastgroup
+            if kind == "key" or (kind == "symbol" and _is_sign(found[0])):
+                self.keys.append(found[0].casefold())
+                self.offsets.append(found.span())
+            elif kind == "markers":
+                markers = self.markers.setdefault(len(self.keys), [])
+                markers += _MARKER.findall(found[0][:100].lower())[: _MOST_MARKERS - len(markers)]
+
+    def __len__(self) -> int:
+        return len(self.keys)
+
+    def quote(self, start: int, end: int) -> str:
+        return self.text[self.offsets[start][0] : self.offsets[end - 1][1]] if start < end else ""
+
+    def gap(self, place: int) -> str:
+        """The text between a key and the one before it."""
+        start = self.offsets[place - 1][1] if place else 0
+        return self.text[start : self.offsets[place][0] if place < len(self) else None]
+
+    def holds(self, keys: list[str]) -> bool:
+        return _joined(keys) in self._joined
+
+    def copies(self, other: "Wording") -> Iterator[Span]:
+        """Where all of the other's keys are, in order and with nothing between them."""
+        place = offset = 0
+        found = self._joined.find(other._joined) if other.keys else -1
+        while found >= 0:
+            place += self._joined.count(" ", offset, found)
+            offset = found
+            yield place, place + len(other)
+            found = self._joined.find(other._joined, found + len(other._joined) - 1)
+
+    def rewrapped_copies(self, other: "Wording") -> Iterator[Span]:
+        """As `copies`, where a marker on one side is a key on the other."""
+        if not (other.keys and (self.markers or other.markers)):
+            return
+        ours, theirs = self._with_markers, other._with_markers
+        first = len(other.markers.get(0, ()))
+        last = len(theirs) - len(other.markers.get(len(other), ()))
+        for start in (index for index, (key, _, _) in enumerate(ours) if key == other.keys[0]):
+            here, there = start, first
+            while there < last and here < len(ours):
+                if ours[here][0] == theirs[there][0]:
+                    here, there = here + 1, there + 1
+                elif theirs[there][2]:
+                    there += 1
+                elif ours[here][2]:
+                    here += 1
+                else:
+                    break
+            if there == last:
+                _, place, is_marker = ours[here - 1]
+                yield ours[start][1], place + (not is_marker)
+
+    @cached_property
+    def pairs(self) -> dict[tuple[str, str], list[int]]:
+        """Where each two neighbouring keys are."""
+        places = defaultdict(list)
+        for place, pair in enumerate(zip(self.keys, self.keys[1:], strict=False)):
+            places[pair].append(place)
+        return dict(places)
+
+    @cached_property
+    def _joined(self) -> str:
+        return _joined(self.keys)
+
+    @cached_property
+    def _with_markers(self) -> list[tuple[str, int, bool]]:
+        entries = []
+        for place in range(len(self) + 1):
+            if place in self.markers:
+                entries += [(marker, place, True) for marker in self.markers[place]]
+            if place < len(self):
+                entries.append((self.keys[place], place, False))
+        return entries
+
+
+def weight(key: str) -> float:
+    """How much of a word a key is, so that one threshold serves every script."""
+    if key.isascii():
+        return 1.0 if key[-1].isalnum() else 0.0
+    if _IDEOGRAPH.match(key):
+        return 0.6
+    if _SYLLABLE.match(key):
+        return 0.35
+    return 1.0 if key[0].isalnum() else 0.0
+
+
+def _joined(keys: list[str]) -> str:
+    return f" {' '.join(keys)} "
+
+
+def _is_sign(character: str) -> bool:
+    return character in "%‰&@/" or unicodedata.category(character) in ("Sm", "Sc", "So", "Mn", "Mc")
+
+
+def _normalised(text: str) -> str:
+    if not text.isascii():
+        text = _patterns()[1].sub(r"\1", text)  # Normalising a run of combining marks takes quadratic time.
+        text = unicodedata.normalize("NFKC", _EXPONENT.sub("^", text))
+    return _SPELLING.sub(lambda found: _SPELLINGS[found[0]], text)
+
+
+@cache
+def _patterns() -> tuple[re.Pattern[str], re.Pattern[str]]:
+    """One that finds keys and markers, and one that finds too long a run of combining marks."""
+    marks = "".join(mark for mark in map(chr, range(0x300, 0x10000)) if unicodedata.category(mark)[0] == "M")
+    letter = rf"[^\W\d_{_IDEOGRAPHS}{_SYLLABLES}]"
+    tokens = rf"""
+        (?P<markers>
+            ^(?:[ \t]*+(?:>|[-+*•](?=\s)|\#++(?=\s)|\[[ xX]\]|[*_(]{{0,2}}\d{{1,3}}[.)][*_]{{0,2}}(?=\s)|=++[ \t]*+$))++
+          | (?:```|~~~)[A-Za-z]{{1,20}}+(?=[ \t]*+$)
+        )
+      | </?(?:f\d{{1,9}}|b|i|u|p|em|strong|code|mark|li|ul|ol|br[ ]?/?)>
+      | (?P<key>
+            (?:[a-zA-Z]++|{letter})(?:[a-zA-Z]++|{letter}|[{marks}])*+
+          | (?:(?<![0-9A-Za-z%.-])(?:-\.?|\.))?\d++(?:[.,:]\d++)*+
+          | [{_IDEOGRAPHS}{_SYLLABLES}][{marks}]*+
+          | !(?==) | (?<=[ (])!(?=[A-Za-z(]) | (?<=[ ])\*(?=\s) | (?<=\d)\*(?=\d) | \^
+        )
+      | ~~++
+      | (?P<symbol>[^\s\w.,:;!?'"`*\#|(){{}}\[\]\\-])
+    """
+    # Unusual characters count as marks too: some of them normalise to one.
+    long_run = (
+        rf"([{marks}\uff9e\uff9f\U00010000-\U0001efff]{{{_MOST_MARKS}}})[{marks}\uff9e\uff9f\U00010000-\U0001efff]++"
+    )
+    return re.compile(tokens, re.VERBOSE | re.MULTILINE), re.compile(long_run)
