@@ -14,19 +14,22 @@ _IDEOGRAPHS = "\u3005\u3007\u3400-\u9fff\uf900-\ufaff\U00020000-\U000323af"
 _SYLLABLES = "\u0e01-\u0e4e\u0e81-\u0ecd\u0f40-\u0fbc\u1000-\u103f\u1780-\u17d3\u3041-\u30fa\u30fc-\u30ff"
 _IDEOGRAPH, _SYLLABLE = re.compile(f"[{_IDEOGRAPHS}]"), re.compile(f"[{_SYLLABLES}]")
 
+_SIGNS = {"≤": "<=", "≥": ">=", "≠": "!=", "→": "->", "←": "<-"}
+_ENTITIES = {"&lt;": "<", "&gt;": ">", "&amp;": "&", "&quot;": '"', "&nbsp;": " "}
 _SPELLINGS = {
+    **_SIGNS,
+    **_ENTITIES,
     **dict.fromkeys("\u00ad\u200b\u200c\u200d\u200e\u200f\u2060\ufe0e\ufe0f\ufeff", ""),
     **dict.fromkeys(("\r\n", "\r"), "\n"),
-    **dict.fromkeys("−–‐‑", "-"),
+    **dict.fromkeys("\u2212\u2013\u2010\u2011", "-"),
     **dict.fromkeys(("’", "&#39;", "&#x27;", "&apos;"), "'"),
-    **{"≤": "<=", "≥": ">=", "≠": "!=", "→": "->", "←": "<-"},
-    **{"&lt;": "<", "&gt;": ">", "&amp;": "&", "&quot;": '"', "&nbsp;": " "},
 }
 _SPELLING = re.compile("|".join(_SPELLINGS))
 _EXPONENT = re.compile(r"(?<=\d)(?=[⁰¹²³⁴-⁹⁻])")  # Normalising would make 10² read 102.
+# Normalising takes quadratic time in a run of combining marks, so it gets short pieces that end before a letter.
+_PIECE = re.compile(r".{1,200}+[\W\u1160-\u11ff\uff9e\uff9f]{0,30}+", re.DOTALL)
 _MARKER = re.compile(r"\d+|[>+*=]|[a-zA-Z]+")
 _MOST_MARKERS = 8
-_MOST_MARKS = 30
 
 
 class Wording:
@@ -42,7 +45,7 @@ class Wording:
         self.offsets: list[Span] = []
         self.markers: dict[int, list[str]] = {}
         """By the place of the key that they come before."""
-        for found in _patterns()[0].finditer(self.text):
+        for found in _token_pattern().finditer(self.text):
             kind = found.lastgroup
             if kind == "key" or (kind == "symbol" and _is_sign(found[0])):
                 self.keys.append(found[0].casefold())
@@ -141,14 +144,12 @@ def _is_sign(character: str) -> bool:
 
 def _normalised(text: str) -> str:
     if not text.isascii():
-        text = _patterns()[1].sub(r"\1", text)  # Normalising a run of combining marks takes quadratic time.
-        text = unicodedata.normalize("NFKC", _EXPONENT.sub("^", text))
+        text = _PIECE.sub(lambda piece: unicodedata.normalize("NFKC", piece[0]), _EXPONENT.sub("^", text))
     return _SPELLING.sub(lambda found: _SPELLINGS[found[0]], text)
 
 
 @cache
-def _patterns() -> tuple[re.Pattern[str], re.Pattern[str]]:
-    """One that finds keys and markers, and one that finds too long a run of combining marks."""
+def _token_pattern() -> re.Pattern[str]:
     marks = "".join(mark for mark in map(chr, range(0x300, 0x10000)) if unicodedata.category(mark)[0] == "M")
     letter = rf"[^\W\d_{_IDEOGRAPHS}{_SYLLABLES}]"
     tokens = rf"""
@@ -166,8 +167,4 @@ def _patterns() -> tuple[re.Pattern[str], re.Pattern[str]]:
       | ~~++
       | (?P<symbol>[^\s\w.,:;!?'"`*\#|(){{}}\[\]\\-])
     """
-    # Unusual characters count as marks too: some of them normalise to one.
-    long_run = (
-        rf"([{marks}\uff9e\uff9f\U00010000-\U0001efff]{{{_MOST_MARKS}}})[{marks}\uff9e\uff9f\U00010000-\U0001efff]++"
-    )
-    return re.compile(tokens, re.VERBOSE | re.MULTILINE), re.compile(long_run)
+    return re.compile(tokens, re.VERBOSE | re.MULTILINE)
