@@ -30,6 +30,9 @@ class Request:
     def digest(self) -> str:
         return digest([self.model, self.content, self.repeat, self.occurrence])
 
+    def __hash__(self) -> int:
+        return hash((self.digest, self.endpoint))
+
     @property
     def folder(self) -> str:
         return safe_name(self.model)
@@ -61,3 +64,9 @@ class Call:
     latency: float
     served_model: str | None
     recorded_at: str
+
+
+@dataclass(frozen=True)
+class Completion:
+    answer: Answer
+    interactions: list[dict[str, Any]]

@@ -1,0 +1,39 @@
+"""Keeping requests in flight ahead of the items that will ask for them."""
+
+import threading
+from collections.abc import Callable, Sequence
+
+from .options import Prompt
+from .service import ModelService
+
+
+class Prefetcher:
+    """Buys answers in the items' order. Workers only collect them, so a slow answer never idles the others."""
+
+    def __init__(self, service: ModelService, prompts: Sequence[tuple[str, Callable[[], Prompt]]], cautious: bool):
+        """`prompts` are by item id. A run that may end at its first failure is `cautious`: it stays close behind."""
+        self._service, self._prompts, self._cautious = service, prompts, cautious
+        self._changed = threading.Condition()
+        self._ahead: set[str] = set()
+        self._finished: set[str] = set()
+        threading.Thread(target=self._feed, daemon=True).start()
+
+    def item_finished(self, item_id: str) -> None:
+        with self._changed:
+            self._finished.add(item_id)
+            self._ahead.discard(item_id)
+            self._changed.notify()
+
+    def _feed(self) -> None:
+        service = self._service
+        for item_id, make_prompt in self._prompts:
+            with self._changed:
+                self._changed.wait_for(lambda: len(self._ahead) < service.options.concurrency)
+                if service.limits.stopped:
+                    return
+                if item_id in self._finished:
+                    continue
+                self._ahead.add(item_id)
+            purchase = service.buy(make_prompt())
+            if not self._cautious:
+                purchase.add_done_callback(lambda _, item_id=item_id: self.item_finished(item_id))  # type: ignore[misc]

@@ -1,0 +1,90 @@
+"""Calling an object in another of our processes, over an execnet channel, from any number of threads."""
+
+import contextlib
+import itertools
+import pickle
+import threading
+from collections.abc import Callable
+from concurrent.futures import Future
+from functools import partial
+from typing import Any
+
+
+class ConnectionLostError(Exception):
+    pass
+
+
+def serve(channel: Any, target: Callable[[], object], on_close: Callable[[], object] = lambda: None) -> None:
+    """Answer each call in a thread of its own, since most of them wait on a model."""
+
+    def answer(message: bytes) -> None:
+        number, method, args, kwargs = pickle.loads(message)
+        try:
+            reply = pickle.dumps((number, getattr(target(), method)(*args, **kwargs), None))
+        except Exception as error:
+            ours = type(error).__module__.startswith(__package__)  # Others may not survive pickling.
+            reply = pickle.dumps((number, None, error if ours else RuntimeError(f"{method}: {error!r}")))
+        with contextlib.suppress(OSError):  # The caller is gone.
+            channel.send(reply)
+
+    def receive(message: bytes | None) -> None:
+        if message is None:
+            on_close()
+        else:
+            threading.Thread(target=answer, args=(message,), daemon=True).start()
+
+    _send_one_at_a_time(channel.gateway)
+    channel.setcallback(receive, endmarker=None)
+
+
+class Proxy:
+    """Stands for the served object: `proxy.method(...)` waits for the result."""
+
+    def __init__(self, channel: Any) -> None:
+        self._channel = channel
+        self._numbers = itertools.count()
+        self._waiting: dict[int, Future[Any]] = {}
+        self._lost = False
+        _send_one_at_a_time(channel.gateway)
+        channel.setcallback(self._receive, endmarker=None)
+
+    def __getattr__(self, method: str) -> Callable[..., Any]:
+        if method.startswith("_"):
+            raise AttributeError(method)
+        return partial(self._call, method)
+
+    def begin(self, method: str, *args: object, **kwargs: object) -> Future[Any]:
+        number, future = next(self._numbers), Future[Any]()
+        self._waiting[number] = future
+        try:
+            self._channel.send(pickle.dumps((number, method, args, kwargs)))
+        except OSError:
+            self._lost = True
+        if self._lost:
+            self._receive(None)
+        return future
+
+    def _call(self, method: str, *args: object, **kwargs: object) -> Any:
+        return self.begin(method, *args, **kwargs).result()
+
+    def _receive(self, message: bytes | None) -> None:
+        if message is None:
+            self._lost = True
+            with contextlib.suppress(KeyError):
+                while True:
+                    self._waiting.popitem()[1].set_exception(ConnectionLostError())
+            return
+        number, result, error = pickle.loads(message)
+        if future := self._waiting.pop(number, None):
+            future.set_exception(error) if error else future.set_result(result)
+
+
+def _send_one_at_a_time(gateway: Any) -> None:
+    """execnet has no lock here, and on a socket two threads' long messages would interleave."""
+    lock, send = threading.RLock(), gateway._send
+
+    def locked(*args: object, **kwargs: object) -> None:
+        with lock:
+            send(*args, **kwargs)
+
+    gateway._send = locked
