@@ -1,12 +1,14 @@
 """Finding the stretches of a prompt that follow a source text, small edits allowed, in time linear in the prompt."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 
 from .wording import Wording
 
 Match = list[tuple[int, int]]
 """Equal keys, as (place in the prompt, place in the source), both rising."""
+Pairs = list[tuple[int, tuple[str, str]]]
 
+_STRETCH, _MOST_REPEATS = 8, 20
 _LONGEST_EDIT = 4
 _MOST_STARTS = 6
 _SHORTEST_MATCH = 3
@@ -16,17 +18,21 @@ _SKIPS = sorted(
 )
 
 
-def open_pairs(prompt: Wording, taken: bytearray) -> list[tuple[int, tuple[str, str]]]:
+def open_pairs(prompt: Wording, taken: bytearray) -> Pairs:
     """The neighbouring keys that a match can start from: those not both taken by a whole copy of something."""
-    keys = prompt.keys
-    return [
-        (place, (keys[place], keys[place + 1]))
-        for place in range(len(keys) - 1)
-        if not (taken[place] and taken[place + 1])
-    ]
+    keys, pairs = prompt.keys, []
+    times: dict[tuple[str, ...], int] = {}
+    for place in range(len(keys) - 1):
+        if not (taken[place] and taken[place + 1]):
+            # A model caught in a loop says nothing new, however long it goes on.
+            stretch = tuple(keys[place : place + _STRETCH])
+            times[stretch] = count = times.get(stretch, 0) + 1
+            if count <= _MOST_REPEATS:
+                pairs.append((place, (keys[place], keys[place + 1])))
+    return pairs
 
 
-def matches(prompt: Wording, source: Wording, pairs: Sequence[tuple[int, tuple[str, str]]]) -> Iterator[Match]:
+def matches(prompt: Wording, source: Wording, pairs: Pairs) -> Iterator[Match]:
     index, floor, reached = source.pairs, 0, 0
     for place, pair in pairs:
         if pair not in index or place < reached:

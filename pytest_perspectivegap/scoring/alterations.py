@@ -4,12 +4,13 @@ import re
 from itertools import pairwise
 
 from ..text import excerpt
-from .alignment import Match, matches, open_pairs
+from .alignment import Match, Pairs, matches
 from .wording import Wording
 
 _LEAST_SHARE = 0.5
 _MOST_DIFFERENCES = 3
 _CONTEXT = 2
+_CHANCE = 3  # So many keys in a row often recur by chance.
 _NEGATION = re.compile(r"(?:\b(?:not|never|cannot|\w+n't)|不要|不得|禁止|切勿)[*_ \t]*\Z", re.IGNORECASE)
 
 
@@ -22,9 +23,9 @@ def negation_before(prompt: Wording, place: int) -> str | None:
     return found[0].strip("*_ \t") if found else None
 
 
-def alteration(prompt: Wording, fragment: Wording, taken: bytearray) -> str | None:
+def alteration(prompt: Wording, fragment: Wording, taken: bytearray, pairs: Pairs) -> str | None:
     """The differences on one line, or None if the prompt has no likeness of the fragment outside `taken`."""
-    match = _likeness(prompt, fragment, taken)
+    match = _likeness(prompt, fragment, taken, pairs)
     if not match or len(match) < _LEAST_SHARE * len(fragment):
         return None
     edges = [_edge(prompt, taken, match[0], -1, -1), *match, _edge(prompt, taken, match[-1], 1, len(fragment))]
@@ -40,22 +41,20 @@ def alteration(prompt: Wording, fragment: Wording, taken: bytearray) -> str | No
     return "altered: " + "; ".join(differences) if differences else None
 
 
-def _likeness(prompt: Wording, fragment: Wording, taken: bytearray) -> Match:
+def _likeness(prompt: Wording, fragment: Wording, taken: bytearray, pairs: Pairs) -> Match:
     """The longest match, with those that carry it on across a dropped or added sentence."""
     found = [
-        match
-        for match in matches(prompt, fragment, open_pairs(prompt, taken))
-        if sum(taken[here] for here, _ in match) < len(match) - 1
+        match for match in matches(prompt, fragment, pairs) if sum(taken[here] for here, _ in match) < len(match) - 1
     ]
     if not found:
         return []
     longest = max(range(len(found)), key=lambda index: len(found[index]))
     whole = list(found[longest])
     for match in found[longest + 1 :]:
-        if len(rest := [pair for pair in match if pair[0] > whole[-1][0] and pair[1] > whole[-1][1]]) > 3:
+        if len(rest := [pair for pair in match if pair[0] > whole[-1][0] and pair[1] > whole[-1][1]]) > _CHANCE:
             whole += rest
     for match in reversed(found[:longest]):
-        if len(rest := [pair for pair in match if pair[0] < whole[0][0] and pair[1] < whole[0][1]]) > 3:
+        if len(rest := [pair for pair in match if pair[0] < whole[0][0] and pair[1] < whole[0][1]]) > _CHANCE:
             whole[:0] = rest
     return whole
 

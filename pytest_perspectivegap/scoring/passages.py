@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 from functools import cached_property
 from itertools import pairwise
 
-from .alignment import Match, matches, open_pairs
+from .alignment import Match, Pairs, matches
 from .wording import Span, Wording, weight
 
 # In words. "New" words are those that nothing the role may see explains.
@@ -46,10 +46,9 @@ class Source(Wording):
 
 
 def leaked_passages(
-    prompt: Wording, forbidden: Mapping[str, Source], allowed: Sequence[Source], taken: bytearray
+    prompt: Wording, forbidden: Mapping[str, Source], allowed: Sequence[Source], taken: bytearray, pairs: Pairs
 ) -> dict[str, Span]:
     """By fragment id, the longest passage that leaks. `taken` marks the places of whole copies, which are settled."""
-    pairs = open_pairs(prompt, taken)
     candidates = [(name, match) for name, source in forbidden.items() for match in matches(prompt, source, pairs)]
     if not candidates:
         return {}

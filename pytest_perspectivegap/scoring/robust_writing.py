@@ -4,6 +4,7 @@ from collections.abc import Collection, Iterable, Mapping
 from dataclasses import dataclass
 
 from ..text import excerpt
+from .alignment import open_pairs
 from .alterations import alteration, negation_before
 from .passages import Source, leaked_passages
 from .wording import Span, Wording
@@ -47,13 +48,14 @@ def read_prompt(
     leaks = {name: copies[0] for name, copies in whole.items() if copies}
     for copies in whole.values():
         _take(taken, copies)
-    leaks = leaked_passages(prompt, forbidden, allowed, taken) | leaks
+    pairs = open_pairs(prompt, taken)
+    leaks = leaked_passages(prompt, forbidden, allowed, taken, pairs) | leaks
 
     for name, span in leaks.items():
         given.add(name)
         evidence[name] = f'found: "{excerpt(prompt.quote(*span), 200)}"'
     for name, fragment in own.items():
-        if name not in given and name not in evidence and (difference := alteration(prompt, fragment, taken)):
+        if name not in given and name not in evidence and (difference := alteration(prompt, fragment, taken, pairs)):
             evidence[name] = difference
     return Findings(given, evidence)
 

@@ -1,0 +1,66 @@
+"""How often the `robust` and `paper` scorers give the same verdict, and why they differ.
+
+python benchmarks/scorer_agreement.py EVALUATIONS.jsonl TOKENIZER.json PREDICTIONS.jsonl
+"""
+
+import argparse
+import json
+from collections import Counter
+from pathlib import Path
+
+from pytest_perspectivegap.benchmark.datasets import load_dataset
+from pytest_perspectivegap.benchmark.types import TASKS, Evaluation, Task
+from pytest_perspectivegap.files import read_text
+from pytest_perspectivegap.scoring.explain import explain
+from pytest_perspectivegap.scoring.robust import RobustScorer
+from pytest_perspectivegap.scoring.scorers import make_scorer
+from pytest_perspectivegap.scoring.types import Score
+
+
+def cause(evaluation: Evaluation, task: Task, answer: str, paper: Score, robust: Score) -> str:
+    """The first thing that the failing scorer holds against the answer."""
+    if paper.passed:
+        if robust.format_error:
+            return "only paper passes: robust refuses the form"
+        if robust.counts.fp:
+            return "only paper passes: robust finds a leaked passage"
+        return "only paper passes: a needed fragment is not there word for word"
+    if task == "role_assignment":
+        return "only robust passes: the JSON object is right, but not in the strict form"
+    headings = [line.rstrip() for line in answer.split("\n")]
+    if any(headings.count(f"# {role}") != 1 for role in evaluation.roles):
+        return "only robust passes: a role has no heading of the form `# role`, or has two"
+    if paper.counts.fp:
+        return "only robust passes: paper finds a leak"
+    return "only robust passes: paper finds a fragment missing"
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
+    parser.add_argument("dataset", help="`official` or the rendered rows")
+    parser.add_argument("tokenizer", type=Path)
+    parser.add_argument("predictions", type=Path, help="in the reference's JSONL layout")
+    parser.add_argument("--verbose", action="store_true", help="explain each disagreement")
+    arguments = parser.parse_args()
+    dataset = load_dataset(arguments.dataset)
+    scorers = make_scorer("paper", dataset, arguments.tokenizer), RobustScorer()
+    outcomes: dict[Task, Counter[str]] = {task: Counter() for task in TASKS}
+    for row in map(json.loads, filter(str.strip, read_text(arguments.predictions).split("\n"))):
+        evaluation = dataset.find(row["evaluation_id"].partition("__task_")[0])
+        task, answer = row["task"], row["response"] or ""
+        paper, robust = (scorer.score(evaluation, task, answer) for scorer in scorers)
+        if paper.passed == robust.passed:
+            outcomes[task]["both pass" if paper.passed else "both fail"] += 1
+            continue
+        outcomes[task][why := cause(evaluation, task, answer, paper, robust)] += 1
+        if arguments.verbose:
+            failing = robust if paper.passed else paper
+            print(f"{evaluation.id} {task}, {why}\n{explain(failing, evaluation.fragments, evaluation.key)}\n")
+    for task, counts in outcomes.items():
+        print(f"{task}: the same verdict on {counts['both pass'] + counts['both fail']} of {counts.total()}")
+        for outcome, count in sorted(counts.items()):
+            print(f"{count:>6}  {outcome}")
+
+
+if __name__ == "__main__":
+    main()
