@@ -1,0 +1,44 @@
+"""The `perspectivegap` command. A subcommand is the module of its name, imported only when it runs."""
+
+import io
+import os
+import sys
+from collections.abc import Sequence
+from importlib import import_module
+
+from ..errors import InputError
+from .arguments import build_parser
+from .output import BAD_INPUT, NO_VERDICT, warn
+
+_CLOSED_PIPE = 141  # What a shell reports for a program that SIGPIPE ended.
+
+
+def main(argv: Sequence[str] | None = None) -> int:
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")  # Scenarios are in any script, and terminals are not.
+    try:
+        status = _run(argv)
+        sys.stdout.flush()
+    except BrokenPipeError:
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())  # Else the flush at exit fails again.
+        return _CLOSED_PIPE
+    except (InputError, OSError) as error:
+        warn(f"perspectivegap: error: {_in_our_options(str(error))}")
+        return BAD_INPUT
+    except KeyboardInterrupt:
+        warn("perspectivegap: interrupted")
+        return NO_VERDICT
+    return status
+
+
+def _run(argv: Sequence[str] | None) -> int:
+    try:
+        options = build_parser().parse_args(argv)
+    except SystemExit:  # After --help or --version.
+        return 0
+    return int(import_module(f"{__name__}.{options.command}").run(options))
+
+
+def _in_our_options(message: str) -> str:
+    """Messages from the data layer name the plugin's option, unless they name both."""
+    return message if "perspectivegap command" in message else message.replace("--pg-distractors", "--distractors")

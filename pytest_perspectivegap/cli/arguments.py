@@ -1,0 +1,140 @@
+"""The command line."""
+
+import os
+from argparse import ArgumentParser, ArgumentTypeError
+from collections.abc import Callable
+from datetime import date
+from pathlib import Path
+from typing import Any, NoReturn
+
+from .. import __version__
+from ..benchmark.topologies import NAMES
+from ..errors import InputError
+
+_ANSWERS = (
+    "our JSON report, reference predictions, an Inspect log, EvalScope or OpenCompass predictions, or a folder of them"
+)
+_DATASET = "official, starter, a rendered JSONL, a scenario file or a folder of them"
+
+
+class _Parser(ArgumentParser):
+    def error(self, message: str) -> NoReturn:
+        raise InputError(f"{message}. See `{self.prog} --help`")
+
+
+def build_parser() -> ArgumentParser:
+    parser = _Parser(prog="perspectivegap", description="Score, compare and exchange PerspectiveGap results.")
+    parser.add_argument("--version", action="version", version=f"%(prog)s {__version__}")
+    commands = parser.add_subparsers(dest="command", required=True, metavar="COMMAND")
+
+    def command(name: str, summary: str, dataset_help: str) -> ArgumentParser:
+        added = commands.add_parser(name, help=summary, description=f"{summary[0].upper()}{summary[1:]}.")
+        added.allow_abbrev = False
+        added.add_argument("--dataset", type=_dataset, metavar="NAME|PATH", help=dataset_help)
+        return added
+
+    def scoring_command(name: str, summary: str) -> ArgumentParser:
+        added = command(name, summary, f"{_DATASET} (our JSON report's own, else official)")
+        added.add_argument("answers", nargs="+", type=_path, metavar="ANSWERS", help=_ANSWERS)
+        _add_distractors(added)
+        added.add_argument(
+            "--scorer",
+            choices=("paper", "robust"),
+            help="(our JSON report's own, else paper on the official set and robust on any other)",
+        )
+        added.add_argument("--tokenizer", type=_path, metavar="PATH", help="a local tokenizer.json (the hub's, cached)")
+        added.add_argument("--model", action="append", metavar="NAME", help="only this model's answers; repeatable")
+        return added
+
+    score = scoring_command("score", "score answers and print the figures")
+    score.add_argument("--out", type=_path, metavar="FILE", help="write the reference's score rows")
+
+    compare = scoring_command("compare", "compare each later run with the first, on the items that they share")
+    compare.add_argument("--all", action="store_true", help="list every flipped item (the first 50 each way)")
+
+    report = scoring_command("report", "write the HTML page of the last run, beside the earlier ones")
+    report.add_argument("--html", type=_path, required=True, metavar="FILE", help="the page to write")
+    report.add_argument("--baseline", type=_path, metavar="FILE", help="show the gate's verdict against this baseline")
+
+    _add_export(scoring_command("export", "write a leaderboard submission"))
+    _add_render(command("render", "write the rendered JSONL", f"{_DATASET} (official)"))
+
+    show = command("show", "print one evaluation's prompts and answer key", f"{_DATASET} (official)")
+    show.add_argument("evaluation_id", metavar="EVALUATION_ID", help="such as pg_000__seed_1; an item's id works too")
+    show.add_argument("--task", choices=("role_assignment", "prompt_writing"), help="only this task's prompt (both)")
+    _add_distractors(show)
+
+    check = command("check", "validate scenario files", "what to check, in place of PATH; may be starter")
+    check.add_argument("path", nargs="?", type=_path, metavar="PATH", help="a scenario file or a folder of them")
+    check.add_argument("--distractors", type=_path, metavar="DIR", help="the pool of distractors (the data set's own)")
+
+    new = command("new", "start a scenario file", "the folder of scenarios in which a bare file name goes")
+    new.add_argument("path", type=_path, metavar="PATH", help="the file to write")
+    new.add_argument("--topology", default=NAMES[0], metavar="NAME", help=f"{', '.join(NAMES)} (the first)")
+
+    fetch = command("fetch", "download the data and the tokenizer for offline use", f"{_DATASET} (official)")
+    fetch.add_argument("--tokenizer", type=_path, metavar="PATH", help="check this copy instead of downloading one")
+
+    prune = command("prune", "list or delete recordings that reports did not use", "refuse reports on other data")
+    prune.add_argument("reports", nargs="+", type=_path, metavar="REPORT", help="JSON reports of every run to keep")
+    prune.add_argument("--cassettes", type=_path, default=Path("cassettes"), metavar="DIR", help="(cassettes)")
+    prune.add_argument("--all", action="store_true", help="include other models, other items and newer recordings")
+    prune.add_argument("--delete", action="store_true", help="delete what is listed")
+    return parser
+
+
+def _add_export(parser: ArgumentParser) -> None:
+    parser.add_argument("--out", type=_path, required=True, metavar="DIR", help="the folder to write")
+    parser.add_argument("--name", help="the model id to publish (the run's)")
+    parser.add_argument("--route", help="the provider or service that answered (the run's)")
+    parser.add_argument("--snapshot", help="the model's dated version (the one that the server named)")
+    parser.add_argument("--date", type=date.fromisoformat, metavar="YYYY-MM-DD", help="when it ran (the run's)")
+
+
+def _add_render(parser: ArgumentParser) -> None:
+    parser.add_argument("--out", type=_path, required=True, metavar="FILE", help="the file to write")
+    selectors: tuple[tuple[str, str, Callable[[str], Any], str], ...] = (
+        ("--seed", "N", _whole_number, "1 and 42"),
+        ("--scenario", "ID", str, "all"),
+        ("--topology", "NAME", str, "all"),
+    )
+    for option, metavar, convert, default in selectors:
+        text = f"repeatable or comma-separated ({default})"
+        parser.add_argument(option, type=_several(convert), action="extend", default=[], metavar=metavar, help=text)
+    parser.add_argument("--sample", type=_at_least(1), metavar="N", help="N scenarios, spread over the topologies")
+    _add_distractors(parser)
+
+
+def _add_distractors(parser: ArgumentParser) -> None:
+    parser.add_argument("--distractors", type=_path, metavar="DIR", help="the pool of distractors (the data set's own)")
+    parser.add_argument("--distractor-count", type=_at_least(0), metavar="N", help="how many are injected (1)")
+
+
+def _path(text: str) -> Path:
+    if not text:
+        raise ArgumentTypeError("the path is empty")
+    return Path(os.path.expanduser(text))  # noqa: PTH111 - A shell leaves `--out=~/x` alone; pathlib's can raise.
+
+
+def _dataset(text: str) -> str | Path:
+    return text if text in ("official", "starter") else _path(text)
+
+
+def _whole_number(text: str) -> int:
+    try:
+        return int(text)
+    except ValueError:
+        raise ArgumentTypeError(f"{text!r} is not a whole number") from None
+
+
+def _at_least(least: int) -> Callable[[str], int]:
+    def convert(text: str) -> int:
+        if (number := _whole_number(text)) < least:
+            raise ArgumentTypeError(f"{number} is less than {least}")
+        return number
+
+    return convert
+
+
+def _several(convert: Callable[[str], Any]) -> Callable[[str], list[Any]]:
+    return lambda text: [convert(part.strip()) for part in text.split(",")]

@@ -1,0 +1,28 @@
+"""What the subcommands share in printing, writing and exiting."""
+
+import sys
+from collections.abc import Iterable
+from pathlib import Path
+
+from ..errors import InputError
+from ..text import printable
+
+OK = 0
+NO_VERDICT = 2
+BAD_INPUT = 4
+
+
+def say(*lines: str) -> None:
+    for line in lines:
+        print(printable(line))
+
+
+def warn(message: str) -> None:
+    print(printable(message), file=sys.stderr)
+
+
+def protect_inputs(target: Path, inputs: Iterable[str | Path | None]) -> None:
+    """Refuse to write over a file that is being read, under whatever name."""
+    for source in inputs:
+        if source and target.is_file() and Path(source).is_file() and target.samefile(source):
+            raise InputError(f"{target} is an input of this command, and writing it would lose it. Choose another name")

@@ -1,0 +1,51 @@
+"""`perspectivegap report`."""
+
+from argparse import Namespace
+from pathlib import Path
+
+from ..analysis.baseline import Baseline
+from ..analysis.gate import decide
+from ..analysis.summary import summarize
+from ..benchmark.types import Evaluation
+from ..files import write_output
+from ..reports import wording
+from ..reports.formats.joining import labels
+from ..reports.formats.rescoring import ScoredRun
+from ..reports.html import render_html
+from .loading import check_comparable, load_runs
+from .output import NO_VERDICT, OK, protect_inputs, say
+
+_GATE_FAILED = 1
+
+
+def run(options: Namespace) -> int:
+    protect_inputs(options.html, [options.baseline])
+    baseline = Baseline.load(options.baseline) if options.baseline else None
+    runs = load_runs(options, split_tasks=False, outputs=[options.html])
+    names, subject = labels(runs), runs[-1]
+    check_comparable(runs, names)
+    gate = None
+    if baseline:
+        _check_fits(baseline, options.baseline, subject)
+        gate = decide(subject.run, baseline.items)
+    homes = {result.item.evaluation_id: scored.dataset for scored in runs for result in scored.run.results}
+
+    def find(evaluation_id: str) -> Evaluation:
+        return homes.get(evaluation_id, subject.dataset).find(evaluation_id)
+
+    items = baseline.items if baseline else None
+    page = render_html([scored.run for scored in runs], find, labels=names, gate=gate, baseline=items)
+    write_output(options.html, page)
+    say(f"{names[-1]}: {wording.headline(summarize(subject.run))}", *([gate.line] if gate else []))
+    say(f"Wrote {options.html}")
+    if not all(scored.run.complete for scored in runs):
+        return NO_VERDICT
+    return _GATE_FAILED if gate and gate.verdict == "fail" else OK
+
+
+def _check_fits(baseline: Baseline, path: Path, subject: ScoredRun) -> None:
+    known = {
+        each.evaluation_id: "" for each in baseline.items.values() if each.scenario_id in subject.dataset.scenarios
+    }
+    answered = {result.item.evaluation_id: result.evaluation_digest for result in subject.run.results}
+    baseline.check_fits(path, subject.scorer.name, known | answered, updating=False)

@@ -1,0 +1,45 @@
+"""JSONL as runners leave it: appended to row by row, so that a kill can tear the last line."""
+
+import json
+from collections import defaultdict
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass, replace
+from typing import Any
+
+from ...errors import InputError
+from .types import Answers, Prediction, checked
+
+
+@dataclass(frozen=True)
+class JsonLines:
+    rows: Sequence[tuple[int, Any]]
+    """Each with its line number."""
+    torn_line: int | None = None
+
+    @classmethod
+    def parse(cls, text: str) -> "JsonLines":
+        lines = [(number, line) for number, line in enumerate(text.split("\n"), 1) if line.strip()]
+        rows = []
+        for number, line in lines:
+            try:
+                rows.append((number, json.loads(line)))
+            except (ValueError, RecursionError) as error:
+                cause = getattr(error, "msg", "too deep or too large")
+                if number == lines[-1][0] and line.lstrip().startswith("{") and cause != "Extra data":
+                    return cls(rows, number)
+                raise InputError(f"line {number}: not one JSON row on a line: {cause}") from None
+        return cls(rows)
+
+    def by_model(self, format_name: str, read_row: Callable[[str, Any], Iterable[Prediction]]) -> list[Answers]:
+        predictions: dict[str | None, list[Prediction]] = defaultdict(list)
+        routes, model = {}, None
+        for number, row in self.rows:
+            try:
+                model = checked(row, "model", str | None)
+                routes[model] = checked(row, "provider", str | None)
+                predictions[model] += read_row(f"line {number}", row)
+            except ValueError as error:
+                raise InputError(f"line {number}: not a row of {format_name}: {error}") from None
+        found = {name: Answers(format_name, name, each, routes[name]) for name, each in predictions.items()}
+        found[model] = replace(found[model], torn_line=self.torn_line)  # The last model was the one being written.
+        return list(found.values())

@@ -1,0 +1,65 @@
+"""Reading the answers in our own JSON report."""
+
+from typing import Any
+
+from ...analysis.results import Result
+from ...benchmark.types import TASKS
+from ...errors import InputError
+from ...models.secrets import redact_message
+from .. import json_report
+from .types import Answers, NotAnswersError, Prediction, checked
+
+NAME = "our JSON report"
+
+
+def recognises(document: dict[str, Any]) -> bool:
+    return json_report.KEY in document or {"exitcode", "summary"} <= document.keys()
+
+
+def read(report: dict[str, Any]) -> list[Answers]:
+    if json_report.KEY not in report:
+        raise NotAnswersError("a pytest report of a run with no PerspectiveGap item")
+    run = json_report.read_run(report)
+    provenance = run.provenance
+    if not run.results:
+        raise InputError("the report holds no answers")
+    for name in ("model", "generator", "dataset_path", "distractors_path"):
+        checked(vars(provenance), name, str | None)
+    for name, kind in (("dataset", str), ("scorer", str), ("distractor_count", int), ("parameters", dict)):
+        checked(vars(provenance), name, kind)
+    dates = [call.recorded_at[:10] for result in run.results for call in result.calls]
+    route, qualified, _ = (provenance.model or "").partition("/")
+    answers = Answers(
+        NAME,
+        provenance.model,
+        # Under xdist the report is in the order in which items finished.
+        [_prediction(result) for result in sorted(run.results, key=_grid_order)],
+        route=route if qualified else None,
+        date=max(dates, default=None),
+        parameters=provenance.parameters,
+        custom_endpoint=provenance.custom_endpoint,
+        not_run=int(run.not_run),
+        provenance=provenance,
+        written_at=checked(report, "created", int | float | None),
+    )
+    return [answers]
+
+
+def _grid_order(result: Result) -> tuple[str, str, int, int, int]:
+    item = result.item
+    return result.test or "", item.scenario_id, item.shuffle_seed, TASKS.index(item.task), item.repeat
+
+
+def _prediction(result: Result) -> Prediction:
+    item, fields = result.item, vars(result)
+    return Prediction(
+        result.key,
+        checked(vars(item), "evaluation_id", str),
+        item.task,
+        None if result.status == "error" else checked(fields, "response", str),
+        result.status,
+        result.error and redact_message(checked(fields, "error", str)),
+        checked(vars(item), "repeat", int),
+        generator=checked(fields, "generator", str | None),
+        stored=result,
+    )

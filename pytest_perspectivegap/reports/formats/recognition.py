@@ -1,0 +1,82 @@
+"""Telling from its content which tool wrote a file, and finding such files in a folder."""
+
+import json
+from pathlib import Path
+from typing import Any
+
+from ...errors import InputError
+from ...files import read_text
+from ...text import excerpt
+from . import evalscope, inspect_logs, opencompass, own_report, reference
+from .json_lines import JsonLines
+from .types import Answers, NotAnswersError
+
+MAX_BYTES = 2_000_000_000
+FORMATS = (
+    "The formats read are: our JSON report (pytest --json-report), reference predictions (JSONL), "
+    "Inspect AI logs (.eval or .json), EvalScope predictions (JSONL) and OpenCompass predictions (JSON)"
+)
+
+
+def read_answers(path: Path) -> list[Answers]:
+    """One entry for each model in the file."""
+    text = None if path.suffix.lower() == ".eval" and path.is_file() else _text(path)
+    try:
+        return inspect_logs.read(inspect_logs.unpack(path, MAX_BYTES)) if text is None else _from_text(text, path)
+    except NotAnswersError as error:
+        raise NotAnswersError(f"{path}: {error}. {FORMATS}") from None
+    except InputError as error:
+        raise InputError(f"{path}: {error}") from None
+    except (AttributeError, LookupError, TypeError, ValueError, RecursionError) as error:
+        raise InputError(f"{path}: the file is damaged: {type(error).__name__}: {excerpt(str(error), 120)}") from None
+
+
+def candidates(folder: Path) -> list[Path]:
+    """The files under a folder that might hold answers."""
+    return [
+        path
+        for path in sorted(folder.rglob("*"))
+        if path.suffix.lower() in (".json", ".jsonl", ".eval")
+        and not any(part.startswith(".") for part in path.relative_to(folder).parent.parts)
+        and path.is_file()
+    ]
+
+
+def _text(path: Path) -> str:
+    try:
+        return read_text(path, max_bytes=MAX_BYTES)
+    except InputError as error:
+        if isinstance(error.__context__, UnicodeDecodeError):
+            raise NotAnswersError(f"{error}. {FORMATS}") from None
+        raise
+
+
+def _from_text(text: str, path: Path) -> list[Answers]:
+    if not text.strip():
+        raise NotAnswersError("the file is empty")
+    first = _first_value(text)
+    if isinstance(first, list) and first and isinstance(first[0], dict) and reference.recognises(first[0]):
+        raise InputError("the rows are in one JSON array; write one row on each line (JSONL)")
+    if not isinstance(first, dict):
+        raise NotAnswersError("not a file of answers")
+    if reference.recognises(first):
+        return reference.read(JsonLines.parse(text))
+    if evalscope.recognises(first):
+        return evalscope.read(JsonLines.parse(text))
+    if own_report.recognises(first):
+        return own_report.read(json.loads(text))
+    if inspect_logs.recognises(first):
+        return inspect_logs.read(json.loads(text))
+    if opencompass.recognises(first):
+        return opencompass.read(json.loads(text), path)
+    if "role_assignment_prompt" in first:
+        raise NotAnswersError("a rendered data set, which goes to --dataset=PATH, and not a file of answers")
+    raise NotAnswersError("not a file of answers")
+
+
+def _first_value(text: str) -> Any:
+    """A JSON document, or the first row of a JSONL."""
+    try:
+        return json.JSONDecoder().raw_decode(text, len(text) - len(text.lstrip()))[0]
+    except json.JSONDecodeError as error:
+        raise NotAnswersError(f"line {error.lineno}: not valid JSON: {error.msg}") from None

@@ -1,0 +1,101 @@
+"""From a file's answers to a run: always scored afresh, with one answer for each item."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+from ... import __version__
+from ...analysis.results import Provenance, Result, Run
+from ...benchmark.datasets import Dataset
+from ...benchmark.selection import Selection
+from ...errors import InputError
+from ...scoring.types import Scorer
+from ...text import excerpt, plural
+from .matching import Matcher
+from .types import Answers, Prediction
+
+_MOST_NAMED = 3
+
+
+@dataclass(frozen=True)
+class Source:
+    path: Path
+    answers: Answers
+
+
+@dataclass(frozen=True)
+class ScoredRun:
+    run: Run
+    dataset: Dataset
+    scorer: Scorer
+    sources: tuple[Source, ...]
+    notes: tuple[str, ...] = ()
+    """What was irregular in the files."""
+    duplicates: tuple[str, ...] = ()
+    """The items that were answered more than once."""
+
+
+def rescore(source: Source, dataset: Dataset, scorer: Scorer) -> ScoredRun:
+    answers, matcher = source.answers, Matcher(dataset)
+    kept: dict[str, Result] = {}
+    duplicates, retried = [], []
+    for prediction in answers.predictions:
+        try:
+            matched = matcher.match(prediction)
+        except InputError as error:
+            raise InputError(f"{source.path}: {excerpt(prediction.place, 200)}: {error}") from None
+        evaluation, item, generator = matched
+        if prediction.response is None:
+            result = Result(item, "error", error=prediction.error, role_count=len(evaluation.roles))
+        else:
+            result = Result.scored(item, evaluation, scorer, prediction.response, prediction.status)
+        result = _with_history(replace(result, generator=generator, evaluation_digest=evaluation.digest), prediction)
+        earlier = kept.get(result.key)
+        if earlier and earlier.score and result.score:
+            duplicates.append(result.key)
+        elif earlier and (earlier.score or result.score):
+            retried.append(result.key)
+        if result.score or not (earlier and earlier.score):
+            kept[result.key] = result
+
+    failed = [key for key, result in kept.items() if result.score is None]
+    notes = [
+        *_note(duplicates, "duplicate answer", "only the last answer to each item is scored"),
+        *_note(retried, "error row", "passed over, since another row answers the same item"),
+        *_note(failed, "error row", "left unscored, where the reference scorer would count a miss"),
+    ]
+    not_run = answers.not_run
+    if answers.torn_line:
+        notes.append(f"line {answers.torn_line}, the last, is torn and was left out: the run was interrupted")
+        answered = {result.item for result in kept.values()}
+        not_run += not (answered.issuperset(Selection().items(dataset)) or failed)
+    whose = f"{source.path} ({excerpt(answers.model)})" if answers.model else str(source.path)
+    run = Run(_provenance(answers, dataset, scorer), list(kept.values()), not_run)
+    run = run if answers.provenance else run.naming_generators()
+    return ScoredRun(run, dataset, scorer, (source,), tuple(f"{whose}: {note}" for note in notes), tuple(duplicates))
+
+
+def _with_history(result: Result, prediction: Prediction) -> Result:
+    stored = prediction.stored
+    return replace(result, calls=stored.calls, test=stored.test) if stored else result
+
+
+def _note(keys: Sequence[str], noun: str, treatment: str) -> list[str]:
+    distinct = list(dict.fromkeys(keys))
+    named = ", ".join(distinct[:_MOST_NAMED]) + (", ..." if len(distinct) > _MOST_NAMED else "")
+    return [f"{plural(len(keys), noun)} ({named}): {treatment}"] if keys else []
+
+
+def _provenance(answers: Answers, dataset: Dataset, scorer: Scorer) -> Provenance:
+    if answers.provenance:
+        return replace(answers.provenance, dataset=dataset.name, data_digest=dataset.digest, scorer=scorer.name)
+    return Provenance(
+        answers.model,
+        dataset.name,
+        dataset.digest,
+        scorer.name,
+        answers.parameters or {},
+        distractor_count=dataset.distractor_count,
+        custom_endpoint=answers.custom_endpoint,
+        versions={"pytest-perspectivegap": __version__},
+    )

@@ -1,0 +1,70 @@
+"""What every reader returns: answers as a file holds them, not yet matched to any data."""
+
+import re
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+from ...analysis.results import Provenance, Result, Status
+from ...benchmark.types import Task
+from ...errors import InputError
+
+
+class NotAnswersError(InputError):
+    """The file is something else, so in a folder it is passed over."""
+
+
+@dataclass(frozen=True)
+class Prediction:
+    place: str
+    """Where it is in its file, such as `line 3`."""
+    evaluation_id: str | None
+    task: Task | None
+    """Without these two, the prompt says which item it answers."""
+    response: str | None
+    status: Status = "ok"
+    error: str | None = None
+    repeat: int = 1
+    prompt: str | None = None
+    generator: str | None = None
+    """What else the model was sent, such as a system prompt."""
+    served_model: str | None = None
+    stored: Result | None = None
+    """The result in our own report."""
+
+
+@dataclass(frozen=True)
+class Answers:
+    """One model's part of one file."""
+
+    format: str
+    model: str | None
+    predictions: Sequence[Prediction]
+    route: str | None = None
+    date: str | None = None
+    parameters: Mapping[str, Any] | None = None
+    """None if the file does not say."""
+    custom_endpoint: bool = False
+    not_run: int = 0
+    torn_line: int | None = None
+    provenance: Provenance | None = None
+    written_at: float | None = None
+    """These two are of our own report."""
+
+
+def failure(error: object) -> str:
+    """A runner's error by its class and HTTP status alone: the message may echo a key of any shape."""
+    text = " ".join(str(part) for part in error.values()) if isinstance(error, dict) else str(error)
+    kind = re.search(r"\b[A-Z][A-Za-z]{0,40}(?:Error|Exception|Timeout)\b", text[:2000])
+    status = re.search(r"(?i)\b(?:code|status|http)\W{1,3}([45]\d\d)\b", text[:2000])
+    known = [*([kind[0]] if kind else []), *([f"HTTP {status[1]}"] if status else [])]
+    return "the runner recorded an error" + (f" ({', '.join(known)})" if known else "")
+
+
+def checked(row: object, name: str, kind: Any) -> Any:
+    """A field of a row. `kind` includes None if the field may be absent."""
+    if not isinstance(row, dict):
+        raise ValueError(f"expected an object with {name!r}")
+    if not isinstance(row.get(name), kind):
+        raise ValueError(f"{name!r} has the wrong type" if name in row else f"{name!r} is missing")
+    return row.get(name)
