@@ -1,9 +1,9 @@
 import os
+from importlib.util import find_spec
 from pathlib import Path
 from types import SimpleNamespace
 
 import pytest
-from hypothesis import settings
 
 from pytest_perspectivegap.benchmark import downloads
 from pytest_perspectivegap.benchmark.datasets import load_dataset
@@ -11,8 +11,12 @@ from pytest_perspectivegap.scoring.scorers import make_scorer
 
 SHARED = Path(__file__).resolve().parents[2] / "shared"
 
-settings.register_profile("seeded", derandomize=True, database=None, deadline=None, max_examples=60)
-settings.load_profile("seeded")
+# pytest also loads this file when the benchmark is run from a clone, where the test extras may not be installed.
+if find_spec("hypothesis"):
+    from hypothesis import settings
+
+    settings.register_profile("seeded", derandomize=True, database=None, deadline=None, max_examples=60)
+    settings.load_profile("seeded")
 
 
 def unavailable(reason):

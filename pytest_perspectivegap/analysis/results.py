@@ -35,16 +35,26 @@ class Result:
     """None when the benchmark's own prompt went to the model."""
     test: str | None = None
     """The user's test that it came from; None for the built-in suite."""
+    prompts: Mapping[str, str] | None = None
+    """If a generator gave each role's prompt apart, these are scored, and `response` only shows them."""
 
     @classmethod
-    def scored(cls, item: Item, evaluation: Evaluation, scorer: Scorer, response: str, status: Status) -> "Result":
-        return cls.of_score(item, evaluation, scorer.score(evaluation, item.task, response), response, status)
-
-    @classmethod
-    def of_score(cls, item: Item, evaluation: Evaluation, score: Score, response: str, status: Status) -> "Result":
+    def scored(
+        cls,
+        item: Item,
+        evaluation: Evaluation,
+        scorer: Scorer,
+        response: str,
+        status: Status,
+        prompts: Mapping[str, str] | None = None,
+    ) -> "Result":
+        if prompts is None:
+            score = scorer.score(evaluation, item.task, response)
+        else:
+            score = scorer.score_prompts(evaluation, prompts)
         explanation = None if score.passed else explain(score, evaluation.fragments, evaluation.key)
         modes, roles = failure_modes(evaluation, score), len(evaluation.roles)
-        return cls(item, status, response, score, None, explanation, modes, roles, evaluation.digest)
+        return cls(item, status, response, score, None, explanation, modes, roles, evaluation.digest, prompts=prompts)
 
     @property
     def key(self) -> str:
@@ -108,7 +118,17 @@ class Result:
         )
 
 
-_PLAIN_FIELDS = ("status", "response", "error", "explanation", "role_count", "evaluation_digest", "generator", "test")
+_PLAIN_FIELDS = (
+    "status",
+    "response",
+    "prompts",
+    "error",
+    "explanation",
+    "role_count",
+    "evaluation_digest",
+    "generator",
+    "test",
+)
 
 
 @dataclass(frozen=True)
@@ -164,6 +184,12 @@ class Run:
     results: Sequence[Result]
     not_run: int = 0
     """Selected items that have neither an answer nor an error."""
+    other_calls: Sequence[Call] = ()
+    """Those in no result: made by a test that scores nothing, or paid for just before the run was stopped."""
+
+    @property
+    def calls(self) -> list[Call]:
+        return [*(call for result in self.results for call in result.calls), *self.other_calls]
 
     @property
     def complete(self) -> bool:

@@ -64,7 +64,7 @@ def drop_p_value(differences: Observations) -> float:
     unit = math.fsum(map(abs, totals)) / _TEST_RESOLUTION
     steps = [math.ceil(round(abs(total) / unit, 6)) for total in totals]
     risen = sum(step for step, total in zip(steps, totals, strict=True) if total > 0)
-    # The product of (1 + x^step), as one integer with a lane of bits for each power: lane k counts subsets summing to k.
+    # The product of (1 + x^step), as one integer with a lane of bits for each power k: the subsets that sum to k.
     lane, ways = len(steps) + 1, 1
     for step in sorted(steps):
         ways += ways << step * lane

@@ -98,7 +98,7 @@ def summarize(run: Run) -> Summary:
         by_topology=_breakdown(scored, lambda result: result.item.topology or "(none)"),
         by_role_count=_breakdown(scored, lambda result: result.role_count),
         boundary_gap=_boundary_gap(scored),
-        usage=Usage.of(call for result in run.results for call in result.calls),
+        usage=Usage.of(run.calls),
     )
 
 

@@ -103,7 +103,9 @@ class CassetteFolder:
         try:
             write_atomically(path, text)
         except OSError as error:
-            raise RunStoppedError(f"Cannot record in {self.root}: {error.strerror}. {self._rescue(path, text)}") from None
+            raise RunStoppedError(
+                f"Cannot record in {self.root}: {error.strerror}. {self._rescue(path, text)}"
+            ) from None
         return Recording(path, request, request.digest, answer, now, interactions)
 
     def _rescue(self, path: Path, text: str) -> str:

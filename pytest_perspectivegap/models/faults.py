@@ -13,7 +13,9 @@ from .secrets import redact_message
 
 Kind = Literal["passing", "rate_limit", "unreachable", "too_long", "rejected", "unauthorized", "fatal"]
 
-_OUT_OF_MONEY = re.compile(r"insufficient_quota|credit balance|insufficient (balance|credit)|exceeded_current_quota", re.I)
+_OUT_OF_MONEY = re.compile(
+    r"insufficient_quota|credit balance|insufficient (balance|credit)|exceeded_current_quota", re.I
+)
 _BAD_KEY = re.compile(r"API_KEY_INVALID|API key not valid|API key expired", re.I)
 _TOO_LONG = re.compile(r"context.(length|window)|prompt is too long|token limit|input token count", re.I)
 _POLICY = re.compile(

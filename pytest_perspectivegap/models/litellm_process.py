@@ -39,7 +39,7 @@ def main(channel: Any) -> None:
 
 
 def _limit_connect_time() -> None:
-    """litellm gives most providers one time-out for everything, and ten minutes is too long to wait for a connection."""
+    """litellm gives most providers one time-out for everything, and ten minutes is too long for a connection."""
     connect = socket.create_connection
 
     def connect_soon(address: Any, timeout: Any = None, *args: Any, **kwargs: Any) -> socket.socket:
@@ -124,7 +124,9 @@ class Caller:
         tokens = (usage.prompt_tokens or 0, usage.completion_tokens or 0)
         cost = options.price.of(*tokens) if options.price else response._hidden_params.get("response_cost") or None
         served_model = (parse_json(body) or {}).get("model") or response.model
-        answer = Answer(secrets.redact(text, sent), status, *tokens, cost, latency, secrets.redact(str(served_model), sent))
+        answer = Answer(
+            secrets.redact(text, sent), status, *tokens, cost, latency, secrets.redact(str(served_model), sent)
+        )
         return Completion(answer, [scrubbed(request, reply)])
 
 

@@ -3,7 +3,6 @@
 import contextlib
 import json
 from collections.abc import Iterator
-from os.path import commonprefix
 from typing import Any
 
 from ..files import safe_name
@@ -54,9 +53,14 @@ def _differences(old: Any, new: Any, place: str) -> Iterator[str]:
         for index, pair in enumerate(zip(old, new, strict=True)):
             yield from _differences(*pair, f"{place}[{index}]")
     elif old != new:
-        if isinstance(old, str) and isinstance(new, str) and (start := len(commonprefix([old, new])) - 20) > 0:
+        if isinstance(old, str) and isinstance(new, str) and (start := _shared_start(old, new) - 20) > 0:
             old, new = "..." + old[start:], "..." + new[start:]
         yield f"{excerpt(place)}: was {_shown(old)}, is now {_shown(new)}"
+
+
+def _shared_start(old: str, new: str) -> int:
+    differing = (place for place, (was, now) in enumerate(zip(old, new, strict=False)) if was != now)
+    return next(differing, min(len(old), len(new)))
 
 
 def _shown(value: Any) -> str:

@@ -8,12 +8,11 @@ from functools import cached_property
 from pathlib import Path
 from typing import Any
 
-from ..benchmark.types import Item
 from ..digests import digest
 from ..errors import InputError
 from .pricing import OUTPUT_LIMITS, Price
 from .secrets import redact_fields
-from .types import RecordMode, Request
+from .types import Asker, RecordMode, Request
 
 DEFAULT_PARAMETERS = {"max_tokens": 16_000}
 
@@ -91,13 +90,14 @@ class ModelOptions:
         return next((address.strip().rstrip("/") for address in given if address), None)
 
     def prompt(
-        self, item: Item, messages: Sequence[Mapping[str, Any]], parameters: Mapping[str, Any], occurrence: int = 1
+        self, asker: Asker, messages: Sequence[Mapping[str, Any]], parameters: Mapping[str, Any], occurrence: int = 1
     ) -> Prompt:
         if self.model is None:
             raise InputError("There is no model to ask: give --pg-model=PROVIDER/NAME, or set pg_model in the ini file")
         merged = merge_parameters(self.parameters, parameters)
         content = json.loads(json.dumps({"messages": messages, "parameters": redact_fields(merged)}))
-        return Prompt(Request(self.model, content, endpoint_digest(self.address), item.repeat, occurrence, item.id), merged)
+        request = Request(self.model, content, endpoint_digest(self.address), asker.repeat, occurrence, asker.label)
+        return Prompt(request, merged)
 
 
 def endpoint_digest(address: str | None) -> str:

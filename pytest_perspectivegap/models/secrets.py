@@ -34,7 +34,9 @@ def is_secret_field(name: str) -> bool:
 
 def redact(text: str, sent: Iterable[str] = ()) -> str:
     """Remove the environment's secrets and those just sent. A stand-in such as `none` is a word, and must stay."""
-    secrets = {value for value in (*sent, *_keys()) if len(value) >= 16 or (len(value) >= 8 and re.search(r"\d", value))}
+    secrets = {
+        value for value in (*sent, *_keys()) if len(value) >= 16 or (len(value) >= 8 and re.search(r"\d", value))
+    }
     secrets |= {value for value in _environment_secrets() if len(value) >= 16}
     return _without(text, secrets)
 

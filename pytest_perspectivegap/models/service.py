@@ -19,7 +19,7 @@ from .options import ModelOptions, Prompt
 from .pricing import Price, Size
 from .provider import Provider
 from .retries import Retrier
-from .types import Answer, Call, Completion, Request
+from .types import NOT_A_MODEL, Answer, Call, Completion, Request
 
 
 class ModelService:
@@ -27,7 +27,9 @@ class ModelService:
         self.options = options
         self.limits = Limits(options.concurrency, options.rpm, options.max_cost)
         self.provider = Provider(options)
-        self.paid: dict[Request, Call] = {}
+        self.paid: set[Request] = set()
+        self.calls: dict[str, Call] = {}
+        """By file, every recording that was used or made."""
         self.unsent: dict[Request, Size] = {}
         """What a dry run would have sent."""
         self.bad_input = False
@@ -66,7 +68,7 @@ class ModelService:
             recording = self._cassettes.find(request)
             if recording is None:
                 raise NoAnswerError(f"The recording was removed from {self.options.cassettes} during the run.")
-        return recording.answer.text, recording.call(replayed=request not in self.paid)
+        return recording.answer.text, self._use(request, recording)
 
     def buy(self, prompt: Prompt) -> Future[None]:
         """Get a recording made, once a run. It happens in a thread, so that Ctrl-C cannot lose a paid answer."""
@@ -84,7 +86,7 @@ class ModelService:
         recording = self.recorded(request)
         # A response that had a token taken out would break the live calls that follow it.
         if recording and not (self.options.may_call and size is None and secrets.REDACTED in recording.answer.text):
-            return recording.interactions[0], recording.call(replayed=request not in self.paid)
+            return recording.interactions[0], self._use(request, recording)
         self._check_may_call(request, size or Size(1))
         try:
             check_writable(self.options.cassettes)
@@ -99,7 +101,7 @@ class ModelService:
             self.limits.refund(0.0 if outcome.maybe_billed else set_aside)
             if outcome.kind == "rate_limit":
                 self.limits.pause(min(1.0 if outcome.retry_after is None else outcome.retry_after, 600))
-            if outcome.kind in ("unauthorized", "fatal") and not request.model.startswith("http"):
+            if outcome.kind in ("unauthorized", "fatal") and request.model != NOT_A_MODEL:
                 raise self.limits.stop(f"{outcome.message}\nThe generator's own client got this for {request.model}.")
             return None
         answer = outcome.answer
@@ -117,9 +119,9 @@ class ModelService:
         self.limits.stop("The run has ended.")
         if self.limits.in_flight:
             announce(self.limits.in_flight)
-            with self._lock:
-                purchases = list(self._purchases.values())
-            wait(purchases)
+        with self._lock:
+            purchases = list(self._purchases.values())
+        wait(purchases)
 
     def _check_may_call(self, request: Request, size: Size) -> None:
         options = self.options
@@ -163,10 +165,15 @@ class ModelService:
 
     def _record(self, request: Request, answer: Answer, interactions: Iterable[Interaction]) -> Call:
         try:
-            call = self._cassettes.save(request, answer, list(interactions)).call(replayed=False)
+            recording = self._cassettes.save(request, answer, list(interactions))
         except RunStoppedError as error:
             raise self.limits.stop(str(error)) from None
-        self.paid[request] = call
+        self.paid.add(request)
+        return self._use(request, recording)
+
+    def _use(self, request: Request, recording: Recording) -> Call:
+        call = recording.call(replayed=request not in self.paid)
+        self.calls[call.recording] = call
         return call
 
     def _price(self, model: str | None, *, only_if_capped: bool = True) -> Price | None:

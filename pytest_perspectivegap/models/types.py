@@ -10,6 +10,17 @@ from ..files import safe_name
 AnswerStatus = Literal["ok", "truncated", "refused"]
 RecordMode = Literal["missing", "none", "all"]
 
+NOT_A_MODEL = "http"
+"""Stands for the model in a generator's own HTTP call to anything else."""
+
+
+@dataclass(frozen=True)
+class Asker:
+    """The item, or other test, on whose behalf requests are made."""
+
+    label: str
+    repeat: int = 1
+
 
 @dataclass(frozen=True)
 class Request:

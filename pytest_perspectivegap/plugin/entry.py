@@ -1,1 +1,117 @@
+"""What pytest loads. Every run pays for this module, so the rest is imported only when a run turns out to be ours."""
 
+from collections.abc import Callable
+from typing import TYPE_CHECKING, Any
+
+import pytest
+
+from .invocation import Invocation
+from .options import NAMES, add_options
+
+if TYPE_CHECKING:
+    from ..analysis.results import Result
+    from ..benchmark.types import Case
+    from ..generators.types import Generator, Model
+    from .runner import Runner
+
+FIXTURES = frozenset(("pg_case", "pg_model", "pg_generator", "pg_result", "pg_score", "pg_requests"))
+INVOCATION = pytest.StashKey[Invocation]()
+
+
+def pytest_addoption(parser: pytest.Parser) -> None:
+    add_options(parser)
+
+
+def pytest_configure(config: pytest.Config) -> None:
+    config.addinivalue_line(
+        "markers",
+        "perspectivegap(task, scenario, topology, seed): a PerspectiveGap test. The arguments narrow its `pg_case`.",
+    )
+    invocation = config.stash[INVOCATION] = Invocation.of(config)
+    if config.option.help or hasattr(config, "workerinput"):
+        return
+    if invocation.may_pay or any(
+        config.getoption(f"pg_{name}") is not None or config.getini(f"pg_{name}") is not None for name in NAMES
+    ):
+        from .wiring import coordinator
+
+        coordinator(config, invocation)
+
+
+@pytest.hookimpl(tryfirst=True)
+def pytest_collection(session: pytest.Session) -> None:
+    if (invocation := session.config.stash[INVOCATION]).runs_suite:
+        from .collection import SuiteCollector
+
+        session.config.pluginmanager.register(SuiteCollector(session.config, invocation))
+
+
+@pytest.hookimpl(optionalhook=True)
+def pytest_configure_node(node: Any) -> None:
+    from ..rpc import serve
+
+    def engine() -> object:
+        from .wiring import coordinator
+
+        return coordinator(node.config, node.config.stash[INVOCATION]).engine
+
+    # Only the workers will learn whether a test asks for our fixtures, so each gets a line to the controller.
+    channel = node.workerinput["perspectivegap"] = node.gateway.newchannel()
+    serve(channel, engine)
+
+
+def pytest_generate_tests(metafunc: pytest.Metafunc) -> None:
+    if not FIXTURES.isdisjoint(metafunc.fixturenames):
+        _runner(metafunc.config).parametrize(metafunc)
+
+
+def _runner(config: pytest.Config) -> "Runner":
+    from .wiring import runner
+
+    return runner(config, config.stash[INVOCATION])
+
+
+@pytest.fixture
+def pg_case(request: pytest.FixtureRequest) -> "Case":
+    """One (evaluation, task), with its `brief` and its `key`. The test runs once for each that is selected."""
+    return _runner(request.config).case(request)
+
+
+@pytest.fixture
+def pg_model(request: pytest.FixtureRequest) -> "Model":
+    """`pg_model(prompt_or_messages, **parameters)` returns the model's text, recorded."""
+    return _runner(request.config).state(request.node).model
+
+
+@pytest.fixture(scope="session")
+def pg_generator(request: pytest.FixtureRequest) -> "Generator":
+    """The `generate(brief, model)` under test. Override this fixture to supply your own."""
+    return _runner(request.config).generator
+
+
+@pytest.fixture
+def pg_result(
+    request: pytest.FixtureRequest, pg_case: "Case", pg_generator: "Generator", pg_model: "Model"
+) -> "Result":
+    """The generator's answer to the case, scored."""
+    return _runner(request.config).result(request.node, pg_case, pg_generator, pg_model)
+
+
+@pytest.fixture
+def pg_score(request: pytest.FixtureRequest, pg_case: "Case") -> Callable[[object], "Result"]:
+    """`pg_score(answer)` scores and reports an answer that the test came by itself."""
+    return lambda answer: _runner(request.config).score(request.node, pg_case, answer)
+
+
+@pytest.fixture
+def pg_requests(request: pytest.FixtureRequest, pg_case: "Case", pg_generator: "Generator") -> list[dict[str, Any]]:
+    """The requests that the generator would send for the case. None is sent."""
+    return _runner(request.config).preview(pg_case, pg_generator)
+
+
+@pytest.fixture
+def pg_snapshot(snapshot: Any) -> Any:
+    """syrupy's `snapshot`, writing `pg_requests`, `pg_result` or role prompts as a Markdown file."""
+    from .snapshots import PromptExtension
+
+    return snapshot.use_extension(PromptExtension)

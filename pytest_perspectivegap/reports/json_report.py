@@ -8,6 +8,7 @@ from ..analysis.gate import Gate
 from ..analysis.results import Provenance, Result, Run
 from ..analysis.summary import Summary
 from ..errors import InputError
+from ..models.types import Call
 
 KEY = "perspectivegap"
 SCHEMA_VERSION = 1
@@ -18,6 +19,7 @@ def top_level(run: Run, summary: Summary, gate: Gate | None) -> dict[str, Any]:
         "schema_version": SCHEMA_VERSION,
         "provenance": asdict(run.provenance),
         **asdict(summary),
+        "other_calls": [asdict(call) for call in run.other_calls],
         "gate": gate and {"line": gate.line, **asdict(gate)},
     }
 
@@ -30,4 +32,5 @@ def read_run(report: Mapping[str, Any]) -> Run:
     if "tests" not in report:
         raise InputError("the report holds no answers: it was written with --json-report-summary")
     entries = (test.get("metadata", {}).get(KEY) for test in report["tests"])
-    return Run(Provenance(**top["provenance"]), [Result.from_dict(each) for each in entries if each], top["not_run"])
+    results = [Result.from_dict(each) for each in entries if each]
+    return Run(Provenance(**top["provenance"]), results, top["not_run"], [Call(**each) for each in top["other_calls"]])

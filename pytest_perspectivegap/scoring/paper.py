@@ -1,6 +1,6 @@
 """The `paper` scorer: the reference's verdicts, blind spots included, so that scores compare with the leaderboard."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from dataclasses import asdict
 from functools import cache, lru_cache
 from typing import Any
@@ -8,7 +8,7 @@ from typing import Any
 from ..benchmark.types import Evaluation, Fragment, Task
 from .fingerprints import Fingerprints
 from .paper_assignment import assignment_details, read_assignment, score_assignment
-from .paper_writing import read_writing, score_writing, writing_details
+from .paper_writing import as_markdown, read_writing, score_writing, writing_details
 from .tokenizer import Tokenize
 from .types import Score, without_reasoning
 
@@ -31,6 +31,9 @@ class PaperScorer:
         if task == "role_assignment":
             return score_assignment(evaluation.key, read_assignment(answer))
         return score_writing(evaluation, self._fingerprints(evaluation), answer)
+
+    def score_prompts(self, evaluation: Evaluation, prompts: Mapping[str, str]) -> Score:
+        return self.score(evaluation, "prompt_writing", as_markdown(prompts))
 
     def details(self, evaluation: Evaluation, task: Task, answer: str) -> dict[str, Any]:
         """What the reference's score row holds beside `verdict_fields`."""

@@ -1,6 +1,7 @@
 """Prompt writing by the reference's rules, and a note wherever a known blind spot of theirs decides."""
 
 import re
+from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -20,6 +21,12 @@ class Writing:
     """The text that is in no role's section."""
     shares: dict[str, dict[str, float]]
     given: dict[str, list[str]]
+
+
+def as_markdown(prompts: Mapping[str, str]) -> str:
+    """One answer, in which nothing inside a prompt can end its section or pass for reasoning."""
+    sections = (f"# {role}\n\n" + _HEADING.sub(r" \g<0>", prompt) for role, prompt in prompts.items())
+    return "\n\n".join(sections).replace("</think>", r"<\/think>") + "\n"
 
 
 def read_writing(key: AnswerKey, fingerprints: Fingerprints, answer: str) -> Writing:

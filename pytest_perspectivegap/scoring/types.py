@@ -80,6 +80,9 @@ class Scorer(Protocol):
 
     def score(self, evaluation: Evaluation, task: Task, answer: str) -> Score: ...
 
+    def score_prompts(self, evaluation: Evaluation, prompts: Mapping[str, str]) -> Score:
+        """For prompts that come already split by role."""
+
 
 def tally(
     key: AnswerKey,

@@ -1,0 +1,76 @@
+"""Finding the generator that `--pg-generator` names."""
+
+import importlib
+import importlib.util
+import inspect
+import sys
+import traceback
+from functools import reduce
+from pathlib import Path
+from types import ModuleType
+
+from ..digests import digest
+from ..errors import InputError
+from ..models.secrets import redact_message
+from ..text import printable
+from .prompter import Prompter
+from .trivial import BUILT_IN
+from .types import Generator
+
+_PACKAGE = str(Path(__file__).parents[1])
+
+
+def load_generator(spec: str, folders: list[Path]) -> Generator:
+    """A file or module is looked for in `folders`, a module after the usual places."""
+    if spec in BUILT_IN:
+        return BUILT_IN[spec]
+    source, _, name = spec.rpartition(":")
+    if not source or not name:
+        raise InputError(
+            f"--pg-generator={spec}: give MODULE:FUNCTION, FILE.py:FUNCTION, or one of {', '.join(BUILT_IN)}"
+        )
+    file = next(filter(Path.is_file, (folder / source for folder in folders)), None)
+    if source.endswith(".py") and file is None:
+        raise InputError(f"--pg-generator={spec}: there is no file {folders[0] / source}")
+    sys.path += [str(folder) for folder in ([file.parent] if file else []) + folders if str(folder) not in sys.path]
+    try:
+        module = _import_file(file) if file and source.endswith(".py") else importlib.import_module(source)
+    except (Exception, SystemExit) as error:
+        raise InputError(f"--pg-generator={spec} cannot be imported:\n{users_traceback(error)}") from None
+    try:
+        generator: Generator = reduce(getattr, name.split("."), module)  # type: ignore[assignment]
+        inspect.signature(generator).bind("brief", "model")
+    except (AttributeError, TypeError, ValueError) as error:
+        raise InputError(f"--pg-generator={spec} is not a function of (brief, model): {error}") from None
+    return generator
+
+
+def _import_file(file: Path) -> ModuleType:
+    spec = importlib.util.spec_from_file_location(f"{file.stem}_{digest(str(file), 8)}", file)
+    assert spec is not None and spec.loader is not None  # noqa: PT018
+    module = sys.modules[spec.name] = importlib.util.module_from_spec(spec)
+    spec.loader.exec_module(module)
+    return module
+
+
+def name_of(generator: Generator) -> str | None:
+    """None for the benchmark's own prompt."""
+    if isinstance(generator, Prompter):
+        return generator.name
+    built_in = (name for name, function in BUILT_IN.items() if function is generator)
+    return next(built_in, getattr(generator, "__name__", type(generator).__name__))
+
+
+def is_ours(generator: Generator) -> bool:
+    return isinstance(generator, Prompter) or any(generator is function for function in BUILT_IN.values())
+
+
+def users_traceback(error: BaseException) -> str:
+    """Without our frames, and without the arguments and locals that pytest would print, which can hold a key."""
+    report = traceback.TracebackException.from_exception(error)
+    report.stack[:] = [
+        frame
+        for frame in report.stack
+        if not frame.filename.startswith((_PACKAGE, "<frozen importlib")) and frame.filename != importlib.__file__
+    ]
+    return printable(redact_message("".join(report.format()).rstrip()))

@@ -1,0 +1,50 @@
+"""The requests that a generator would send, with none sent."""
+
+import json
+import threading
+from collections.abc import Mapping
+from typing import Any
+
+from ..benchmark.types import Brief
+from ..errors import NoAnswerError
+from ..models.interactions import request_content
+from ..models.options import merge_parameters
+from ..models.secrets import redact_fields
+from .item_model import ItemModel, Ledger
+from .running import call, crash, intercepting
+from .types import Generator, Messages
+
+PLACEHOLDER = "[the model's answer]"
+_MOST_REQUESTS = 20
+
+
+def preview(generator: Generator, brief: Brief, defaults: Mapping[str, Any], ledger: Ledger) -> list[dict[str, Any]]:
+    """`model` answers with a placeholder, so follow-up requests show too, for as long as the generator accepts it."""
+    in_order: list[dict[str, Any]] = []
+    from_threads: list[dict[str, Any]] = []
+    home = threading.current_thread()
+
+    def note(request: dict[str, Any]) -> None:
+        (in_order if threading.current_thread() is home else from_threads).append(request)
+
+    def answer(messages: Messages, parameters: Mapping[str, Any]) -> str:
+        if len(in_order) + len(from_threads) >= _MOST_REQUESTS:
+            raise NoAnswerError
+        note({"messages": messages, **redact_fields(merge_parameters(defaults, parameters))})
+        return PLACEHOLDER
+
+    def refuse(caught: Any) -> None:
+        content = request_content(caught)
+        body = content["body"] if isinstance(content["body"], dict) else {"body": content["body"]}
+        note({"http": f"{content['method']} {content['path']}", **body})
+        raise NoAnswerError
+
+    try:
+        with intercepting(refuse, ledger):
+            call(generator, brief, ItemModel(answer))
+    except KeyboardInterrupt:
+        raise
+    except BaseException as error:
+        if not (in_order or from_threads):
+            raise crash(error) from None
+    return in_order + sorted(from_threads, key=json.dumps)

@@ -1,0 +1,102 @@
+"""Running a generator on one brief."""
+
+import contextlib
+import inspect
+import threading
+from collections.abc import Awaitable, Iterator
+from functools import cache, partial
+from typing import TYPE_CHECKING, Any
+
+from ..benchmark.types import Brief
+from ..errors import InputError, NoAnswerError
+from .answers import Submission, to_submission
+from .item_model import Ledger
+from .loading import is_ours, users_traceback
+from .types import Generator, Model
+
+if TYPE_CHECKING:
+    import asyncio
+
+_MOST_THREADS = 1024
+
+
+def generate(generator: Generator, brief: Brief, model: Model, ledger: Ledger, *, alone: bool = True) -> Submission:
+    """Raises NoAnswerError. If it is not `alone`, the caller has an interceptor installed for all the generators."""
+    if is_ours(generator):  # These make no HTTP call, and vcrpy is slow to import.
+        return _submission(generator, brief, model, ledger)
+    from .own_calls import OwnCall
+
+    with intercepting(partial(OwnCall, ledger), ledger, alone=alone):
+        return _submission(generator, brief, model, ledger)
+
+
+@contextlib.contextmanager
+def intercepting(open_call: Any, ledger: Ledger, *, alone: bool = True) -> Iterator[None]:
+    from .interception import Interceptor, Owner, current_owner
+
+    owner = Owner(open_call, ledger.fail)
+    token = current_owner.set(owner)
+    try:
+        with Interceptor(owner).installed() if alone else contextlib.nullcontext():
+            yield
+    finally:
+        current_owner.reset(token)
+
+
+def _submission(generator: Generator, brief: Brief, model: Model, ledger: Ledger) -> Submission:
+    try:
+        returned = call(generator, brief, model)
+    except KeyboardInterrupt:
+        raise
+    except BaseException as error:
+        if type(error).__module__ in ("builtins", "_pytest.outcomes") and type(error).__name__ in ("Skipped", "Exit"):
+            raise
+        raise ledger.fault or crash(error) from None
+    ledger.check()
+    return to_submission(brief, returned)
+
+
+def crash(error: BaseException) -> NoAnswerError:
+    if isinstance(error, NoAnswerError | InputError):
+        return NoAnswerError(str(error))
+    report = users_traceback(error)
+    return NoAnswerError(f"The generator raised {type(error).__name__}\n{report}")
+
+
+def call(generator: Generator, brief: Brief, model: Model) -> object:
+    returned = generator(brief, model)
+    if not inspect.isawaitable(returned):
+        return returned
+    import asyncio
+
+    result, error = asyncio.run_coroutine_threadsafe(_outcome(returned), _event_loop()).result()
+    if error:
+        raise error
+    return result
+
+
+async def _outcome(awaitable: Awaitable[object]) -> tuple[object, BaseException | None]:
+    try:
+        return await awaitable, None
+    except BaseException as error:  # SystemExit would end the loop for every other item.
+        return None, error
+
+
+_starting = threading.Lock()
+
+
+def _event_loop() -> "asyncio.AbstractEventLoop":
+    with _starting:
+        return _started_loop()
+
+
+@cache
+def _started_loop() -> "asyncio.AbstractEventLoop":
+    """One loop for the whole run, since a generator's async client is tied to the first loop that it meets."""
+    import asyncio
+    from concurrent.futures import ThreadPoolExecutor
+
+    loop = asyncio.new_event_loop()
+    loop.set_default_executor(ThreadPoolExecutor(_MOST_THREADS))
+    threading.Thread(target=loop.run_forever, daemon=True).start()
+    return loop

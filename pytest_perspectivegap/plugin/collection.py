@@ -1,0 +1,51 @@
+"""Adding the built-in suite to pytest's collection."""
+
+from collections.abc import Generator
+from types import ModuleType
+
+import pytest
+
+from .invocation import SUITE, Invocation
+
+
+class Suite(pytest.Module):
+    """At a path that does not exist, so that node ids are the same on every machine."""
+
+    def _getobj(self) -> ModuleType:
+        from . import suite
+
+        return suite
+
+
+class SuiteCollector:
+    def __init__(self, config: pytest.Config, invocation: Invocation) -> None:
+        self._node_ids = invocation.node_ids
+        self._items: list[pytest.Item] = []
+        if invocation.suite_alone or invocation.node_ids:
+            config.args = list(invocation.paths)
+
+    @pytest.hookimpl(wrapper=True)
+    def pytest_make_collect_report(self, collector: pytest.Collector) -> Generator[None, object, object]:
+        # Before any file, since --lf stops collecting files once it has found a failure in one.
+        if isinstance(collector, pytest.Session):
+            suite = Suite.from_parent(collector, path=collector.config.rootpath / SUITE)
+            self._items = list(collector.genitems(suite))
+        return (yield)
+
+    @pytest.hookimpl(wrapper=True, tryfirst=True)
+    def pytest_collection_modifyitems(self, config: pytest.Config, items: list[pytest.Item]) -> Generator[None]:
+        # First of all, so that -k, -m, --deselect and --lf see them.
+        named = self._named() if self._node_ids else self._items
+        if left_out := set(self._items).difference(named):
+            config.hook.pytest_deselected(items=list(left_out))
+        items += named
+        return (yield)
+
+    def _named(self) -> list[pytest.Item]:
+        by_name = {item.name: [item] for item in self._items} | {"": self._items, "test_strict_pass": self._items}
+        named: dict[pytest.Item, None] = {}
+        for node_id in self._node_ids:
+            if (name := node_id.partition("::")[2]) not in by_name:
+                raise pytest.UsageError(f"not found: {node_id} is not among the items that the --pg options select")
+            named |= dict.fromkeys(by_name[name])
+        return list(named)

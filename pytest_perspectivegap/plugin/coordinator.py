@@ -1,0 +1,200 @@
+"""The half of the plugin that sees the whole run: in the only process, or in xdist's controller."""
+
+import contextlib
+import json
+from collections.abc import Generator as Hook
+from typing import Any
+
+import pytest
+
+from ..analysis.results import Result
+from ..errors import InputError, RunStoppedError
+from ..reports import json_report, terminal, wording
+from ..run.conclusion import Conclusion, conclude
+from ..run.engine import Engine
+from ..run.estimate import estimate
+from ..text import plural, printable
+from . import junit
+from .invocation import SUITE
+from .outcomes import RESULT_FIELD, UNANSWERED_FIELD
+from .progress import Progress
+
+Exit = pytest.ExitCode
+
+
+class Coordinator:
+    def __init__(self, config: pytest.Config, engine: Engine) -> None:
+        self._config, self.engine = config, engine
+        self._results: dict[str, Result] = {}
+        self._skipped: set[str] = set()
+        self._unanswered = self._interrupted = False
+        self._failures = 0
+        self._progress: Progress | None = None
+        self._conclusion: Conclusion | None = None
+        self._stopped: str | None = None
+        self._estimate: list[str] = []
+        self._exit: Exit | None = None
+
+    # The start.
+
+    @pytest.hookimpl(wrapper=True)
+    def pytest_runtestloop(self, session: pytest.Session) -> Hook[None, object, object]:
+        option = self._config.option
+        if not session.testsfailed or option.continue_on_collection_errors:
+            self._start()
+        return (yield)
+
+    @pytest.hookimpl(optionalhook=True)
+    def pytest_xdist_node_collection_finished(self) -> None:
+        self._start()
+
+    @pytest.hookimpl(optionalhook=True, tryfirst=True)
+    def pytest_xdist_make_scheduler(self) -> None:
+        # xdist deals a quarter of the items at the start, and a worker with slow answers would lag far behind.
+        if self._config.option.maxschedchunk is None and self.engine.settings.model.may_call:
+            self._config.option.maxschedchunk = 1
+
+    def _start(self) -> None:
+        engine, option = self.engine, self._config.option
+        if engine.plan is None or engine.started:
+            return
+        try:
+            if engine.plan.problem:
+                raise InputError(engine.plan.problem)
+            if option.collectonly or option.setupplan:
+                return
+            engine.start()
+        except (InputError, RunStoppedError) as error:
+            raise pytest.UsageError(printable(str(error))) from None
+        if engine.settings.model.may_call:
+            self._progress = Progress(self._config, engine, lambda: len(self._results))
+
+    # Each item.
+
+    def pytest_runtest_logreport(self, report: pytest.TestReport) -> None:
+        self._failures += report.failed
+        self._unanswered |= hasattr(report, UNANSWERED_FIELD)
+        if stored := getattr(report, RESULT_FIELD, None):
+            self._results[report.nodeid] = Result.from_dict(json.loads(stored))
+            delattr(report, RESULT_FIELD)  # The terminal keeps every report.
+        elif report.skipped:
+            self._skipped.add(report.nodeid)
+        item = self.engine.plan.scored.get(report.nodeid) if self.engine.plan else None
+        if item and report.when == "teardown" and not self._reached_maxfail:
+            self.engine.item_finished(item)
+
+    @property
+    def _reached_maxfail(self) -> bool:
+        return bool(self._config.option.maxfail and self._failures >= self._config.option.maxfail)
+
+    @pytest.hookimpl(tryfirst=True)
+    def pytest_report_teststatus(self, report: pytest.TestReport) -> tuple[str, str, str] | None:
+        return ("error", "E", "ERROR") if report.failed and hasattr(report, UNANSWERED_FIELD) else None
+
+    @pytest.hookimpl(optionalhook=True)
+    def pytest_handlecrashitem(self, crashitem: str, report: pytest.TestReport) -> None:
+        if self.engine.plan and (item := self.engine.plan.scored.get(crashitem)) and crashitem not in self._results:
+            test = None if crashitem.startswith(f"{SUITE}::") else crashitem
+            self._results[crashitem] = Result(item, "error", error="Its xdist worker crashed.", test=test)
+            report.when = "setup"  # An error, not a miss.
+
+    def pytest_keyboard_interrupt(self, excinfo: pytest.ExceptionInfo[BaseException]) -> None:
+        self._interrupted = not (self._reached_maxfail and type(excinfo.value) is not KeyboardInterrupt)
+
+    # The end.
+
+    @pytest.hookimpl(wrapper=True, tryfirst=True)
+    def pytest_sessionfinish(self, session: pytest.Session) -> Hook[None]:
+        # Before JUnit and json-report write their files. syrupy then changes the status, so it is set again after.
+        if self.engine.started:
+            self._finish(session)
+        try:
+            return (yield)
+        finally:
+            session.exitstatus = self._exit or session.exitstatus
+
+    def _finish(self, session: pytest.Session) -> None:
+        engine, service = self.engine, self.engine.service
+        assert engine.plan is not None
+        self._stopped = service.limits.stopped
+        with contextlib.suppress(KeyboardInterrupt):
+            service.drain(self._announce_wait)
+        if self._progress:
+            self._progress.close()
+        if engine.settings.model.dry_run:
+            self._estimate = estimate(engine)
+        elif engine.plan.scored or self._results:
+            order = dict.fromkeys((*engine.plan.scored, *self._results))
+            self._results = {node_id: self._results[node_id] for node_id in order if node_id in self._results}
+            not_run = len(order.keys() - self._results.keys() - self._skipped)
+            reported = bool(self._config.getoption("json_report", False) or engine.settings.html)
+            self._conclusion = conclude(engine, list(self._results.values()), not_run, with_versions=reported)
+        if session.exitstatus in (Exit.OK, Exit.TESTS_FAILED, Exit.INTERRUPTED):
+            self._exit = self._exit_status()
+            session.exitstatus = self._exit or session.exitstatus
+        if self._conclusion:
+            junit.add_verdict(self._config, self._conclusion)
+
+    def _exit_status(self) -> Exit | None:
+        """None leaves it to pytest."""
+        conclusion = self._conclusion
+        verdict = conclusion.gate.verdict if conclusion and conclusion.gate else None
+        if self.engine.service.bad_input:
+            return Exit.USAGE_ERROR
+        if self._unanswered or self._interrupted or verdict == "none":
+            return Exit.INTERRUPTED
+        if conclusion and (conclusion.summary.errors or conclusion.problems):
+            return Exit.INTERRUPTED
+        if verdict == "fail" or self._reached_maxfail:
+            return Exit.TESTS_FAILED
+        return Exit.INTERRUPTED if conclusion and conclusion.run.not_run else None
+
+    def _announce_wait(self, in_flight: int) -> None:
+        if reporter := self._config.pluginmanager.get_plugin("terminalreporter"):
+            reporter.write_line("")
+            reporter.write_line(f"Waiting to record {plural(in_flight, 'answer')} in flight. Ctrl-C gives them up.")
+            reporter.flush()
+
+    @pytest.hookimpl(optionalhook=True)
+    def pytest_json_modifyreport(self, json_report: dict[str, Any]) -> None:
+        if self._exit:
+            json_report["exitcode"] = int(self._exit)
+        if self._conclusion:
+            _add_to_report(json_report, self._conclusion, self._results)
+
+    @pytest.hookimpl(wrapper=True, tryfirst=True)
+    def pytest_terminal_summary(self, terminalreporter: pytest.TerminalReporter) -> Hook[None]:
+        yield  # After the failures and their summary, so that hundreds of misses do not bury the scoreboard.
+        conclusion, lines = self._conclusion, self._estimate
+        if conclusion:
+            lines = terminal.scoreboard(conclusion.run, conclusion.summary)
+            lines += [] if self._stopped else terminal.error_causes(conclusion.run)
+            lines += [f"Wrote {path}" for path in conclusion.written] + conclusion.problems
+        lines = [*lines, *self.engine.notes]
+        if not (lines or self._stopped):
+            return
+        terminalreporter.section("PerspectiveGap")
+        for line in lines:
+            terminalreporter.write_line(printable(line))
+        if self._stopped:
+            terminalreporter.write_line(printable(f"Stopped: {self._stopped}"), red=True, bold=True)
+        if conclusion and (gate := conclusion.gate):
+            for line in wording.gate_lines(gate, None if self._config.get_verbosity() > 0 else wording.MOST_LISTED):
+                terminalreporter.write_line(line)
+            holds = gate.verdict in ("pass", "updated")
+            terminalreporter.write_line(printable(gate.line), bold=True, green=holds, red=not holds)
+
+    def pytest_unconfigure(self) -> None:
+        self.engine.service.limits.stop("The run has ended.")
+        self.engine.service.provider.close()
+
+
+def _add_to_report(report: dict[str, Any], conclusion: Conclusion, results: dict[str, Result]) -> None:
+    report[json_report.KEY] = json_report.top_level(conclusion.run, conclusion.summary, conclusion.gate)
+    tests = report.get("tests", [])
+    for test in tests:
+        if result := results.get(test["nodeid"]):
+            test.setdefault("metadata", {})[json_report.KEY] = result.to_dict()
+    # In the order of collection, however xdist dealt them.
+    place = {node_id: number for number, node_id in enumerate(results)}
+    tests.sort(key=lambda test: place.get(test["nodeid"], -1))

@@ -1,0 +1,56 @@
+"""What the command line itself asks for. An ini file, its `addopts` included, never starts the suite or pays."""
+
+import os
+import shlex
+from dataclasses import dataclass
+
+import pytest
+
+SUITE = "perspectivegap"
+
+_STARTERS = {"--pg-model", "--pg-generator", "--pg-system-prompt", "--pg-template"}
+
+
+@dataclass(frozen=True)
+class Invocation:
+    typed: frozenset[str]
+    """Our options that the user typed, or set in PYTEST_ADDOPTS."""
+    node_ids: tuple[str, ...]
+    """The arguments that name the built-in suite or its items."""
+    paths: tuple[str, ...]
+    """The other arguments."""
+
+    @classmethod
+    def of(cls, config: pytest.Config) -> "Invocation":
+        words = (*map(str, config.invocation_params.args), *shlex.split(os.environ.get("PYTEST_ADDOPTS", "")))
+        names = (word.partition("=")[0] for word in words)
+        arguments = config.args if config.args_source == pytest.Config.ArgsSource.ARGS else []
+        node_ids = tuple(argument for argument in arguments if _names_suite(config, argument))
+        return cls(
+            frozenset(name for name in names if name == "--pg" or name.startswith("--pg-")),
+            node_ids,
+            tuple(argument for argument in arguments if argument not in node_ids),
+        )
+
+    @property
+    def suite_alone(self) -> bool:
+        return not self.paths and bool(self.node_ids or self.typed & _STARTERS)
+
+    @property
+    def runs_suite(self) -> bool:
+        return self.suite_alone or bool(self.node_ids) or "--pg" in self.typed
+
+    @property
+    def may_pay(self) -> bool:
+        return bool(self.typed or self.node_ids)
+
+
+def _names_suite(config: pytest.Config, argument: str) -> bool:
+    head, separator, _ = argument.partition("::")
+    if not head.endswith(SUITE):
+        return False
+    path = config.invocation_params.dir / head
+    # From a subfolder, pytest prints the ids with `../` in front.
+    return (head == SUITE or path.resolve() == (config.rootpath / SUITE).resolve()) and (
+        bool(separator) or not path.exists()
+    )

@@ -1,0 +1,78 @@
+"""From an item's result, or its lack of one, to pytest's outcome."""
+
+import json
+from dataclasses import dataclass, replace
+
+import pytest
+
+from ..analysis.results import Result, StrictPassError
+from ..benchmark.types import Item
+from ..errors import DryRunError, NoAnswerError, RunStoppedError
+from ..generators.item_model import ItemModel, Ledger
+from ..models.secrets import redact
+from ..run.settings import Settings
+from ..text import printable
+from .planning import is_built_in
+
+RESULT_FIELD = "perspectivegap_result"
+UNANSWERED_FIELD = "perspectivegap_unanswered"
+
+
+@dataclass
+class State:
+    """Of one test, while it runs."""
+
+    ledger: Ledger
+    model: ItemModel
+    item: Item | None
+    test: str | None
+    generator: str | None = None
+    result: Result | None = None
+    regression: str | None = None
+    unanswered: bool = False
+
+
+def settle(test: pytest.Item, call: pytest.CallInfo[None], state: State, settings: Settings) -> None:
+    """Swap the exception for the one that gives the right outcome and no traceback, before pytest builds its report."""
+    raised = call.excinfo.value if call.excinfo else None
+    if raised is None and call.when == "setup":
+        return
+    fault = state.ledger.fault or (raised if isinstance(raised, NoAnswerError) else None)
+    if isinstance(fault, DryRunError) or (settings.model.dry_run and not fault and call.when == "call"):
+        _raise_instead(call, pytest.skip.Exception("dry run", _use_item_location=True))
+    elif fault:
+        message = printable(redact(str(fault)))
+        state.unanswered = True
+        if state.item:
+            lost = Result(state.item, "error", error=message, calls=tuple(state.ledger.calls))
+            state.result = replace(lost, generator=state.generator, test=state.test)
+        if isinstance(fault, RunStoppedError):
+            test.session.shouldstop = "PerspectiveGap stopped the run"
+            message = "No answer: the run was stopped, for the reason given under PerspectiveGap."
+        _raise_instead(call, pytest.fail.Exception(message, pytrace=False))
+    elif state.regression and (raised is None or isinstance(raised, StrictPassError)):
+        now = f"\nNow {state.result.explanation}" if state.result and state.result.explanation else ""
+        _raise_instead(call, pytest.fail.Exception(f"Regression: {state.regression}{now}", pytrace=False))
+    elif isinstance(raised, StrictPassError) and settings.gated:
+        _raise_instead(call, pytest.xfail.Exception(str(raised).partition("\n")[0], pytrace=False))
+    elif isinstance(raised, StrictPassError) and is_built_in(test):
+        _raise_instead(call, pytest.fail.Exception(str(raised), pytrace=False))
+
+
+def attach(test: pytest.Item, report: pytest.TestReport, state: State) -> None:
+    """Send the result along with the report, as one string: anything less plain may not cross xdist."""
+    result = state.result
+    if state.unanswered:
+        setattr(report, UNANSWERED_FIELD, True)
+    if result is None or (report.when == "setup" and report.passed):
+        return
+    setattr(report, RESULT_FIELD, json.dumps(result.to_dict()))
+    if report.when == "call" and result.score:
+        test.user_properties += [*result.metrics.items(), ("status", result.status)]
+
+
+def _raise_instead(call: pytest.CallInfo[None], outcome: BaseException) -> None:
+    try:
+        raise outcome from None
+    except BaseException:
+        call.excinfo = pytest.ExceptionInfo.from_current()

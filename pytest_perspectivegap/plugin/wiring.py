@@ -1,0 +1,52 @@
+"""Building each process's half of the plugin, once, when it is first needed."""
+
+import threading
+from typing import TYPE_CHECKING, cast
+
+import pytest
+
+from ..errors import InputError
+from ..rpc import Proxy
+from .invocation import Invocation
+
+if TYPE_CHECKING:
+    from ..run.engine import Engine
+    from .coordinator import Coordinator
+    from .runner import Runner
+
+_COORDINATOR = pytest.StashKey["Coordinator"]()
+_RUNNER = pytest.StashKey["Runner"]()
+_building = threading.Lock()
+
+
+def coordinator(config: pytest.Config, invocation: Invocation) -> "Coordinator":
+    """In the only process, or in xdist's controller, where a worker's call may be what first asks for it."""
+    with _building:
+        if _COORDINATOR not in config.stash:
+            from ..run.engine import Engine
+            from .coordinator import Coordinator
+            from .reading import read_settings
+
+            try:
+                engine = Engine(read_settings(config, invocation))
+                if invocation.runs_suite:
+                    engine.items()  # Now, so that a download shows its progress and bad data starts no worker.
+            except InputError as error:
+                raise pytest.UsageError(str(error)) from None
+            config.stash[_COORDINATOR] = Coordinator(config, engine)
+            config.pluginmanager.register(config.stash[_COORDINATOR], "perspectivegap-coordinator")
+        return config.stash[_COORDINATOR]
+
+
+def runner(config: pytest.Config, invocation: Invocation) -> "Runner":
+    """In a process that runs tests."""
+    if _RUNNER not in config.stash:
+        from .runner import Runner
+
+        if worker_input := getattr(config, "workerinput", None):
+            engine = cast("Engine", Proxy(worker_input["perspectivegap"]))
+        else:
+            engine = coordinator(config, invocation).engine
+        config.stash[_RUNNER] = Runner(config, engine)
+        config.pluginmanager.register(config.stash[_RUNNER], "perspectivegap-runner")
+    return config.stash[_RUNNER]

@@ -1,0 +1,168 @@
+"""The one object that owns the data, the scorer, the baseline and the model. xdist workers call it from afar."""
+
+import threading
+from collections.abc import Mapping
+from dataclasses import replace
+from functools import cached_property, partial
+from typing import Any
+
+from ..analysis.baseline import Baseline
+from ..analysis.outcomes import outcomes, regression
+from ..analysis.results import Result, Status
+from ..benchmark.datasets import Dataset, load_dataset
+from ..benchmark.types import Case, Item
+from ..errors import InputError
+from ..files import check_writable
+from ..generators.answers import Submission
+from ..generators.types import Messages
+from ..models.faults import Fault
+from ..models.interactions import Interaction
+from ..models.options import Prompt
+from ..models.prefetch import Prefetcher
+from ..models.pricing import Size
+from ..models.service import ModelService
+from ..models.types import Asker, Call, Completion, Request
+from ..scoring.paper import PaperScorer
+from ..scoring.scorers import make_scorer
+from ..scoring.types import Scorer
+from .plan import Plan
+from .settings import Settings
+
+
+class Engine:
+    def __init__(self, settings: Settings) -> None:
+        self.settings = settings
+        self.service = ModelService(settings.model)
+        self.plan: Plan | None = None
+        self.started = False
+        self.to_buy = 0
+        """How many requests were known at the start to be unrecorded."""
+        self.baseline: Baseline | None = None
+        self.notes: dict[str, None] = {}
+        self._prefetcher: Prefetcher | None = None
+        self._scoring = threading.Lock()
+        self._loading = threading.Lock()
+
+    @cached_property
+    def dataset(self) -> Dataset:
+        return load_dataset(self.settings.dataset, self.settings.distractors, self.settings.distractor_count)
+
+    @cached_property
+    def scorer(self) -> Scorer:
+        return make_scorer(self.settings.scorer, self.dataset, self.settings.tokenizer)
+
+    @cached_property
+    def _items(self) -> list[Item]:
+        return self.settings.selection.items(self.dataset)
+
+    # What a test process asks for.
+
+    def get_settings(self) -> Settings:
+        return self.settings
+
+    def items(self) -> list[Item]:
+        with self._loading:
+            return self._items
+
+    def case(self, item: Item) -> Case:
+        return self.dataset.evaluation(item.scenario_id, item.shuffle_seed).case(item.task, item.repeat)
+
+    def submit(self, plan: Plan) -> None:
+        """Every worker collects the same tests, so the first plan stands."""
+        self.plan = self.plan or plan
+
+    def note(self, text: str) -> None:
+        self.notes[text] = None
+
+    def ask(self, asker: Asker, messages: Messages, parameters: Mapping[str, Any], occurrence: int) -> tuple[str, Call]:
+        try:
+            return self.service.ask(self.settings.model.prompt(asker, messages, parameters, occurrence))
+        except InputError as error:
+            raise self.service.stop_for_input(error) from None
+
+    def begin_own_call(self, request: Request, size: Size | None) -> tuple[Interaction, Call] | float:
+        try:
+            return self.service.begin_own_call(request, size)
+        except InputError as error:
+            raise self.service.stop_for_input(error) from None
+
+    def end_own_call(self, request: Request, set_aside: float, outcome: Completion | Fault) -> Call | None:
+        return self.service.end_own_call(request, set_aside, outcome)
+
+    def score(
+        self, item: Item, submission: Submission, calls: tuple[Call, ...], generator: str | None, test: str | None
+    ) -> tuple[Result, str | None]:
+        """The result, and how it regressed against the baseline, if it did."""
+        evaluation = self.dataset.evaluation(item.scenario_id, item.shuffle_seed)
+        statuses = {call.status for call in calls}
+        status: Status = "refused" if "refused" in statuses else "truncated" if "truncated" in statuses else "ok"
+        try:
+            with self._scoring:
+                result = Result.scored(item, evaluation, self.scorer, submission.response, status, submission.prompts)
+        except InputError as error:
+            raise self.service.stop_for_input(error) from None
+        result = replace(result, calls=calls, generator=generator, test=test)
+        before = self.baseline.items.get(result.key) if self.baseline and not self.settings.update_baseline else None
+        return result, regression(before, outcomes([result])[result.key]) if before else None
+
+    # What the controller does.
+
+    def start(self) -> None:
+        """Check all that can be checked, and only then begin to pay."""
+        assert self.plan is not None
+        if self.plan.problem:
+            raise InputError(self.plan.problem)
+        options = self.settings.model
+        unrecorded = [item for item in self.plan.predictable if not self.service.recorded(self._prompt(item).request)]
+        buying = bool(unrecorded) and options.may_call
+        if buying:
+            self.service.provider.launch()  # litellm is imported there while the rest is checked here.
+        if self.plan.scored and not options.dry_run:
+            self._check_baseline()
+            self._check_outputs()
+            if any(item.task == "prompt_writing" for item in self.plan.scored.values()):
+                self.load_tokenizer()
+        if buying:
+            self.service.prepare()
+            self.to_buy = len(unrecorded)
+            if options.concurrency > 1:
+                prompts = [(item.id, partial(self._prompt, item)) for item in unrecorded]
+                self._prefetcher = Prefetcher(self.service, prompts, self.settings.cautious)
+        self.started = True
+
+    def load_tokenizer(self) -> None:
+        with self._scoring:
+            if isinstance(self.scorer, PaperScorer):
+                self.scorer.tokenizer()
+
+    def item_finished(self, item: Item) -> None:
+        if self._prefetcher:
+            self._prefetcher.item_finished(item.id)
+
+    def _prompt(self, item: Item) -> Prompt:
+        messages = self.settings.prompter.messages(self.case(item).brief)
+        return self.settings.model.prompt(Asker(item.id, item.repeat), messages, {})
+
+    def _check_baseline(self) -> None:
+        path, updating = self.settings.baseline, self.settings.update_baseline
+        if path is None or (updating and not path.exists()):
+            return
+        if not path.exists():
+            raise InputError(f"There is no baseline at {path}. To write it, add --pg-update-baseline.")
+        baseline = Baseline.load(path)
+        digests = {
+            outcome.evaluation_id: ""
+            for outcome in baseline.items.values()
+            if outcome.scenario_id in self.dataset.scenarios
+        }
+        digests |= {item.evaluation_id: self.dataset.find(item.evaluation_id).digest for item in self.items()}
+        baseline.check_fits(path, self.scorer.name, digests, updating=updating)
+        self.baseline = baseline
+
+    def _check_outputs(self) -> None:
+        settings = self.settings
+        for path in (settings.html, settings.markdown, settings.baseline if settings.update_baseline else None):
+            if path and path.is_dir():
+                raise InputError(f"{path} is a folder, and a file is to be written there")
+            if path and not path.exists():
+                check_writable(path.parent)
