@@ -40,7 +40,8 @@ def _predictions(place: str, row: dict[str, Any]) -> Iterator[Prediction]:
 
 def _prediction(place: str, evaluation_id: str, task: Task, row: dict[str, Any], field: str) -> Prediction:
     response = checked(row, field, str | None)
-    if response is None or (row.get("status") == "error" and not response):
+    # In the early form one status covers both tasks, and one of them may have its answer.
+    if response is None or (row.get("status") == "error" and (field == "response" or not response)):
         return Prediction(place, evaluation_id, task, None, "error", failure(row.get("error")))
     # `export` adds these two fields, which the reference ignores.
     status: Status = row["answer_status"] if row.get("answer_status") in ("truncated", "refused") else "ok"

@@ -1,0 +1,97 @@
+"""What the tests of the command share: running it, and writing files of answers."""
+
+import json
+from contextlib import redirect_stderr, redirect_stdout
+from dataclasses import replace
+from functools import cache
+from io import StringIO
+from types import SimpleNamespace
+
+from pytest_perspectivegap.analysis.results import Provenance, Result, Run
+from pytest_perspectivegap.analysis.summary import summarize
+from pytest_perspectivegap.benchmark.datasets import load_dataset
+from pytest_perspectivegap.benchmark.selection import Selection
+from pytest_perspectivegap.benchmark.types import TASKS
+from pytest_perspectivegap.cli import main
+from pytest_perspectivegap.reports import json_report
+from pytest_perspectivegap.scoring.scorers import make_scorer
+
+ASSIGNMENT, WRITING = TASKS
+STARTER = "--dataset=starter"
+
+
+def command(*arguments):
+    with redirect_stdout(StringIO()) as out, redirect_stderr(StringIO()) as err:
+        status = main([str(argument) for argument in arguments])
+    return SimpleNamespace(status=status, out=out.getvalue(), err=err.getvalue())
+
+
+def refusal(*arguments):
+    """The one message of a command that must refuse its input."""
+    done = command(*arguments)
+    assert (done.status, done.out) == (4, "")
+    assert done.err.count("perspectivegap: error: ") == 1
+    return done.err
+
+
+def official_options(files):
+    return f"--dataset={files.evaluations}", f"--tokenizer={files.tokenizer}"
+
+
+@cache
+def starter():
+    return load_dataset("starter")
+
+
+def evaluations(count):
+    """Of as many starter scenarios, at one seed."""
+    return Selection(seeds=(1,)).evaluations(starter())[:count]
+
+
+def answer(evaluation, task=ASSIGNMENT, right=True):
+    """The key itself; a wrong answer adds the distractor."""
+    extra = () if right else evaluation.key.distractor_ids
+    given = {role: [*needed, *extra] for role, needed in evaluation.key.needs.items()}
+    if task == ASSIGNMENT:
+        return json.dumps(given)
+    texts = {fragment.id: fragment.text for fragment in evaluation.fragments}
+    return "\n\n".join(f"# {role}\n\n" + "\n\n".join(texts[each] for each in ids) for role, ids in given.items())
+
+
+def row(evaluation, task=ASSIGNMENT, right=True, **fields):
+    response = answer(evaluation, task, right)
+    return {"evaluation_id": f"{evaluation.id}__task_{task}", "task": task, "model": "m", "response": response} | fields
+
+
+def error_row(evaluation, **fields):
+    return row(evaluation, response=None, status="error", error={"type": "TimeoutError", "message": "slow"}) | fields
+
+
+def write_jsonl(path, rows, tail=""):
+    path.parent.mkdir(parents=True, exist_ok=True)
+    path.write_text("".join(json.dumps(each) + "\n" for each in rows) + tail, encoding="utf-8")
+    return path
+
+
+def write_json(path, document):
+    path.parent.mkdir(parents=True, exist_ok=True)
+    path.write_text(json.dumps(document, indent=1), encoding="utf-8")
+    return path
+
+
+def read_jsonl(path):
+    return [json.loads(line) for line in path.read_text(encoding="utf-8").split("\n") if line]
+
+
+def result(evaluation, task=ASSIGNMENT, right=True, repeat=1, **fields):
+    item, scorer = evaluation.case(task, repeat).item, make_scorer("robust", starter())
+    return replace(Result.scored(item, evaluation, scorer, answer(evaluation, task, right), "ok"), **fields)
+
+
+def write_report(path, results, dataset=None, not_run=0, created=None, **provenance):
+    dataset = dataset or starter()
+    known = Provenance("openai/m", dataset.name, dataset.digest, "robust", {"max_tokens": 16000})
+    run = Run(replace(known, **provenance), results, not_run)
+    tests = [{"metadata": {json_report.KEY: each.to_dict()}} for each in results]
+    top = json_report.top_level(run, summarize(run), None)
+    return write_json(path, {"created": created, "tests": tests, json_report.KEY: top})
