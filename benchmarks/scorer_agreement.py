@@ -18,18 +18,28 @@ from pytest_perspectivegap.scoring.types import Score
 
 
 def cause(evaluation: Evaluation, task: Task, answer: str, paper: Score, robust: Score) -> str:
-    """The first thing that the failing scorer holds against the answer."""
+    """What the answer has that one scorer minds and the other does not."""
+    lines = [line.rstrip() for line in answer.split("\n")]
+    headings = [lines.count(f"# {role}") for role in evaluation.roles]
+    blamed = robust if paper.passed else paper
+    at_issue = {name for found in blamed.roles.values() for name in (*found.missing, *found.leaked)}
+    in_capitals = any(part.id in at_issue and part.text.upper() in answer for part in evaluation.fragments)
     if paper.passed:
         if robust.format_error:
             return "only paper passes: robust refuses the form"
+        if robust.counts.fp and in_capitals:
+            return "only paper passes: a leak in capitals"
+        if robust.counts.fp and (not answer.startswith("# ") or any(count > 1 for count in headings)):
+            return "only paper passes: a leak, and text before the first heading or two sections for a role"
         if robust.counts.fp:
-            return "only paper passes: robust finds a leaked passage"
+            return "only paper passes: another leak"
         return "only paper passes: a needed fragment is not there word for word"
     if task == "role_assignment":
         return "only robust passes: the JSON object is right, but not in the strict form"
-    headings = [line.rstrip() for line in answer.split("\n")]
-    if any(headings.count(f"# {role}") != 1 for role in evaluation.roles):
+    if set(headings) != {1}:
         return "only robust passes: a role has no heading of the form `# role`, or has two"
+    if in_capitals:
+        return "only robust passes: a needed fragment in capitals"
     if paper.counts.fp:
         return "only robust passes: paper finds a leak"
     return "only robust passes: paper finds a fragment missing"

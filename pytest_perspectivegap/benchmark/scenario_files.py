@@ -40,7 +40,7 @@ def read_scenarios(path: Path) -> list[Scenario]:
 
 
 def survey(path: Path) -> tuple[list[ScenarioFile], list[str]]:
-    """The files that load, in id order, and every problem of the others."""
+    """The files in id order, and every problem. A faulty file comes with its sound parts, to be checked further."""
     files: list[ScenarioFile] = []
     problems: list[str] = []
     owners: dict[str, Path] = {}
@@ -146,12 +146,14 @@ def _scenario(document: Document, owners: dict[str, Path]) -> ScenarioFile | Non
     for line, name in mentions:
         if name == BACKGROUND or name not in defined:
             document.report(line, f"unknown fragment `{excerpt(name)}`: fragments are the `# f<number>` sections")
-    if document.found:
-        return None
 
-    fragments = tuple(Fragment(name, section.text) for name, section in sections.items() if name != BACKGROUND)
-    key = {role: tuple(needs[role]) for role in roles}
-    scenario = Scenario(scenario_id, sections[BACKGROUND].text, tuple(roles), fragments, key, topology)
+    texts = {name: section.text for name, section in sections.items() if section.text}
+    background = texts.pop(BACKGROUND, "")
+    key = {role: tuple(name for name in needs[role] if name in texts) for role in roles if role in needs}
+    if document.found and not any(key.values()):
+        return None
+    fragments = tuple(Fragment(name, text) for name, text in texts.items())
+    scenario = Scenario(scenario_id, background, tuple(key), fragments, key, topology)
     lines = {"scenario_id": id_line, "roles": fields["roles"].line} | {name: at.line for name, at in sections.items()}
     return ScenarioFile(document.path, scenario, lines, {name: text for name, (_, text) in reasons.items()})
 

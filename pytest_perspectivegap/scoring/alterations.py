@@ -30,15 +30,25 @@ def alteration(prompt: Wording, fragment: Wording, taken: bytearray, pairs: Pair
         return None
     edges = [_edge(prompt, taken, match[0], -1, -1), *match, _edge(prompt, taken, match[-1], 1, len(fragment))]
     differences = []
-    for (here, there), (next_here, next_there) in pairwise(edges):
-        if next_here - here > 1 or next_there - there > 1:
-            before, after = min(_CONTEXT, there + 1), min(_CONTEXT, len(fragment) - next_there)
-            was = fragment.quote(there + 1 - before, next_there + after)
-            now = prompt.quote(max(here + 1 - before, 0), min(next_here + after, len(prompt)))
-            differences.append(f'"{excerpt(was, 60)}" became "{excerpt(now, 60)}"')
+    for (here, there), (next_here, next_there) in _edits(edges):
+        before, after = min(_CONTEXT, there + 1), min(_CONTEXT, len(fragment) - next_there)
+        was = fragment.quote(there + 1 - before, next_there + after)
+        now = prompt.quote(max(here + 1 - before, 0), min(next_here + after, len(prompt)))
+        differences.append(f'"{excerpt(was, 60)}" became "{excerpt(now, 60)}"')
     if more := len(differences[_MOST_DIFFERENCES:]):
         differences[_MOST_DIFFERENCES:] = [f"and {more} more"]
     return "altered: " + "; ".join(differences) if differences else None
+
+
+def _edits(match: Match) -> list[tuple[tuple[int, int], tuple[int, int]]]:
+    """The equal keys on either side of each edit. Edits so close that their quotes would overlap are one."""
+    edits: list[tuple[tuple[int, int], tuple[int, int]]] = []
+    for before, after in pairwise(match):
+        if after[0] - before[0] > 1 or after[1] - before[1] > 1:
+            if edits and before[1] - edits[-1][1][1] < _CONTEXT:
+                before = edits.pop()[0]
+            edits.append((before, after))
+    return edits
 
 
 def _likeness(prompt: Wording, fragment: Wording, taken: bytearray, pairs: Pairs) -> Match:

@@ -19,6 +19,7 @@ _EDITED, _NEARLY_WHOLE = 0.7, 0.85
 _SENTENCE_BREAK = re.compile(r"[!?。؟।]|\.[^\w\s]{0,5}\s|\n[ \t>]*+(?:\n|[-*+•#|`]|\d{1,3}[.)])")
 _CLAUSE_BREAK = re.compile(rf"{_SENTENCE_BREAK.pattern}|[\n|;—]|:[*_]{{0,2}}\s")
 _NAME = re.compile(r"[A-Za-z0-9][A-Za-z0-9_.@/+-]{6,}[A-Za-z0-9]")
+_LETTER_MEETS_DIGIT = re.compile(r"[A-Za-z](?=\d)|\d(?=[A-Za-z])")
 
 
 class Source(Wording):
@@ -41,7 +42,7 @@ class Source(Wording):
         return [
             (bisect_left(starts, name.start()), bisect_left(starts, name.end()))
             for name in _NAME.finditer(self.text)
-            if sum(map(str.isdigit, name[0])) >= 6 or len(re.findall(r"[A-Za-z]\d|\d[A-Za-z]", name[0])) >= 3
+            if sum(map(str.isdigit, name[0])) >= 6 or len(_LETTER_MEETS_DIGIT.findall(name[0])) >= 3
         ]
 
 

@@ -27,7 +27,7 @@ def read_prompt(
     _take(taken, prompt.copies(background))
 
     for name, fragment in own.items():
-        copies = list(prompt.copies(fragment)) or list(prompt.rewrapped_copies(fragment))
+        copies = _copies(prompt, fragment)
         _take(taken, copies)
         negations = [negation_before(prompt, start) for start, _ in copies]
         if None in negations or _is_bare_copy(prompt, fragment):
@@ -42,7 +42,7 @@ def read_prompt(
         if name not in own and not any(source.holds(fragment.keys) for source in allowed)
     }
     whole = {
-        name: [(start, end) for start, end in prompt.copies(fragment) if not all(taken[start:end])]
+        name: [(start, end) for start, end in _copies(prompt, fragment) if not all(taken[start:end])]
         for name, fragment in forbidden.items()
     }
     leaks = {name: copies[0] for name, copies in whole.items() if copies}
@@ -58,6 +58,10 @@ def read_prompt(
         if name not in given and name not in evidence and (difference := alteration(prompt, fragment, taken, pairs)):
             evidence[name] = difference
     return Findings(given, evidence)
+
+
+def _copies(prompt: Wording, fragment: Wording) -> list[Span]:
+    return list(prompt.copies(fragment)) or list(prompt.rewrapped_copies(fragment))
 
 
 def _take(taken: bytearray, spans: Iterable[Span]) -> None:

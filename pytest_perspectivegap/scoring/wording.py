@@ -82,6 +82,8 @@ class Wording:
         """As `copies`, where a marker on one side is a key on the other."""
         if not (other.keys and (self.markers or other.markers)):
             return
+        if not self._vocabulary.issuperset(other.keys):
+            return
         ours, theirs = self._with_markers, other._with_markers
         first = len(other.markers.get(0, ()))
         last = len(theirs) - len(other.markers.get(len(other), ()))
@@ -111,6 +113,10 @@ class Wording:
     @cached_property
     def _joined(self) -> str:
         return _joined(self.keys)
+
+    @cached_property
+    def _vocabulary(self) -> set[str]:
+        return set(self.keys).union(*self.markers.values())
 
     @cached_property
     def _with_markers(self) -> list[tuple[str, int, bool]]:
