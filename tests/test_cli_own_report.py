@@ -29,7 +29,8 @@ def test_answers_are_scored_again_and_the_rest_is_kept(tmp_path):
     flattering = replace(result(ONE), response="{}", status="truncated", calls=(call,))
     results = [result(TWO, repeat=2), flattering, result(TWO), result(TWO, WRITING, generator="mine")]
     done = command("score", write_report(tmp_path / "r.json", results, generator="mine"), f"--out={tmp_path / 'o'}")
-    assert (done.status, done.err) == (0, "")
+    assert done.status == 0
+    assert f"1 changed verdict ({ONE.id}-role_assignment)" in done.err
     for expected in ("generator mine, data starter, scorer robust", "(3/4)", "truncated: 1", "10 in, 20 out"):
         assert expected in done.out
     assert [each.get("repeat") for each in read_jsonl(tmp_path / "o")] == [None, None, 2, None]

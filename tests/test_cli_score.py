@@ -73,8 +73,9 @@ def test_a_duplicate_is_reported_and_counts_once(tmp_path):
     assert f"1 duplicate answer ({ONE.id}-role_assignment)" in done.err
 
 
-def test_a_torn_last_line_leaves_the_run_incomplete(tmp_path):
-    done = score(tmp_path, [row(ONE), row(TWO)], tail='{"evaluation_id": "ba')
+@pytest.mark.parametrize("tail", ['{"evaluation_id": "ba', '{"evaluation_id": "ba\n', '{"response": nu'])
+def test_a_torn_last_line_leaves_the_run_incomplete(tmp_path, tail):
+    done = score(tmp_path, [row(ONE), row(TWO)], tail=tail)
     assert done.status == 2
     assert "line 3, the last, is torn" in done.err
     assert "(2/2)" in done.out
@@ -115,6 +116,8 @@ def test_a_model_s_name_stays_text(tmp_path):
         (row(TWO) | {"task": WRITING}, "", "'evaluation_id' says role_assignment"),
         (row(TWO, response={"a": []}), "", "'response' has the wrong type"),
         (row(TWO, evaluation_id="nowhere__seed_1"), "", "line 2: starter has no evaluation"),
+        (row(TWO), '{"task": 1,}\n', "line 3: not one JSON row"),
+        ({"evaluation_id": TWO.id, "task": WRITING}, "", "'response' is missing"),
         ([], "", "line 2: not a row"),
     ],
 )

@@ -24,9 +24,9 @@ class JsonLines:
             try:
                 rows.append((number, json.loads(line)))
             except (ValueError, RecursionError) as error:
-                cause = getattr(error, "msg", "too deep or too large")
-                if number == lines[-1][0] and line.lstrip().startswith("{") and cause != "Extra data":
+                if number == lines[-1][0] and _is_cut_short(line, error, ended=text.endswith("\n")):
                     return cls(rows, number)
+                cause = getattr(error, "msg", "too deep or too large")
                 raise InputError(f"line {number}: not one JSON row on a line: {cause}") from None
         return cls(rows)
 
@@ -43,3 +43,10 @@ class JsonLines:
         found = {name: Answers(format_name, name, each, routes[name]) for name, each in predictions.items()}
         found[model] = replace(found[model], torn_line=self.torn_line)  # The last model was the one being written.
         return list(found.values())
+
+
+def _is_cut_short(line: str, error: Exception, *, ended: bool) -> bool:
+    """Otherwise the line is whole and wrong, as after an edit by hand."""
+    if not isinstance(error, json.JSONDecodeError) or not line.lstrip().startswith("{") or error.msg == "Extra data":
+        return False
+    return not ended or error.pos >= len(line.rstrip()) or error.msg.startswith("Unterminated")

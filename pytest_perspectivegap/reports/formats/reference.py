@@ -14,7 +14,9 @@ TASK_MARK = "__task_"
 
 
 def recognises(row: dict[str, Any]) -> bool:
-    return "evaluation_id" in row and any(name in row for name in ("response", *(f"{t}_response" for t in TASKS)))
+    answered = any(name in row for name in ("response", *(f"{task}_response" for task in TASKS)))
+    scored = any(task in row for task in TASKS)
+    return "evaluation_id" in row and (answered or ("task" in row and not scored))
 
 
 def read(lines: JsonLines) -> list[Answers]:

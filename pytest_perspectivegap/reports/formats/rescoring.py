@@ -1,6 +1,6 @@
 """From a file's answers to a run: always scored afresh, with one answer for each item."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 
@@ -63,6 +63,7 @@ def rescore(source: Source, dataset: Dataset, scorer: Scorer) -> ScoredRun:
         *_note(duplicates, "duplicate answer", "only the last answer to each item is scored"),
         *_note(retried, "error row", "passed over, since another row answers the same item"),
         *_note(failed, "error row", "left unscored, where the reference scorer would count a miss"),
+        *_note(_changed_verdicts(answers, scorer, kept), "changed verdict", "the report had it the other way"),
     ]
     not_run = answers.not_run
     if answers.torn_line:
@@ -78,6 +79,13 @@ def rescore(source: Source, dataset: Dataset, scorer: Scorer) -> ScoredRun:
 def _with_history(result: Result, prediction: Prediction) -> Result:
     stored = prediction.stored
     return replace(result, calls=stored.calls, test=stored.test) if stored else result
+
+
+def _changed_verdicts(answers: Answers, scorer: Scorer, results: Mapping[str, Result]) -> list[str]:
+    if answers.provenance is None or answers.provenance.scorer != scorer.name:
+        return []
+    stored = (prediction.stored for prediction in answers.predictions if prediction.stored)
+    return [old.key for old in stored if results.get(old.key, old).passed != old.passed]
 
 
 def _note(keys: Sequence[str], noun: str, treatment: str) -> list[str]:
