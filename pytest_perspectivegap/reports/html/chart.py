@@ -1,7 +1,9 @@
 """The published models, with the page's official runs among them."""
 
-from collections.abc import Sequence
+import math
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from string import ascii_lowercase
 
 from ...analysis.leaderboard import leaderboard
 from ...analysis.statistics import Interval
@@ -12,8 +14,8 @@ from .sides import Side
 class Bar:
     name: str
     rate: float
-    source: int | None = None
-    """Its number among the chart's sources; None for a run of this page."""
+    source: str | None = None
+    """Where it was published; None for a run of this page."""
     interval: Interval | None = None
     is_subject: bool = False
 
@@ -25,7 +27,13 @@ class Bar:
 @dataclass(frozen=True)
 class Chart:
     bars: Sequence[Bar]
-    sources: Sequence[str]
+    letters: Mapping[str, str]
+    """The footnote mark of each source. A digit would read as part of a model's version."""
+
+    @property
+    def top(self) -> float:
+        """Where the axis ends: the next ten points above everything drawn."""
+        return math.ceil(10 * max(bar.interval[1] if bar.interval else bar.rate for bar in self.bars)) / 10
 
     def place(self, bar: Bar) -> int | None:
         """Earlier runs take no place, so that the subject's is the rank that every other report gives."""
@@ -34,11 +42,12 @@ class Chart:
 
 
 def chart(sides: Sequence[Side]) -> Chart:
-    sources = list(dict.fromkeys(row.source for row in leaderboard()))
-    published = [Bar(row.model, row.combined / 100, sources.index(row.source) + 1) for row in leaderboard()]
+    sources = dict.fromkeys(row.source for row in leaderboard())
+    published = [Bar(row.model, row.combined / 100, row.source) for row in leaderboard()]
     ours = [
         Bar(side.label, summary.combined_pass_rate, None, summary.combined_interval, side is sides[-1])
         for side in reversed(sides)
         if (summary := side.summary) and summary.official and summary.combined_pass_rate is not None
     ]
-    return Chart(sorted(ours + published, key=lambda bar: -bar.as_published), sources)
+    bars = sorted(ours + published, key=lambda bar: -bar.as_published)
+    return Chart(bars, dict(zip(sources, ascii_lowercase, strict=False)))

@@ -9,6 +9,7 @@ from pathlib import Path
 from jinja2 import Environment, FileSystemLoader, StrictUndefined
 from markupsafe import Markup
 
+from ...analysis.comparison import LEVEL
 from ...analysis.gate import Gate
 from ...analysis.outcomes import Outcome
 from ...analysis.results import Run
@@ -53,6 +54,7 @@ def render_html(
         subject=subject,
         sides=sides,
         pairings=pairings,
+        significance_level=LEVEL,
         verdict=verdict(run, summary, gate),
         gate_lines=wording.gate_lines(gate, _MOST_GATE_LINES) if gate else [],
         error_causes=error_causes(run),

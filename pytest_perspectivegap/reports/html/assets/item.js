@@ -7,6 +7,8 @@ const CELLS = {
   withheld: ["·", "not needed, not given"],
 };
 
+const MOST_LEVEL_HEADS = 4; // With more roles, their names are turned so that every column stays in view.
+
 const heading = (text) => element("h3", {}, text);
 const aside = (...children) => element("p", { className: "aside" }, ...children);
 const distractorTag = (fragment) => fragment.distractor && span("tag", "distractor");
@@ -57,7 +59,7 @@ function grid(answer, evaluation, earlier) {
   const heads = ["Fragment", ...evaluation.roles].map((name) => element("th", { scope: "col" }, isolated(name)));
   const table = element(
     "table",
-    { className: "grid" },
+    { className: evaluation.roles.length > MOST_LEVEL_HEADS ? "grid crowded" : "grid" },
     element("thead", {}, element("tr", {}, heads)),
     element("tbody", {}, rows),
   );

@@ -86,7 +86,7 @@ function refresh() {
   if (changes) matching.sort((a, b) => CHANGE_ORDER.indexOf(changes[a.place]) - CHANGE_ORDER.indexOf(changes[b.place]));
   const filtered = words.length > 0 || Object.keys(FACETS).some((name) => fields[name].value);
   const tally = (filtered ? `${count(matching.length)} of ` : "") + plural(items.length, "item");
-  byId("shown").textContent = changes ? `${tally}, regressions first` : tally;
+  byId("shown").textContent = changes && matching.length > 1 ? `${tally}, regressions first` : tally;
   byId("clear").hidden = !filtered;
   byId("list").hidden = matching.length === 0;
   rows.replaceChildren();

@@ -1,0 +1,100 @@
+"""The size of the HTML report, and the time until it is usable in headless Chromium.
+
+python benchmarks/page.py EVALUATIONS.jsonl TOKENIZER.json PREDICTIONS.jsonl
+"""
+
+import argparse
+import json
+import shutil
+import tempfile
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from statistics import median
+
+from playwright.sync_api import Browser, sync_playwright
+
+from pytest_perspectivegap.analysis.results import Provenance, Result, Run
+from pytest_perspectivegap.benchmark.datasets import Dataset, load_dataset
+from pytest_perspectivegap.files import read_text
+from pytest_perspectivegap.reports.html import render_html
+from pytest_perspectivegap.scoring.scorers import make_scorer
+
+BROWSERS = ("chromium", "chromium-browser", "google-chrome", "google-chrome-stable", "chrome")
+OFFLINE = ["--disable-background-networking", "--disable-component-update", "--disable-sync", "--disable-quic"]
+
+# Each time ends when the frame after the work has been drawn. The first starts with the navigation.
+TIMINGS = """async () => {
+    const drawn = () => new Promise((done) => requestAnimationFrame(() => setTimeout(() => done(performance.now()))));
+    const timed = async (work) => {
+        const start = performance.now();
+        work();
+        return (await drawn()) - start;
+    };
+    const link = document.querySelector("#list a");
+    if (!link) throw new Error("the page lists no item");
+    const usable = await drawn();
+    const opening = await timed(() => link.click());
+    document.querySelector("dialog").close();
+    await drawn();
+    const search = document.querySelector("[name=search]");
+    search.value = "a word that sends the search through every text";
+    const searching = await timed(() => search.dispatchEvent(new Event("input", { bubbles: true })));
+    return { "until usable": usable, "opening an item": opening, "first search": searching };
+}"""
+
+
+@contextmanager
+def chromium() -> Iterator[Browser]:
+    executable = next(filter(None, map(shutil.which, BROWSERS)), None)
+    if executable is None:
+        raise SystemExit("needs Chromium or Google Chrome on PATH")
+    with sync_playwright() as playwright:
+        yield playwright.chromium.launch(executable_path=executable, args=OFFLINE)
+
+
+def scored_run(dataset: Dataset, tokenizer: Path, predictions: Path) -> Run:
+    scorer = make_scorer("paper", dataset, tokenizer)
+    rows = [json.loads(line) for line in read_text(predictions).split("\n") if line]
+    results = []
+    for row in rows:
+        evaluation = dataset.find(row["evaluation_id"].partition("__task_")[0])
+        results.append(Result.scored(evaluation.case(row["task"]).item, evaluation, scorer, row["response"], "ok"))
+    return Run(Provenance(rows[0].get("model"), dataset.name, dataset.digest, scorer.name), results)
+
+
+def load_timings(browser: Browser, file: Path) -> dict[str, float]:
+    with browser.new_context() as context:
+        page = context.new_page()
+        page.goto(file.as_uri())
+        timings: dict[str, float] = page.evaluate(TIMINGS)
+    return timings
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
+    parser.add_argument("dataset", help="`official` or the rendered rows")
+    parser.add_argument("tokenizer", type=Path)
+    parser.add_argument("predictions", type=Path, help="answers in the reference's format")
+    parser.add_argument("--loads", type=int, default=9, help="how often to load the page, each time in a new context")
+    options = parser.parse_args()
+
+    dataset = load_dataset(options.dataset)
+    run = scored_run(dataset, options.tokenizer, options.predictions)
+    start = time.perf_counter()
+    html = render_html([run], dataset.find).encode()
+    print(f"{len(run.results)} items: {len(html) / 1e6:.2f} MB, written in {time.perf_counter() - start:.2f} s")
+
+    with tempfile.TemporaryDirectory() as folder, chromium() as browser:
+        file = Path(folder) / "report.html"
+        file.write_bytes(html)
+        loads = [load_timings(browser, file) for _ in range(options.loads)]
+        print(f"Chromium {browser.version}, {options.loads} loads")
+    for name in loads[0]:
+        times = [load[name] for load in loads]
+        print(f"{name}: median {median(times):.0f} ms, slowest {max(times):.0f} ms")
+
+
+if __name__ == "__main__":
+    main()
