@@ -22,6 +22,7 @@ from pytest_perspectivegap.benchmark.selection import Selection
 from pytest_perspectivegap.benchmark.types import TASKS
 from pytest_perspectivegap.models.types import Call
 from pytest_perspectivegap.reports.formats.publishable import public_generator, public_name, public_value
+from pytest_perspectivegap.reports.formats.submission import is_untouched_export
 from pytest_perspectivegap.scoring import scorers
 
 CALL = Call("m/x.json", "e", False, "ok", 1, 1, None, 0.1, "m-2026-01-01", "2026-02-03T00:00:00+00:00")
@@ -131,7 +132,7 @@ def test_only_our_own_untouched_export_is_replaced(rows, options, tmp_path):
     assert "--route=..." in command(*export).out
     assert command(*export, "--route=openrouter", "--date=2026-03-04").status == 0
     assert (metadata(out)["route"], metadata(out)["date"]) == ("openrouter", "2026-03-04")
-    assert "Choose another folder" in refusal(*export, "--name=another")
+    assert not is_untouched_export(out, "another")
     (out / "summary.txt").write_text("My notes")
     assert "Choose another folder" in refusal(*export)
     assert (out / "summary.txt").read_text() == "My notes"

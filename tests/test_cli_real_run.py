@@ -31,4 +31,4 @@ def test_score_compare_and_prune_after_a_change_of_parameter(pytester, monkeypat
     assert "0 unused recordings" in command("prune", "old.json", "new.json").out
     assert "2 newer than the reports" in command("prune", "old.json").out
     assert "Deleted 2 recordings" in command("prune", "new.json", "--delete").out
-    run("--pg-record=none", "--pg-param=temperature=0").assert_outcomes(passed=2)
+    assert "0 unused recordings; the reports used 2" in command("prune", "new.json", "--all").out

@@ -44,10 +44,11 @@ def test_a_usage_error_is_one_line_and_status_4(arguments, cause):
     assert message.count("\n") == 1
 
 
-def test_a_closed_pipe_ends_it_quietly():
+@pytest.mark.parametrize("arguments", [["show", "bat_calls"], ["render", "--out=/dev/stdout"]])
+def test_a_closed_pipe_ends_it_quietly(arguments):
     reading, writing = os.pipe()
     os.close(reading)
-    done = subprocess.run([*PROGRAM, "show", "bat_calls", STARTER], stdout=writing, stderr=subprocess.PIPE)
+    done = subprocess.run([*PROGRAM, *arguments, STARTER], stdout=writing, stderr=subprocess.PIPE)
     os.close(writing)
     assert (done.returncode, done.stderr) == (141, b"")
 

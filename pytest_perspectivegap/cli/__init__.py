@@ -19,10 +19,10 @@ def main(argv: Sequence[str] | None = None) -> int:
     try:
         status = _run(argv)
         sys.stdout.flush()
-    except BrokenPipeError:
-        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())  # Else the flush at exit fails again.
-        return _CLOSED_PIPE
     except (InputError, OSError) as error:
+        if isinstance(error.__context__ or error, BrokenPipeError):  # It has a context after --out=/dev/stdout.
+            os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())  # Else the flush at exit fails again.
+            return _CLOSED_PIPE
         warn(f"perspectivegap: error: {_in_our_options(str(error))}")
         return BAD_INPUT
     except KeyboardInterrupt:
