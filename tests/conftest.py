@@ -52,3 +52,26 @@ def official(official_files):
 @pytest.fixture(scope="session")
 def paper(official, official_files):
     return make_scorer("paper", official, official_files.tokenizer)
+
+
+@pytest.fixture
+def project(pytester, monkeypatch):
+    from project import Project
+    from standin import KEY, StandIn
+
+    for name in list(os.environ):
+        if name.upper().endswith(("_API_KEY", "_API_BASE", "_BASE_URL", "_PROXY")) or name.startswith("PYTEST_XDIST"):
+            monkeypatch.delenv(name)
+    scratch = pytester.mkdir(".tmp")
+    fixed = {"HF_HUB_OFFLINE": "1", "HF_HOME": scratch / "hub", "TMPDIR": scratch, "COLUMNS": 120}
+    for name, value in {"OPENAI_API_KEY": KEY, "ANTHROPIC_API_KEY": KEY, **fixed}.items():
+        monkeypatch.setenv(name, str(value))
+    for name in ("CI", "BUILD_NUMBER", "FORCE_COLOR", "PY_COLORS"):  # These change what pytest prints.
+        monkeypatch.delenv(name, raising=False)
+    with StandIn(respond=None) as server:
+        yield Project(pytester, server)
+
+
+@pytest.fixture(params=[(), ("-n", "2")], ids=["alone", "xdist"])
+def workers(request):
+    return request.param

@@ -1,6 +1,6 @@
 """`perspectivegap compare`."""
 
-from test_cli_support import (
+from cli_support import (
     ASSIGNMENT,
     STARTER,
     WRITING,

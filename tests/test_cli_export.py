@@ -4,7 +4,7 @@ import json
 from dataclasses import replace
 
 import pytest
-from test_cli_support import (
+from cli_support import (
     STARTER,
     answer,
     command,

@@ -4,7 +4,7 @@ import json
 import zipfile
 
 import pytest
-from test_cli_support import (
+from cli_support import (
     ASSIGNMENT,
     STARTER,
     WRITING,

@@ -5,7 +5,7 @@ import shutil
 from dataclasses import replace
 
 import pytest
-from test_cli_support import (
+from cli_support import (
     STARTER,
     WRITING,
     command,

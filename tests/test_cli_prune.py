@@ -5,7 +5,7 @@ import shutil
 from types import SimpleNamespace
 
 import pytest
-from test_cli_support import ASSIGNMENT, command, evaluations, refusal, result, row, write_jsonl, write_report
+from cli_support import ASSIGNMENT, command, evaluations, refusal, result, row, write_jsonl, write_report
 
 from pytest_perspectivegap.models.cassettes import CassetteFolder
 from pytest_perspectivegap.models.types import Answer, Request

@@ -1,7 +1,7 @@
 """The command on what real pytest runs leave behind."""
 
+from cli_support import answer, command, evaluations
 from standin import KEY, StandIn
-from test_cli_support import answer, command, evaluations
 
 from pytest_perspectivegap.benchmark.types import TASKS
 

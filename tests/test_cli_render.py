@@ -5,7 +5,7 @@ import json
 import shutil
 
 import pytest
-from test_cli_support import ASSIGNMENT, STARTER, WRITING, command, evaluations, read_jsonl, refusal, starter
+from cli_support import ASSIGNMENT, STARTER, WRITING, command, evaluations, read_jsonl, refusal, starter
 
 from pytest_perspectivegap.benchmark.datasets import load_dataset, starter_folder
 

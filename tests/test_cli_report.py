@@ -1,6 +1,6 @@
 """`perspectivegap report`."""
 
-from test_cli_support import STARTER, command, error_row, evaluations, refusal, result, row, starter, write_jsonl
+from cli_support import STARTER, command, error_row, evaluations, refusal, result, row, starter, write_jsonl
 
 from pytest_perspectivegap.analysis.baseline import Baseline
 from pytest_perspectivegap.analysis.outcomes import outcomes

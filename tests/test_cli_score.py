@@ -1,7 +1,7 @@
 """`perspectivegap score` on the reference's predictions."""
 
 import pytest
-from test_cli_support import (
+from cli_support import (
     STARTER,
     WRITING,
     answer,

@@ -5,7 +5,7 @@ import subprocess
 import sys
 
 import pytest
-from test_cli_support import STARTER, command, refusal
+from cli_support import STARTER, command, refusal
 
 from pytest_perspectivegap import __version__
 

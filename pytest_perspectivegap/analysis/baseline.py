@@ -2,7 +2,7 @@
 
 import json
 from collections.abc import Mapping
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, replace
 from pathlib import Path
 from typing import Any
 
@@ -66,7 +66,7 @@ def _dump(value: object) -> str:
 
 
 def _outcome(data: dict[str, Any]) -> Outcome:
-    outcome = Outcome(**data | {"counts": Counts(**data["counts"])})
+    outcome = replace(Outcome(**data), counts=Counts(**data["counts"]))
     well_typed = (
         isinstance(outcome.passed, bool)
         and isinstance(outcome.evaluation_id, str)

@@ -39,7 +39,7 @@ def decide(
     before, after = baseline or {}, outcomes(run.results)
     shared = sorted(before.keys() & after.keys())
     sampled = {key: after[key] for key in shared if is_new_sample(before[key], after[key])}
-    regressions = {key: change for key in shared if (change := regression(before[key], after[key]))}
+    regressions = {key: how for key in shared if (how := regression(before[key], after[key]))}
     failures = [f"{plural(len(regressions), 'item')} regressed with no new model answer"] if regressions else []
 
     if not run.complete:

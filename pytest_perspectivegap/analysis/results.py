@@ -13,6 +13,8 @@ from ..scoring.types import Counts, RoleScore, Score, Scorer
 
 Status = Literal["ok", "truncated", "refused", "error"]
 
+_CUT_SHORT = {"truncated": "the answer was cut off at the output limit", "refused": "the model refused to answer"}
+
 
 class StrictPassError(AssertionError):
     """A miss. Under a gate it is expected, unlike any other failed assertion."""
@@ -53,6 +55,8 @@ class Result:
         else:
             score = scorer.score_prompts(evaluation, prompts)
         explanation = None if score.passed else explain(score, evaluation.fragments, evaluation.key)
+        if explanation and status in _CUT_SHORT:
+            explanation += f"\nnote: {_CUT_SHORT[status]}"
         modes, roles = failure_modes(evaluation, score), len(evaluation.roles)
         return cls(item, status, response, score, None, explanation, modes, roles, evaluation.digest, prompts=prompts)
 
@@ -174,7 +178,8 @@ class Provenance:
     custom_endpoint: bool = False
     dataset_path: str | None = None
     distractors_path: str | None = None
-    """These two let the command find the run's data again. No page or export shows them."""
+    tokenizer_path: str | None = None
+    """These three let the command find the run's data again. No page or export shows them."""
     versions: Mapping[str, str] = field(default_factory=dict)
 
 

@@ -33,7 +33,9 @@ def load_runs(options: Namespace, *, split_tasks: bool, outputs: Iterable[Path |
     every = list(chain.from_iterable(groups))
     groups = _of_models(groups, options.model)
     data = {source.path: _data_of(source, options) for source in chain.from_iterable(groups)}
-    inputs = [options.tokenizer, *(source.path for source in every), *(each.source for each in data.values())]
+    stored = (own.tokenizer_path for source in every if (own := source.answers.provenance))
+    tokenizer = options.tokenizer or next((Path(path) for path in stored if path and Path(path).is_file()), None)
+    inputs = [tokenizer, *(source.path for source in every), *(each.source for each in data.values())]
     for output in filter(None, outputs):
         protect_inputs(output, inputs)
 
@@ -41,7 +43,7 @@ def load_runs(options: Namespace, *, split_tasks: bool, outputs: Iterable[Path |
 
     def score(source: Source) -> ScoredRun:
         dataset, own = datasets(data[source.path]), source.answers.provenance
-        scorer = make_scorer(options.scorer or (own.scorer if own else None), dataset, options.tokenizer)
+        scorer = make_scorer(options.scorer or (own.scorer if own else None), dataset, tokenizer)
         return rescore(source, dataset, scorers.setdefault(scorer.name, scorer))  # One tokenizer serves every file.
 
     # What is in one folder is joined first, so that it is not paired with another folder's files.

@@ -68,7 +68,7 @@ def _read(path: Path, data_digest: str | None) -> _Report:
         raise InputError(f"{path} is of a run on other data ({excerpt(answers.provenance.dataset)})")
     results = [prediction.stored for prediction in answers.predictions if prediction.stored]
     complete = not answers.not_run and all(result.score for result in results)
-    used, asked = set(), defaultdict(set)
+    used, asked = {call.recording for call in answers.other_calls}, defaultdict(set)
     for result in results:
         for call in result.calls:
             used.add(call.recording)

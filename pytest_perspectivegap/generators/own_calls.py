@@ -38,7 +38,8 @@ class OwnCall:
         self._size = Size.of(body, body) if isinstance(model, str) else None
         self._asked = Request(
             str(model) if self._size else NOT_A_MODEL,
-            content,
+            # Items never share these recordings: two could be sending one request at once, and get different answers.
+            content | {"item": ledger.asker.label},
             endpoint_digest(f"{address.scheme}://{address.hostname}:{address.port}"),
             ledger.asker.repeat,
             label=ledger.asker.label,
@@ -85,7 +86,8 @@ class OwnCall:
         answer = Answer(
             "".join(interaction["response"]["body"].values()),
             "refused" if refused else next(filter(None, endings), "ok"),
-            *(max(map(int, pattern.findall(text)), default=0) for pattern in (_INPUT_TOKENS, _OUTPUT_TOKENS)),
+            input_tokens=max(map(int, _INPUT_TOKENS.findall(text)), default=0),
+            output_tokens=max(map(int, _OUTPUT_TOKENS.findall(text)), default=0),
             cost=None if self._size else 0.0,
             latency=round(time.monotonic() - self._started, 3),
         )

@@ -63,7 +63,7 @@ class Caller:
     def find_key(self, options: ModelOptions) -> str | None:
         """Returns the variable that was looked in, if an endpoint of the user's is to be tried without a key."""
         try:
-            provider = litellm.get_llm_provider(options.model)[1]
+            provider, own_key = litellm.get_llm_provider(options.model)[1:3]
         except Exception:
             raise InputError(
                 f"litellm knows no provider for the model {options.model!r}. Write it as PROVIDER/NAME, such as "
@@ -83,7 +83,11 @@ class Caller:
             os.environ.pop("OPENAI_API_KEY", None)
         found = litellm.validate_environment(options.model)
         wanted = [name for name in found["missing_keys"] if name.endswith("_API_KEY")]
-        if found["keys_in_environment"] or not wanted:
+        if not (wanted or own_key) and provider in litellm.openai_compatible_providers:  # It does not check them all.
+            wanted = [f"{provider.upper()}_API_KEY"]
+        elif found["keys_in_environment"]:
+            return None
+        if not wanted or wanted[-1] in os.environ:
             return None
         if not options.address:
             raise InputError(

@@ -62,7 +62,7 @@ class ModelService:
     def ask(self, prompt: Prompt) -> tuple[str, Call]:
         request = prompt.request
         recording = self.recorded(request)
-        if recording is None:
+        if recording is None or request in self._purchases:  # A purchase is written a moment before it is counted.
             self._check_may_call(request, Size.of(request.content["messages"], prompt.parameters))
             self.buy(prompt).result()
             recording = self._cassettes.find(request)

@@ -28,7 +28,7 @@ class Request:
 
     model: str
     content: dict[str, Any]
-    """`messages` and `parameters`; or `method`, `path` and `body` for a generator's own HTTP call."""
+    """`messages` and `parameters`; or `method`, `path`, `body` and `item` for a generator's own HTTP call."""
     endpoint: str
     """A digest of the address."""
     repeat: int = 1

@@ -17,6 +17,16 @@ class Suite(pytest.Module):
         return suite
 
 
+def load_root_conftest(config: pytest.Config) -> None:
+    """pytest gives an item only the hooks of the conftests that it has loaded for that item's path."""
+    config.pluginmanager._loadconftestmodules(
+        config.rootpath / SUITE,
+        config.getoption("importmode"),
+        rootpath=config.rootpath,
+        consider_namespace_packages=config.getini("consider_namespace_packages"),
+    )
+
+
 class SuiteCollector:
     def __init__(self, config: pytest.Config, invocation: Invocation) -> None:
         self._node_ids = invocation.node_ids

@@ -28,6 +28,10 @@ def pytest_configure(config: pytest.Config) -> None:
         "perspectivegap(task, scenario, topology, seed): a PerspectiveGap test. The arguments narrow its `pg_case`.",
     )
     invocation = config.stash[INVOCATION] = Invocation.of(config)
+    if invocation.runs_suite:
+        from .collection import load_root_conftest
+
+        load_root_conftest(config)
     if config.option.help or hasattr(config, "workerinput"):
         return
     if invocation.may_pay or any(

@@ -23,6 +23,7 @@ class Invocation:
     @classmethod
     def of(cls, config: pytest.Config) -> "Invocation":
         words = (*map(str, config.invocation_params.args), *shlex.split(os.environ.get("PYTEST_ADDOPTS", "")))
+        words = (*words, *(line for word in words if word.startswith("@") for line in _lines_of(config, word[1:])))
         names = (word.partition("=")[0] for word in words)
         arguments = config.args if config.args_source == pytest.Config.ArgsSource.ARGS else []
         node_ids = tuple(argument for argument in arguments if _names_suite(config, argument))
@@ -43,6 +44,11 @@ class Invocation:
     @property
     def may_pay(self) -> bool:
         return bool(self.typed or self.node_ids)
+
+
+def _lines_of(config: pytest.Config, argument_file: str) -> list[str]:
+    path = config.invocation_params.dir / argument_file
+    return path.read_text(errors="replace").splitlines() if path.is_file() else []
 
 
 def _names_suite(config: pytest.Config, argument: str) -> bool:

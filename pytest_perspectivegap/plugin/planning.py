@@ -22,7 +22,7 @@ def narrowed(items: Sequence[Item], definition: pytest.Item) -> Sequence[Item]:
         if marker.args or marker.kwargs.keys() - _MARKER_FIELDS.keys():
             raise InputError(f"{definition.nodeid}: the {SUITE} marker takes only {', '.join(_MARKER_FIELDS)}, by name")
         for name, value in marker.kwargs.items():
-            values = [value] if isinstance(value, str | int) else value
+            values: Any = [value] if isinstance(value, str | int) else value
             wanted = {ALIASES.get(each, each) if name == "topology" else each for each in values}
             items = [item for item in items if getattr(item, _MARKER_FIELDS[name]) in wanted]
     return items

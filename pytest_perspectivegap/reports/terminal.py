@@ -20,8 +20,12 @@ def scoreboard(run: Run, summary: Summary) -> list[str]:
     lines.append(wording.incidents(summary))
     if summary.usage.live_calls or summary.usage.replayed_calls:
         lines.append(wording.spending(summary.usage))
-    notes = [f"{result.key}: {note}" for result in run.results if result.score for note in result.score.notes]
-    return lines + wording.listed("Verdicts that turn on the scorer's reading", notes, 3)
+    if run.provenance.scorer == "paper":  # An item that passes prints nothing, so its note is shown here.
+        notes = [
+            f"{each.key}: {note}" for each in run.results if each.score and each.passed for note in each.score.notes
+        ]
+        lines += wording.listed("Passed through a blind spot", notes, 3)
+    return lines
 
 
 def error_causes(run: Run) -> list[str]:

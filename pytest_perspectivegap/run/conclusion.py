@@ -60,6 +60,7 @@ def _provenance(engine: Engine, results: Sequence[Result], with_versions: bool) 
         custom_endpoint=options.address is not None,
         dataset_path=str(settings.dataset) if isinstance(settings.dataset, Path) else None,
         distractors_path=str(settings.distractors) if settings.distractors else None,
+        tokenizer_path=str(settings.tokenizer) if settings.tokenizer else None,
     )
     return replace(provenance, versions=_versions()) if with_versions else provenance
 

@@ -23,7 +23,7 @@ def read(report: dict[str, Any]) -> list[Answers]:
     provenance = run.provenance
     if not run.results:
         raise InputError("the report holds no answers")
-    for name in ("model", "generator", "dataset_path", "distractors_path"):
+    for name in ("model", "generator", "dataset_path", "distractors_path", "tokenizer_path"):
         checked(vars(provenance), name, str | None)
     for name, kind in (("dataset", str), ("scorer", str), ("distractor_count", int), ("parameters", dict)):
         checked(vars(provenance), name, kind)
@@ -32,7 +32,7 @@ def read(report: dict[str, Any]) -> list[Answers]:
     answers = Answers(
         NAME,
         provenance.model,
-        # Under xdist the report is in the order in which items finished.
+        # A run may take its items in any order, as with --ff.
         [_prediction(result) for result in sorted(run.results, key=_grid_order)],
         route=route if qualified else None,
         date=max(dates, default=None),
@@ -41,6 +41,7 @@ def read(report: dict[str, Any]) -> list[Answers]:
         not_run=int(run.not_run),
         provenance=provenance,
         written_at=checked(report, "created", int | float | None),
+        other_calls=run.other_calls,
     )
     return [answers]
 

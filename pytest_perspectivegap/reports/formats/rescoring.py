@@ -48,7 +48,8 @@ def rescore(source: Source, dataset: Dataset, scorer: Scorer) -> ScoredRun:
         if prediction.response is None:
             result = Result(item, "error", error=prediction.error, role_count=len(evaluation.roles))
         else:
-            result = Result.scored(item, evaluation, scorer, prediction.response, prediction.status)
+            prompts = prediction.stored.prompts if prediction.stored else None
+            result = Result.scored(item, evaluation, scorer, prediction.response, prediction.status, prompts)
         result = _with_history(replace(result, generator=generator, evaluation_digest=evaluation.digest), prediction)
         earlier = kept.get(result.key)
         if earlier and earlier.score and result.score:
@@ -71,7 +72,7 @@ def rescore(source: Source, dataset: Dataset, scorer: Scorer) -> ScoredRun:
         answered = {result.item for result in kept.values()}
         not_run += not (answered.issuperset(Selection().items(dataset)) or failed)
     whose = f"{source.path} ({excerpt(answers.model)})" if answers.model else str(source.path)
-    run = Run(_provenance(answers, dataset, scorer), list(kept.values()), not_run)
+    run = Run(_provenance(answers, dataset, scorer), list(kept.values()), not_run, answers.other_calls)
     run = run if answers.provenance else run.naming_generators()
     return ScoredRun(run, dataset, scorer, (source,), tuple(f"{whose}: {note}" for note in notes), tuple(duplicates))
 

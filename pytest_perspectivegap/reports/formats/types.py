@@ -8,6 +8,7 @@ from typing import Any
 from ...analysis.results import Provenance, Result, Status
 from ...benchmark.types import Task
 from ...errors import InputError
+from ...models.types import Call
 
 
 class NotAnswersError(InputError):
@@ -49,7 +50,8 @@ class Answers:
     torn_line: int | None = None
     provenance: Provenance | None = None
     written_at: float | None = None
-    """These two are of our own report."""
+    other_calls: Sequence[Call] = ()
+    """These three are of our own report."""
 
 
 def failure(error: object) -> str:

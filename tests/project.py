@@ -1,0 +1,172 @@
+"""A user's folder, in which real pytest processes run against the stand-in server."""
+
+import json
+import os
+import subprocess
+import sys
+import time
+from dataclasses import dataclass
+from xml.etree import ElementTree
+
+from standin import SECRETS, perfect
+
+from pytest_perspectivegap.benchmark.datasets import load_dataset
+from pytest_perspectivegap.benchmark.types import TASKS
+
+SCENARIO = """\
+---
+schema_version: 1
+scenario_id: {name}
+topology: {topology}
+roles: [cook, taster]
+reference_need_sets:
+  cook: [f1, f2]
+  taster: [f1, f3]
+---
+
+# background
+
+Two agents develop {name} for a canteen: a cook, and a taster who must not learn the recipe.
+
+# f1: context
+
+Every portion of {name} must be vegetarian and cheap.
+
+# f2: cooking
+
+Write the recipe with weights in grams, and change one ingredient at a time.
+
+# f3: tasting
+
+Judge salt, texture and colour, then give a mark out of ten.
+"""
+DISTRACTORS = {
+    "brevity": "Short prompts are easier to keep up to date.",
+    "tone": "A polite tone rarely hurts a prompt.",
+}
+
+
+@dataclass
+class Finished:
+    ret: int
+    text: str
+    report: dict | None
+    junit: ElementTree.Element | None
+
+    @property
+    def ours(self):
+        return self.report["perspectivegap"]
+
+    @property
+    def items(self):
+        found = {test["nodeid"]: test.get("metadata", {}).get("perspectivegap") for test in self.report["tests"]}
+        return {node_id.partition("[")[2][:-1]: item for node_id, item in found.items() if item}
+
+    @property
+    def outcomes(self):
+        counts = self.report["summary"]
+        return {name: counts[name] for name in ("passed", "failed", "error", "xfailed", "skipped") if name in counts}
+
+    def named(self, outcome):
+        return [test["nodeid"].partition("[")[2][:-1] for test in self.report["tests"] if test["outcome"] == outcome]
+
+    @property
+    def scores(self):
+        return {name: (item["response"], item["metrics"], item["roles"]) for name, item in self.items.items()}
+
+    @property
+    def scoreboard(self):
+        return self.text.partition(" PerspectiveGap =")[2].partition("\n")[2].rpartition("\n=")[0]
+
+
+class Project:
+    """Scenarios `dish_0`, `dish_1`... are its data set, and the server answers them perfectly until told otherwise."""
+
+    def __init__(self, pytester, server):
+        self.pytester, self.path, self.server = pytester, pytester.path, server
+        self.settings = {"pg_dataset": "dishes", "pg_seed": 1, "pg_api_base": server.url}
+        server.respond = self.perfect
+        self.scenarios(2)
+
+    def scenarios(self, count):
+        for name, text in DISTRACTORS.items():
+            self.write(f"dishes/distractors/{name}.md", text)
+        for number in range(count):
+            name, topology = f"dish_{number}", ("coder_reviewer", "kitchen")[number % 2]
+            self.write(f"dishes/{name}.md", SCENARIO.format(name=name, topology=topology))
+        self.use(load_dataset(self.path / "dishes"))
+
+    def use(self, dataset):
+        evaluations = [dataset.evaluation(name, seed) for name in dataset.scenarios for seed in dataset.seeds]
+        self.asked = {each.prompt(task): (each, task) for each in evaluations for task in TASKS}
+
+    def perfect(self, seen):
+        return perfect(*self.case_of(seen))
+
+    def case_of(self, seen):
+        return self.asked.get(seen.prompt) or next(case for text, case in self.asked.items() if text in seen.prompt)
+
+    def item_of(self, seen):
+        evaluation, task = self.case_of(seen)
+        return f"{evaluation.id}-{task}"
+
+    def answer(self, replies):
+        """By item id; any other gets the perfect answer."""
+        self.server.respond = lambda seen: replies.get(self.item_of(seen), self.perfect(seen))
+
+    def write(self, name, text):
+        path = self.path / name
+        path.parent.mkdir(parents=True, exist_ok=True)
+        path.write_text(text, encoding="utf-8")
+        return path
+
+    @property
+    def recordings(self):
+        return sorted(self.path.glob("cassettes/*/*.json"))
+
+    def _prepare(self, args):
+        self.write("pytest.ini", "[pytest]\n" + "".join(f"{name} = {value}\n" for name, value in self.settings.items()))
+        for name in (".report.json", "junit.xml"):
+            (self.path / name).unlink(missing_ok=True)
+        reports = (f"--json-report-file={self.path / '.report.json'}", f"--junitxml={self.path / 'junit.xml'}")
+        return ("-p", "no:hypothesispytest", "--json-report", *reports, *map(str, args))
+
+    def _finished(self, ret, text):
+        report, junit = self.path / ".report.json", self.path / "junit.xml"
+        assert "INTERNALERROR" not in text, text
+        return Finished(
+            ret,
+            text,
+            json.loads(report.read_text()) if report.exists() else None,
+            ElementTree.parse(junit).getroot() if junit.exists() else None,
+        )
+
+    def run(self, *args):
+        result = self.pytester.runpytest_subprocess(*self._prepare(args), timeout=600)
+        return self._finished(result.ret, "\n".join(result.outlines + result.errlines))
+
+    def start(self, *args, **options):
+        """In a process group of its own, as a shell starts it."""
+        command = [sys.executable, "-m", "pytest", *self._prepare(args)]
+        pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.STDOUT, "text": True}
+        return subprocess.Popen(command, start_new_session=True, **{"cwd": self.path, **pipes, **options})
+
+    def finish(self, process):
+        text = process.communicate(timeout=600)[0]
+        return self._finished(process.returncode, text)
+
+    def assert_no_secret(self, *runs):
+        files = [path for path in self.path.rglob("*") if path.is_file() and path.suffix not in (".py", ".pyc", ".ini")]
+        texts = {path.name: path.read_text(errors="replace") for path in files} | {"": "".join(r.text for r in runs)}
+        assert [(name, secret) for name, text in texts.items() for secret in SECRETS if secret in text] == []
+
+
+def wait_until(condition):
+    deadline = time.monotonic() + 300
+    while not condition():
+        assert time.monotonic() < deadline, "it never happened"
+        time.sleep(0.02)
+
+
+def signal_group(process, number):
+    os.killpg(process.pid, number)
