@@ -4,6 +4,7 @@ import json
 from collections import Counter
 
 import pytest
+from conftest import unavailable
 
 from pytest_perspectivegap.benchmark.datasets import load_dataset
 from pytest_perspectivegap.benchmark.rows import write_rows
@@ -39,7 +40,7 @@ def test_a_sample_is_spread_over_the_topologies_and_grows_by_adding(official):
 def test_each_distractor_count_adds_to_the_one_before(official_files, source):
     source = official_files.evaluations if source == "official" else source
     if source != "starter" and not (source.parent / "distractors").is_dir():
-        pytest.skip("needs the third official distractor beside the data")
+        unavailable("needs the third official distractor beside the data")
     default = Selection(sample=1).evaluations(load_dataset(source))[0]
     counts = [load_dataset(source, distractor_count=count).find(default.id) for count in range(4)]
     assert counts[1] == default

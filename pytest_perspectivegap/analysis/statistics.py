@@ -61,8 +61,9 @@ def drop_p_value(differences: Observations) -> float:
         return 1.0
     if len(totals) > _MOST_EXACT_CLUSTERS:
         return NormalDist().cdf(math.fsum(totals) / math.hypot(*totals))
-    unit = math.fsum(map(abs, totals)) / _TEST_RESOLUTION
-    steps = [math.ceil(round(abs(total) / unit, 6)) for total in totals]
+    scale = _TEST_RESOLUTION / math.fsum(map(abs, totals))
+    scale = math.floor(scale) or scale  # A whole scale keeps the ties between sums of whole passes.
+    steps = [math.ceil(round(abs(total) * scale, 6)) or 1 for total in totals]
     risen = sum(step for step, total in zip(steps, totals, strict=True) if total > 0)
     # The product of (1 + x^step), as one integer with a lane of bits for each power k: the subsets that sum to k.
     lane, ways = len(steps) + 1, 1
