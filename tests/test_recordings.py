@@ -2,11 +2,13 @@
 
 import json
 import shutil
+import threading
 from collections import Counter
 
 import httpx
 import pytest
 import vcr
+from project import wait_until
 from standin import StandIn, error
 
 MODEL = "--pg-model=openai/stand-in"
@@ -132,3 +134,42 @@ def test_two_runs_share_a_folder_and_pay_once(project):
     assert set(Counter(project.server.prompts).values()) == {1}
     assert sorted(project.path.glob("cassettes/*/*")) == project.recordings
     assert len(project.recordings) == 12
+
+
+SAME_FOR_BOTH_TASKS = "def generate(brief, model): return model(brief.background)"
+
+
+@pytest.mark.parametrize("args", [(), ("--pg-concurrency=4",), ("-n", "2"), ("--pg-record=all",)])
+def test_items_that_send_the_same_request_share_its_recording(project, args):
+    project.write("mine.py", SAME_FOR_BOTH_TASKS)
+    project.server.respond = lambda seen: f"answer {len(project.server.seen)}"
+    live = project.run(MODEL, "--pg-generator=mine:generate", *args)
+    assert (live.outcomes, len(project.server.seen), len(project.recordings)) == ({"failed": 4}, 2, 2)
+    assert project.run(MODEL, "--pg-generator=mine:generate", "--pg-record=none").scores == live.scores
+
+
+def test_a_run_finds_what_another_has_since_recorded_for_another_item(project):
+    project.write("mine.py", SAME_FOR_BOTH_TASKS)
+    args = (MODEL, "--pg-generator=mine:generate", "--junitxml=", "--json-report-file=none")
+    go_on = threading.Event()
+    project.server.respond = lambda seen: "{}" if "dish_1" in seen.prompt or go_on.wait(300) else None
+    slow = project.start(*args, "--pg-task=role_assignment")
+    wait_until(lambda: project.server.seen)
+    project.run(*args, "--pg-task=prompt_writing", "--pg-scenario=dish_1")
+    go_on.set()
+    assert (project.finish(slow).ret, len(project.server.seen), len(project.recordings)) == (1, 2, 2)
+
+
+def test_recording_again_leaves_no_old_answer_in_a_merged_folder(project):
+    project.write("mine.py", SAME_FOR_BOTH_TASKS)
+    args = (MODEL, "--pg-generator=mine:generate", "--pg-scenario=dish_0")
+    project.server.respond = lambda seen: f"answer {len(project.server.seen)}"
+    project.run(*args, "--pg-task=role_assignment")
+    project.run(*args, "--pg-task=prompt_writing", "--pg-cassettes=other")
+    shutil.copytree(project.path / "other", project.path / "cassettes", dirs_exist_ok=True)
+
+    def answers(mode):
+        return [item["response"] for item in project.run(*args, f"--pg-record={mode}").items.values()]
+
+    assert answers("none") == ["answer 1", "answer 2"]
+    assert answers("all") == answers("none") == ["answer 3"] * 2

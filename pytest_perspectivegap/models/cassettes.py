@@ -5,7 +5,6 @@ import json
 import re
 import tempfile
 import threading
-from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from datetime import UTC, datetime
@@ -69,16 +68,13 @@ class CassetteFolder:
         return self.root / request.folder / f"{safe_name(request.label)}.{request.digest}.{request.endpoint}.json"
 
     def listing(self, folder: str) -> dict[str, list[str]]:
-        """File names by request digest and by label, as they were when first asked for."""
+        """File names by request digest and by label: those there when first asked for, and those learnt of since."""
         with self._lock:
             if folder not in self._listings:
-                names: dict[str, list[str]] = defaultdict(list)
+                self._listings[folder] = {}
                 with contextlib.suppress(OSError):
                     for name in sorted(path.name for path in (self.root / folder).iterdir()):
-                        if parts := _NAME.fullmatch(name):
-                            names[parts["digest"]].append(name)
-                            names[parts["label"]].append(name)
-                self._listings[folder] = dict(names)
+                        _add(self._listings[folder], name)
             return self._listings[folder]
 
     def find(self, request: Request, *, any_endpoint: bool = False) -> Recording | None:
@@ -94,18 +90,19 @@ class CassetteFolder:
         return max(others, key=lambda recording: recording.recorded_at) if any_endpoint and others else None
 
     def save(self, request: Request, answer: Answer, interactions: Sequence[Interaction]) -> Recording:
-        # One request has one file, even if it was first recorded for another item.
-        path, suffix = self.path_for(request), f".{request.endpoint}.json"
-        listed = self.listing(request.folder).get(request.digest, ())
-        path = next((path.with_name(name) for name in listed if name.endswith(suffix)), path)
+        # One request has one file, even if it was first recorded for another item. Merged folders may have several.
+        own, suffix, listing = self.path_for(request), f".{request.endpoint}.json", self.listing(request.folder)
+        paths = [own.with_name(name) for name in listing.get(request.digest, ()) if name.endswith(suffix)] or [own]
         now = datetime.now(UTC).isoformat(timespec="milliseconds")
         text = _cassette_text(request, answer, interactions, now)
         try:
-            write_atomically(path, text)
+            for path in paths:
+                write_atomically(path, text)
         except OSError as error:
             raise RunStoppedError(
                 f"Cannot record in {self.root}: {error.strerror}. {self._rescue(path, text)}"
             ) from None
+        _add(listing, path.name)
         return Recording(path, request, request.digest, answer, now, interactions)
 
     def _rescue(self, path: Path, text: str) -> str:
@@ -122,13 +119,27 @@ class CassetteFolder:
         """Make another run on this machine wait for our answer instead of paying for its own."""
         from filelock import FileLock
 
+        lock = self._scratch("locks") / f"{request.digest}.{request.endpoint}.lock"
+        # The other run may have asked for another item, so it leaves word of the file's name.
+        word, listing = lock.with_suffix(".name"), self.listing(request.folder)
         with contextlib.ExitStack() as stack:
             with contextlib.suppress(OSError):  # Without the lock, the worst case is one request paid for twice.
-                stack.enter_context(FileLock(self._scratch("locks") / f"{request.digest}.{request.endpoint}"))
+                stack.enter_context(FileLock(lock))
+                if (theirs := self.root / request.folder / word.readlink().name).is_file():
+                    _add(listing, theirs.name)
             yield
+            with contextlib.suppress(OSError, KeyError):
+                word.unlink(missing_ok=True)
+                word.symlink_to(listing[request.digest][-1])
 
     def _scratch(self, purpose: str) -> Path:
         return Path(tempfile.gettempdir(), f"perspectivegap-{purpose}-{digest(str(self.root.resolve()), 8)}")
+
+
+def _add(listing: dict[str, list[str]], name: str) -> None:
+    if (parts := _NAME.fullmatch(name)) and name not in listing.get(parts["digest"], ()):
+        for key in (parts["digest"], parts["label"]):
+            listing.setdefault(key, []).append(name)
 
 
 def _cassette_text(request: Request, answer: Answer, interactions: Sequence[Interaction], now: str) -> str:
