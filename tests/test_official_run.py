@@ -2,10 +2,13 @@
 
 import json
 import socket
+import threading
 from collections import Counter
 
+import psutil
 import pytest
 from faults import flaky
+from project import wait_until
 from standin import error
 
 from pytest_perspectivegap.benchmark.types import TASKS
@@ -76,3 +79,19 @@ def test_a_fault_of_the_whole_run_does_not_fail_440_times(grid, how):
     assert run.ret == 2
     assert run.outcomes["error"] <= 2 >= len(grid.server.seen)
     assert run.text.count("Cannot connect to 127.0.0.1" if how == "refused" else "This key was revoked") == 1
+
+
+def test_a_killed_scoring_process_stops_the_run_and_loses_no_answer(grid):
+    release = threading.Event()
+    grid.server.respond = lambda seen: release.wait(300) and grid.perfect(seen)
+    args = ("--pg-model=openai/stand-in", f"--pg-api-base={grid.server.url}", "--pg-scenario=pg_000", "--pg-seed=1")
+    process = grid.start(*args)
+    wait_until(lambda: grid.server.seen)
+    children = psutil.Process(process.pid).children()
+    (scorer,) = (child for child in children if not child.net_connections())
+    scorer.kill()
+    release.set()
+    run = grid.finish(process)
+    assert (run.ret, run.outcomes) == (2, {"passed": 1, "error": 1})
+    assert run.text.count("The process that holds the tokenizer ended") == 1
+    assert (grid.run(*args).ret, len(grid.server.seen)) == (0, 2)

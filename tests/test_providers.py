@@ -122,3 +122,9 @@ def test_one_prompt_that_is_too_long_does_not_stop_the_others(project):
     project.answer({"dish_0__seed_1-role_assignment": error(400, "This model's maximum context length is 8 tokens")})
     run = project.run(MODEL)
     assert (run.ret, run.outcomes, len(project.server.seen)) == (2, {"passed": 3, "error": 1}, 4)
+
+
+def test_a_key_that_a_conftest_sets_late_is_found(project, monkeypatch):
+    monkeypatch.delenv("OPENAI_API_KEY")
+    project.write("conftest.py", f"import os\ndef pytest_collection(): os.environ['OPENAI_API_KEY'] = {KEY!r}")
+    assert project.run(MODEL, "--pg-scenario=dish_0").ret == 0

@@ -13,7 +13,6 @@ import httpx._config
 import litellm
 from vcr.cassette import Cassette
 
-from .. import rpc
 from ..errors import InputError
 from ..text import excerpt
 from . import secrets
@@ -24,18 +23,18 @@ from .pricing import Price
 from .types import Answer, AnswerStatus, Completion
 
 _CONNECT_TIMEOUT = 5.0
+_LONGEST_WAIT_TO_READ = 3.0
 _FAULTY_ENDINGS = ("error", "insufficient_system_resource", "network_error", "abort")
 _PROMPT_FIELDS = ("messages", "contents", "input", "prompt", "inputs")
 
 
-def main(channel: Any) -> None:
+def make_caller() -> "Caller":
     litellm.suppress_debug_info = True
     # litellm builds its own clients, and httpx's default pool would hold a run to 100 requests in flight.
-    httpx._config.DEFAULT_LIMITS.max_connections = httpx._config.DEFAULT_LIMITS.max_keepalive_connections = None
+    # Its limit on idle connections stays: the pool's work grows with their square.
+    httpx._config.DEFAULT_LIMITS.max_connections = None
     _limit_connect_time()
-    caller = Caller()
-    rpc.serve(channel, lambda: caller, on_close=lambda: os._exit(0))
-    threading.Event().wait()
+    return Caller()
 
 
 def _limit_connect_time() -> None:
@@ -52,6 +51,7 @@ def _limit_connect_time() -> None:
 class Caller:
     def __init__(self) -> None:
         self._key: str | None = None
+        self._reading = threading.Lock()
 
     def price(self, model: str) -> Price | None:
         with contextlib.suppress(Exception):  # Raised for a model that litellm does not know.
@@ -60,8 +60,9 @@ class Caller:
                 return Price(known["input_cost_per_token"] * 1e6, known["output_cost_per_token"] * 1e6)
         return None
 
-    def find_key(self, options: ModelOptions) -> str | None:
+    def find_key(self, options: ModelOptions, environment: Mapping[str, str]) -> str | None:
         """Returns the variable that was looked in, if an endpoint of the user's is to be tried without a key."""
+        os.environ.update(environment)
         try:
             provider, own_key = litellm.get_llm_provider(options.model)[1:3]
         except Exception:
@@ -98,8 +99,16 @@ class Caller:
         return str(wanted[-1])
 
     def complete(self, options: ModelOptions, prompt: Prompt) -> Completion | Fault:
+        turn = _Turn(self._reading)
+        try:
+            return self._complete(options, prompt, turn)
+        finally:
+            turn.give_up()
+
+    def _complete(self, options: ModelOptions, prompt: Prompt, turn: "_Turn") -> Completion | Fault:
         started, response, error = time.monotonic(), None, None
-        with Cassette.use(path="", persister=_InMemory, record_mode="all") as cassette:
+        hooks = {"before_record_request": turn.give_up, "before_record_response": turn.take}
+        with Cassette.use(path="", persister=_InMemory, record_mode="all", **hooks) as cassette:
             try:
                 response = litellm.completion(
                     model=options.model,
@@ -132,6 +141,23 @@ class Caller:
             secrets.redact(text, sent), status, *tokens, cost, latency, secrets.redact(str(served_model), sent)
         )
         return Completion(answer, [scrubbed(request, reply)])
+
+
+class _Turn:
+    """Responses are read one at a time. Read together, a burst of them would all end late, and no request go out."""
+
+    def __init__(self, lock: threading.Lock) -> None:
+        self._lock, self._held = lock, False
+
+    def take(self, response: object) -> object:
+        self._held = self._held or self._lock.acquire(timeout=_LONGEST_WAIT_TO_READ)
+        return response
+
+    def give_up(self, next_request: object = None) -> object:
+        if self._held:
+            self._held = False
+            self._lock.release()
+        return next_request
 
 
 class _InMemory:

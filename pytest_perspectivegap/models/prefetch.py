@@ -26,9 +26,11 @@ class Prefetcher:
 
     def _feed(self) -> None:
         service = self._service
+        # A few more wait for their turn, so that a free place is taken while the last answer is being recorded.
+        most = service.options.concurrency + (0 if self._cautious else service.options.concurrency // 4)
         for item_id, make_prompt in self._prompts:
             with self._changed:
-                self._changed.wait_for(lambda: len(self._ahead) < service.options.concurrency)
+                self._changed.wait_for(lambda: len(self._ahead) < most)
                 if service.limits.stopped:
                     return
                 if item_id in self._finished:

@@ -7,7 +7,7 @@ from dataclasses import replace
 from typing import Any
 
 from ..errors import DryRunError, InputError, NoAnswerError, RunStoppedError
-from ..files import check_writable
+from ..files import check_writable, safe_name
 from ..rpc import ConnectionLostError
 from . import secrets
 from .cassettes import CassetteFolder, Recording
@@ -49,6 +49,11 @@ class ModelService:
         if options.record == "all" and request not in self.paid and not options.why_not_recording:
             return None
         return self._cassettes.find(request, any_endpoint=options.record == "none" or bool(options.why_not_recording))
+
+    def has_nothing_recorded(self) -> bool:
+        return (
+            self.options.record == "all" or not (self.options.cassettes / safe_name(self.options.model or "")).exists()
+        )
 
     def prepare(self) -> None:
         """Check everything that a paid request needs."""

@@ -2,6 +2,7 @@
 
 import contextlib
 import json
+import os
 from collections.abc import Generator as Hook
 from typing import Any
 
@@ -21,10 +22,12 @@ from .progress import Progress
 
 Exit = pytest.ExitCode
 
+_BACKGROUND_PRIORITY = 15
+
 
 class Coordinator:
-    def __init__(self, config: pytest.Config, engine: Engine) -> None:
-        self._config, self.engine = config, engine
+    def __init__(self, config: pytest.Config, engine: Engine, suite_alone: bool) -> None:
+        self._config, self.engine, self._suite_alone = config, engine, suite_alone
         self._results: dict[str, Result] = {}
         self._skipped: set[str] = set()
         self._unanswered = self._interrupted = False
@@ -36,6 +39,16 @@ class Coordinator:
         self._exit: Exit | None = None
 
     # The start.
+
+    @pytest.hookimpl(optionalhook=True)
+    def pytest_configure_node(self, node: Any) -> None:
+        # Requests go out once one worker has collected. The rest only wait for answers, so they start up behind it.
+        gateway, buying = node.gateway, self._suite_alone and self.engine.service.provider.launched
+        local = gateway.spec.popen and not (gateway.spec.via or gateway.spec.python)  # Else its pid may not be ours.
+        if buying and local and gateway.id != "gw0" and os.name == "posix":
+            (pid,) = gateway.remote_exec("import os; channel.send(os.getpid())")
+            with contextlib.suppress(OSError):
+                os.setpriority(os.PRIO_PROCESS, pid, _BACKGROUND_PRIORITY)
 
     @pytest.hookimpl(wrapper=True)
     def pytest_runtestloop(self, session: pytest.Session) -> Hook[None, object, object]:
@@ -164,6 +177,7 @@ class Coordinator:
 
     @pytest.hookimpl(wrapper=True, tryfirst=True)
     def pytest_terminal_summary(self, terminalreporter: pytest.TerminalReporter) -> Hook[None]:
+        _forget_quiet_stages(terminalreporter)
         yield  # After the failures and their summary, so that hundreds of misses do not bury the scoreboard.
         conclusion, lines = self._conclusion, self._estimate
         if conclusion:
@@ -184,9 +198,15 @@ class Coordinator:
             holds = gate.verdict in ("pass", "updated")
             terminalreporter.write_line(printable(gate.line), bold=True, green=holds, red=not holds)
 
-    def pytest_unconfigure(self) -> None:
-        self.engine.service.limits.stop("The run has ended.")
-        self.engine.service.provider.close()
+
+def _forget_quiet_stages(reporter: pytest.TerminalReporter) -> None:
+    """For each failure, pytest searches every set-up and tear-down for output. With our misses, that is quadratic."""
+    if "" in reporter.stats and reporter.config.getoption("durations") is None:
+        reporter.stats[""] = [
+            report
+            for report in reporter.stats[""]
+            if not report.nodeid.startswith(f"{SUITE}::") or any("teardown" in name for name, _ in report.sections)
+        ]
 
 
 def _add_to_report(report: dict[str, Any], conclusion: Conclusion, results: dict[str, Result]) -> None:

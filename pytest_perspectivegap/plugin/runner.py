@@ -1,6 +1,7 @@
 """The half of the plugin that runs tests: in the only process, or in each xdist worker."""
 
 import contextlib
+import gc
 import os
 from collections.abc import Generator as Hook
 from collections.abc import Iterator
@@ -187,9 +188,11 @@ class Runner:
         outcomes.attach(item, report, state)
         return report
 
-    def pytest_sessionfinish(self) -> None:
+    def pytest_sessionfinish(self, session: pytest.Session) -> None:
         with contextlib.suppress(KeyboardInterrupt):
             self._end_ahead()
+        if hasattr(self._config, "workerinput") and all(map(planning.is_built_in, session.items)):
+            gc.freeze()  # The worker is about to exit, and collecting its garbage would hold up the run's end.
 
     def _end_ahead(self) -> None:
         if self._ahead:

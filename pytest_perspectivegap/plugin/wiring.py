@@ -29,13 +29,21 @@ def coordinator(config: pytest.Config, invocation: Invocation) -> "Coordinator":
 
             try:
                 engine = Engine(read_settings(config, invocation))
+                config.add_cleanup(engine.close)
                 if invocation.runs_suite:
+                    if not _is_narrowed(config, invocation):
+                        engine.warm_up()
                     engine.items()  # Now, so that a download shows its progress and bad data starts no worker.
             except InputError as error:
                 raise pytest.UsageError(str(error)) from None
-            config.stash[_COORDINATOR] = Coordinator(config, engine)
+            config.stash[_COORDINATOR] = Coordinator(config, engine, invocation.suite_alone)
             config.pluginmanager.register(config.stash[_COORDINATOR], "perspectivegap-coordinator")
         return config.stash[_COORDINATOR]
+
+
+def _is_narrowed(config: pytest.Config, invocation: Invocation) -> bool:
+    options = ("keyword", "markexpr", "deselect", "lf", "collectonly", "setupplan")
+    return any("[" in each for each in invocation.node_ids) or any(config.getoption(name, None) for name in options)
 
 
 def runner(config: pytest.Config, invocation: Invocation) -> "Runner":

@@ -1,7 +1,8 @@
 """The one object that owns the data, the scorer, the baseline and the model. xdist workers call it from afar."""
 
+import contextlib
 import threading
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from dataclasses import replace
 from functools import cached_property, partial
 from typing import Any
@@ -10,7 +11,7 @@ from ..analysis.baseline import Baseline
 from ..analysis.outcomes import outcomes, regression
 from ..analysis.results import Result, Status
 from ..benchmark.datasets import Dataset, load_dataset
-from ..benchmark.types import Case, Item
+from ..benchmark.types import TASKS, Case, Item
 from ..errors import InputError
 from ..files import check_writable
 from ..generators.answers import Submission
@@ -22,7 +23,8 @@ from ..models.prefetch import Prefetcher
 from ..models.pricing import Size
 from ..models.service import ModelService
 from ..models.types import Asker, Call, Completion, Request
-from ..scoring.paper import PaperScorer
+from ..rpc import ConnectionLostError
+from ..scoring.paper_process import PaperProcess
 from ..scoring.scorers import make_scorer
 from ..scoring.types import Scorer
 from .plan import Plan
@@ -40,7 +42,8 @@ class Engine:
         self.baseline: Baseline | None = None
         self.notes: dict[str, None] = {}
         self._prefetcher: Prefetcher | None = None
-        self._scoring = threading.Lock()
+        self._paper = PaperProcess(settings.tokenizer)
+        self._scorer_lock = threading.Lock()
         self._loading = threading.Lock()
 
     @cached_property
@@ -49,7 +52,8 @@ class Engine:
 
     @cached_property
     def scorer(self) -> Scorer:
-        return make_scorer(self.settings.scorer, self.dataset, self.settings.tokenizer)
+        chosen = make_scorer(self.settings.scorer, self.dataset)
+        return self._paper if chosen.name == self._paper.name else chosen
 
     @cached_property
     def _items(self) -> list[Item]:
@@ -97,7 +101,7 @@ class Engine:
         statuses = {call.status for call in calls}
         status: Status = "refused" if "refused" in statuses else "truncated" if "truncated" in statuses else "ok"
         try:
-            with self._scoring:
+            with self._scoring():
                 result = Result.scored(item, evaluation, self.scorer, submission.response, status, submission.prompts)
         except InputError as error:
             raise self.service.stop_for_input(error) from None
@@ -107,21 +111,38 @@ class Engine:
 
     # What the controller does.
 
+    def warm_up(self) -> None:
+        """Begin the slow loading that a run of the whole selection is sure to need, while pytest gets ready."""
+        settings, options = self.settings, self.settings.model
+        if options.may_call and options.model and not settings.generator and self.service.has_nothing_recorded():
+            self.service.provider.launch()
+        official = settings.dataset == "official" or settings.tokenizer is not None
+        writes = "prompt_writing" in (settings.selection.tasks or TASKS)
+        if (settings.scorer == "paper" or (official and not settings.scorer)) and writes and not options.dry_run:
+            self._paper.warm_up()
+
     def start(self) -> None:
         """Check all that can be checked, and only then begin to pay."""
         assert self.plan is not None
         if self.plan.problem:
             raise InputError(self.plan.problem)
         options = self.settings.model
-        unrecorded = [item for item in self.plan.predictable if not self.service.recorded(self._prompt(item).request)]
+        unrecorded, written = [], []
+        for item in self.plan.predictable:
+            if not (recording := self.service.recorded(self._prompt(item).request)):
+                unrecorded.append(item)
+            elif item.task == "prompt_writing":
+                written.append((self.dataset.evaluation(item.scenario_id, item.shuffle_seed), recording.answer.text))
         buying = bool(unrecorded) and options.may_call
         if buying:
             self.service.provider.launch()  # litellm is imported there while the rest is checked here.
         if self.plan.scored and not options.dry_run:
             self._check_baseline()
             self._check_outputs()
-            if any(item.task == "prompt_writing" for item in self.plan.scored.values()):
-                self.load_tokenizer()
+            if self.scorer is self._paper and any(item.task == "prompt_writing" for item in self.plan.scored.values()):
+                with self._scoring():
+                    self._paper.load()
+                    self._paper.score_ahead(written)
         if buying:
             self.service.prepare()
             self.to_buy = len(unrecorded)
@@ -130,14 +151,22 @@ class Engine:
                 self._prefetcher = Prefetcher(self.service, prompts, self.settings.cautious)
         self.started = True
 
-    def load_tokenizer(self) -> None:
-        with self._scoring:
-            if isinstance(self.scorer, PaperScorer):
-                self.scorer.tokenizer()
+    def close(self) -> None:
+        self.service.limits.stop("The run has ended.")
+        self.service.provider.close()
+        self._paper.close()
 
     def item_finished(self, item: Item) -> None:
         if self._prefetcher:
             self._prefetcher.item_finished(item.id)
+
+    @contextlib.contextmanager
+    def _scoring(self) -> Iterator[None]:
+        try:
+            with self._scorer_lock:
+                yield
+        except ConnectionLostError:
+            raise self.service.limits.stop("The process that holds the tokenizer ended. Run again to resume.") from None
 
     def _prompt(self, item: Item) -> Prompt:
         messages = self.settings.prompter.messages(self.case(item).brief)
