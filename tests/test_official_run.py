@@ -50,6 +50,7 @@ def test_440_items_live_and_then_replayed_with_no_key_and_no_server(synthetic, s
     replay = project.run("--pg-model=openai/stand-in", "--pg-record=none")
     assert_reference_figures(replay, shared)
     assert replay.scores == live.scores
+    assert replay.ours["provenance"]["custom_endpoint"] is live.ours["provenance"]["custom_endpoint"] is True
     assert replay.scoreboard == snapshot
     project.assert_no_secret(live, replay)
 

@@ -15,7 +15,7 @@ from .faults import Fault
 from .interactions import Interaction
 from .limits import Limits
 from .nearest import explain_absence
-from .options import ModelOptions, Prompt
+from .options import ModelOptions, Prompt, endpoint_digest
 from .pricing import Price, Size
 from .provider import Provider
 from .retries import Retrier
@@ -30,6 +30,8 @@ class ModelService:
         self.paid: set[Request] = set()
         self.calls: dict[str, Call] = {}
         """By file, every recording that was used or made."""
+        self.custom_endpoint = False
+        """Some answer came from one. In a replay, only the recordings know."""
         self.unsent: dict[Request, Size] = {}
         """What a dry run would have sent."""
         self.bad_input = False
@@ -73,6 +75,7 @@ class ModelService:
             recording = self._cassettes.find(request)
             if recording is None:
                 raise NoAnswerError(f"The recording was removed from {self.options.cassettes} during the run.")
+        self.custom_endpoint |= recording.request.endpoint != endpoint_digest(None)
         return recording.answer.text, self._use(request, recording)
 
     def buy(self, prompt: Prompt) -> Future[None]:

@@ -57,7 +57,7 @@ def _provenance(engine: Engine, results: Sequence[Result], with_versions: bool) 
         scorer=engine.scorer.name,
         parameters=redact_fields(dict(options.parameters)),
         distractor_count=engine.dataset.distractor_count,
-        custom_endpoint=options.address is not None,
+        custom_endpoint=engine.service.custom_endpoint,
         dataset_path=str(settings.dataset) if isinstance(settings.dataset, Path) else None,
         distractors_path=str(settings.distractors) if settings.distractors else None,
         tokenizer_path=str(settings.tokenizer) if settings.tokenizer else None,
