@@ -1,4 +1,4 @@
-"""Speed and memory against a loopback server, as ratios to what is measured beside them. Takes about five minutes."""
+"""Speed and memory against a loopback server, as ratios to what is measured beside them. Takes about six minutes."""
 
 import argparse
 import json
