@@ -92,7 +92,7 @@ def tab(browser):
     """One for all the tests, since a new one costs a process; and the list of what went wrong in it."""
     page, trouble = browser.new_page(offline=True), []
     page.on("console", lambda message: trouble.append(message.text))
-    page.on("pageerror", trouble.append)
+    page.on("pageerror", lambda error: trouble.append(str(error)))
     page.on("dialog", lambda alert: (trouble.append(alert.message), alert.dismiss()))
     page.on(
         "request", lambda request: request.url.partition("#")[0].endswith("/report.html") or trouble.append(request.url)
