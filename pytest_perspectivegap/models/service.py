@@ -128,8 +128,9 @@ class ModelService:
         if self.limits.in_flight:
             announce(self.limits.in_flight)
         with self._lock:
-            purchases = list(self._purchases.values())
-        wait(purchases)
+            pending = set(self._purchases.values())
+        while pending:  # A wait with no end can miss a Ctrl-C that comes just as it begins.
+            pending = wait(pending, timeout=0.1).not_done
 
     def _check_may_call(self, request: Request, size: Size) -> None:
         options = self.options
