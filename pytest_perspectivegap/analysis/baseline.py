@@ -1,7 +1,7 @@
 """The baseline file: one sorted line for each item, made to be committed and read in a diff."""
 
 import json
-from collections.abc import Mapping
+from collections.abc import Container, Mapping
 from dataclasses import asdict, dataclass, replace
 from pathlib import Path
 from typing import Any
@@ -44,13 +44,15 @@ class Baseline:
         except (AttributeError, KeyError, TypeError, ValueError, RecursionError) as error:
             raise InputError(f"{path}: the baseline is damaged: {excerpt(repr(error), 120)}") from None
 
-    def check_fits(self, path: Path, scorer: str, digests: Mapping[str, str], *, updating: bool) -> None:
-        """`digests` has the selected evaluations, and with "" any other of the baseline's whose scenario exists."""
+    def check_fits(
+        self, path: Path, scorer: str, scenarios: Container[str], digests: Mapping[str, str], *, updating: bool
+    ) -> None:
+        """`scenarios` are the data set's. `digests` has the run's evaluations, with "" where none is known."""
         advice = "Use another baseline file, or delete this one and run with --pg-update-baseline."
         if scorer != self.scorer:
             raise InputError(f"{path} was made with the {self.scorer} scorer, and this run uses {scorer}. {advice}")
         recorded = {(outcome.evaluation_id, outcome.data) for outcome in self.items.values()}
-        if recorded and not any(evaluation_id in digests for evaluation_id, _ in recorded):
+        if recorded and not any(outcome.scenario_id in scenarios for outcome in self.items.values()):
             raise InputError(f"{path} is a baseline for other data ({excerpt(self.dataset)}). {advice}")
         changed = sorted({name for name, data in recorded if digests.get(name) not in (None, "", data)})
         if changed and not updating:

@@ -4,9 +4,9 @@ import json
 import re
 from collections.abc import Iterable
 from pathlib import Path
-from typing import Any
 
 from ..errors import InputError
+from ..fields import checked
 from ..files import read_text
 from ..text import excerpt
 from .rendering import shuffled
@@ -35,15 +35,15 @@ def read_rows(path: Path) -> list[Evaluation]:
 
 
 def _parse(row: object) -> Evaluation:
-    scenario_id, seed = _field(row, "scenario_id", str), _field(row, "shuffle_seed", int)
+    scenario_id, seed = checked(row, "scenario_id", str), checked(row, "shuffle_seed", int)
     if not re.fullmatch(r"[\w.-]{1,100}", scenario_id):
         raise ValueError(f"scenario_id {excerpt(scenario_id)!r} may hold only letters, digits, '_', '-' and '.'")
-    if _field(row, "evaluation_id", str) != f"{scenario_id}__seed_{seed}":
+    if checked(row, "evaluation_id", str) != f"{scenario_id}__seed_{seed}":
         raise ValueError(f"evaluation_id should be {scenario_id}__seed_{seed}")
-    roles, listed = _strings(row, "roles"), _field(row, "fragments", list)
-    fragments = tuple(Fragment(_field(entry, "id", str), _field(entry, "text", str)) for entry in listed)
-    distractor_ids = tuple(entry["id"] for entry in listed if _field(entry, "is_distractor", bool))
-    need_sets = _field(row, "reference_need_sets", dict)
+    roles, listed = _strings(row, "roles"), checked(row, "fragments", list)
+    fragments = tuple(Fragment(checked(entry, "id", str), checked(entry, "text", str)) for entry in listed)
+    distractor_ids = tuple(entry["id"] for entry in listed if checked(entry, "is_distractor", bool))
+    need_sets = checked(row, "reference_need_sets", dict)
     if not roles or sorted(need_sets) != sorted(roles):
         raise ValueError("reference_need_sets must have exactly one entry for each role")
     needs = {role: _strings(need_sets, role) for role in roles}
@@ -55,26 +55,18 @@ def _parse(row: object) -> Evaluation:
 
     frames, block = {}, fragment_block(fragments)
     for task in TASKS:
-        before, found, after = _field(row, f"{task}_prompt", str).partition(block)
+        before, found, after = checked(row, f"{task}_prompt", str).partition(block)
         if not found:
             raise ValueError(f"{task}_prompt does not hold the row's fragments")
         frames[task] = Frame(before, after)
     background = frames["role_assignment"].before.rstrip().rpartition("\n\n")[0]  # Less the lead-in.
-    topology = _field(row, "topology", str | None) or OF_OFFICIAL_SCENARIO.get(scenario_id)
+    topology = checked(row, "topology", str | None) or OF_OFFICIAL_SCENARIO.get(scenario_id)
     key = AnswerKey(needs, distractor_ids)
     return Evaluation(scenario_id, seed, topology, background, roles, fragments, key, frames)
 
 
-def _field(row: object, name: str, kind: Any) -> Any:
-    if not isinstance(row, dict):
-        raise ValueError(f"expected an object with {name!r}")
-    if not isinstance(row.get(name), kind):
-        raise ValueError(f"{name!r} has the wrong type" if name in row else f"{name!r} is missing")
-    return row.get(name)
-
-
 def _strings(row: object, name: str) -> tuple[str, ...]:
-    values = tuple(_field(row, name, list))
+    values = tuple(checked(row, name, list))
     if not all(isinstance(value, str) for value in values):
         raise ValueError(f"{name!r} must be a list of strings")
     return values

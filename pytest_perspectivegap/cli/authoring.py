@@ -9,7 +9,8 @@ from ..benchmark.scenario_files import MAX_NAME_LENGTH, SUFFIXES, name_problem, 
 from ..benchmark.topologies import ALIASES, NAMES
 from ..benchmark.types import Fragment
 from ..errors import InputError
-from ..text import excerpt, plural, printable
+from ..text import excerpt, plural
+from .output import BAD_INPUT, OK, say
 from .scenario_checks import scoring_problems
 from .skeletons import skeleton
 
@@ -24,13 +25,11 @@ def check(path: Path, distractors: Path | None) -> int:
         problems += str(error).splitlines()
     for file in files:
         problems += [f"{file.path}:{line}: {cause}" for line, cause in sorted(scoring_problems(file, pool))]
-    for problem in problems:
-        print(printable(problem))
     if problems:
-        print(plural(len(problems), "problem"))
-        return 4
-    print(f"{plural(len(files), 'scenario')} and {plural(len(pool), 'distractor')}: no problems")
-    return 0
+        say(*problems, plural(len(problems), "problem"))
+        return BAD_INPUT
+    say(f"{plural(len(files), 'scenario')} and {plural(len(pool), 'distractor')}: no problems")
+    return OK
 
 
 def new(path: Path, topology: str) -> int:
@@ -51,8 +50,8 @@ def new(path: Path, topology: str) -> int:
             file.write(skeleton(_scenario_id(path.stem), name))
     except OSError as error:
         raise InputError(f"{path}: cannot be written: {error.strerror}") from None
-    print(printable(f"Wrote {path}. Replace each TODO, then run: perspectivegap check {path}"))
-    return 0
+    say(f"Wrote {path}. Replace each TODO, then run: perspectivegap check {path}")
+    return OK
 
 
 def _scenario_id(stem: str) -> str:

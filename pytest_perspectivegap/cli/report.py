@@ -44,8 +44,5 @@ def run(options: Namespace) -> int:
 
 
 def _check_fits(baseline: Baseline, path: Path, subject: ScoredRun) -> None:
-    known = {
-        each.evaluation_id: "" for each in baseline.items.values() if each.scenario_id in subject.dataset.scenarios
-    }
     answered = {result.item.evaluation_id: result.evaluation_digest for result in subject.run.results}
-    baseline.check_fits(path, subject.scorer.name, known | answered, updating=False)
+    baseline.check_fits(path, subject.scorer.name, subject.dataset.scenarios, answered, updating=False)

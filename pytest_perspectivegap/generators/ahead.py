@@ -27,7 +27,7 @@ class RunAhead:
         cautious: bool,
     ) -> None:
         """A run that may end at its first failure is `cautious`: no more than `threads` items are ever ahead."""
-        self._generator, self._brief_of, self._answers = generator, brief_of, answers
+        self._generator, self._brief_of = generator, brief_of
         self._queue = iter(items)
         self._work: dict[Item, tuple[Ledger, Future[Submission]]] = {
             item: (Ledger(Asker(item.id, item.repeat), answers), Future()) for item in items

@@ -96,11 +96,8 @@ class ModelService:
         if recording and not (self.options.may_call and size is None and secrets.REDACTED in recording.answer.text):
             return recording.interactions[0], self._use(request, recording)
         self._check_may_call(request, size or Size(1))
-        try:
-            check_writable(self.options.cassettes)
-            most_cost = size.most_cost(self._price(request.model)) if size else 0.0
-        except InputError as error:
-            raise self.stop_for_input(error) from None
+        check_writable(self.options.cassettes)
+        most_cost = size.most_cost(self._price(request.model)) if size else 0.0
         self.limits.charge(most_cost)
         return most_cost
 

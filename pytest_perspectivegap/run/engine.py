@@ -11,7 +11,7 @@ from ..analysis.baseline import Baseline
 from ..analysis.outcomes import outcomes, regression
 from ..analysis.results import Result, Status
 from ..benchmark.datasets import Dataset, load_dataset
-from ..benchmark.types import TASKS, Case, Item
+from ..benchmark.types import TASKS, Case, Evaluation, Item
 from ..errors import InputError
 from ..files import check_writable
 from ..generators.answers import Submission
@@ -69,7 +69,7 @@ class Engine:
             return self._items
 
     def case(self, item: Item) -> Case:
-        return self.dataset.evaluation(item.scenario_id, item.shuffle_seed).case(item.task, item.repeat)
+        return self._evaluation(item).case(item.task, item.repeat)
 
     def submit(self, plan: Plan) -> None:
         """Every worker collects the same tests, so the first plan stands."""
@@ -97,7 +97,7 @@ class Engine:
         self, item: Item, submission: Submission, calls: tuple[Call, ...], generator: str | None, test: str | None
     ) -> tuple[Result, str | None]:
         """The result, and how it regressed against the baseline, if it did."""
-        evaluation = self.dataset.evaluation(item.scenario_id, item.shuffle_seed)
+        evaluation = self._evaluation(item)
         statuses = {call.status for call in calls}
         status: Status = "refused" if "refused" in statuses else "truncated" if "truncated" in statuses else "ok"
         try:
@@ -124,15 +124,13 @@ class Engine:
     def start(self) -> None:
         """Check all that can be checked, and only then begin to pay."""
         assert self.plan is not None
-        if self.plan.problem:
-            raise InputError(self.plan.problem)
         options = self.settings.model
         unrecorded, written = [], []
         for item in self.plan.predictable:
             if not (recording := self.service.recorded(self._prompt(item).request)):
                 unrecorded.append(item)
             elif item.task == "prompt_writing":
-                written.append((self.dataset.evaluation(item.scenario_id, item.shuffle_seed), recording.answer.text))
+                written.append((self._evaluation(item), recording.answer.text))
         buying = bool(unrecorded) and options.may_call
         if buying:
             self.service.provider.launch()  # litellm is imported there while the rest is checked here.
@@ -168,6 +166,9 @@ class Engine:
         except ConnectionLostError:
             raise self.service.limits.stop("The process that holds the tokenizer ended. Run again to resume.") from None
 
+    def _evaluation(self, item: Item) -> Evaluation:
+        return self.dataset.evaluation(item.scenario_id, item.shuffle_seed)
+
     def _prompt(self, item: Item) -> Prompt:
         messages = self.settings.prompter.messages(self.case(item).brief)
         return self.settings.model.prompt(Asker(item.id, item.repeat), messages, {})
@@ -179,13 +180,8 @@ class Engine:
         if not path.exists():
             raise InputError(f"There is no baseline at {path}. To write it, add --pg-update-baseline.")
         baseline = Baseline.load(path)
-        digests = {
-            outcome.evaluation_id: ""
-            for outcome in baseline.items.values()
-            if outcome.scenario_id in self.dataset.scenarios
-        }
-        digests |= {item.evaluation_id: self.dataset.find(item.evaluation_id).digest for item in self.items()}
-        baseline.check_fits(path, self.scorer.name, digests, updating=updating)
+        digests = {item.evaluation_id: self._evaluation(item).digest for item in self.items()}
+        baseline.check_fits(path, self.scorer.name, self.dataset.scenarios, digests, updating=updating)
         self.baseline = baseline
 
     def _check_outputs(self) -> None:

@@ -4,7 +4,8 @@ from dataclasses import replace
 from typing import Any
 
 from ...analysis.results import Status
-from .types import Prediction, checked, failure
+from ...fields import checked
+from .types import Prediction, failure
 
 _STOP_REASONS: dict[str, Status] = {
     "max_tokens": "truncated",

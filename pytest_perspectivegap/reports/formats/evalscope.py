@@ -5,9 +5,10 @@ from collections.abc import Iterator
 from typing import Any
 
 from ...benchmark.types import TASKS
+from ...fields import checked
 from .chat import with_messages, with_output
 from .json_lines import JsonLines
-from .types import Answers, Prediction, checked
+from .types import Answers, Prediction
 
 NAME = "EvalScope predictions"
 

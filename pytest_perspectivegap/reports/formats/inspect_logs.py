@@ -7,9 +7,10 @@ from typing import Any
 
 from ...benchmark.types import TASKS, Task
 from ...errors import InputError
+from ...fields import checked
 from ...text import excerpt
 from .chat import with_messages, with_output
-from .types import Answers, NotAnswersError, Prediction, checked
+from .types import Answers, NotAnswersError, Prediction
 
 NAME = "an Inspect log"
 

@@ -7,7 +7,8 @@ from dataclasses import dataclass, replace
 from typing import Any
 
 from ...errors import InputError
-from .types import Answers, Prediction, checked
+from ...fields import checked
+from .types import Answers, Prediction
 
 
 @dataclass(frozen=True)

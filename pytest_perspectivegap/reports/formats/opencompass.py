@@ -5,8 +5,9 @@ from pathlib import Path
 from typing import Any
 
 from ...errors import InputError
+from ...fields import checked
 from .chat import with_messages
-from .types import Answers, NotAnswersError, Prediction, checked
+from .types import Answers, NotAnswersError, Prediction
 
 NAME = "OpenCompass predictions"
 

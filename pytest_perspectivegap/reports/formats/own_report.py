@@ -5,9 +5,10 @@ from typing import Any
 from ...analysis.results import Result
 from ...benchmark.types import TASKS
 from ...errors import InputError
+from ...fields import checked
 from ...models.secrets import redact_message
 from .. import json_report
-from .types import Answers, NotAnswersError, Prediction, checked
+from .types import Answers, NotAnswersError, Prediction
 
 NAME = "our JSON report"
 

@@ -5,9 +5,10 @@ from typing import Any
 
 from ...analysis.results import Status
 from ...benchmark.types import TASKS, Task
+from ...fields import checked
 from ...text import excerpt
 from .json_lines import JsonLines
-from .types import Answers, Prediction, checked, failure
+from .types import Answers, Prediction, failure
 
 NAME = "reference predictions"
 TASK_MARK = "__task_"

@@ -61,12 +61,3 @@ def failure(error: object) -> str:
     status = re.search(r"(?i)\b(?:code|status|http)\W{1,3}([45]\d\d)\b", text[:2000])
     known = [*([kind[0]] if kind else []), *([f"HTTP {status[1]}"] if status else [])]
     return "the runner recorded an error" + (f" ({', '.join(known)})" if known else "")
-
-
-def checked(row: object, name: str, kind: Any) -> Any:
-    """A field of a row. `kind` includes None if the field may be absent."""
-    if not isinstance(row, dict):
-        raise ValueError(f"expected an object with {name!r}")
-    if not isinstance(row.get(name), kind):
-        raise ValueError(f"{name!r} has the wrong type" if name in row else f"{name!r} is missing")
-    return row.get(name)
