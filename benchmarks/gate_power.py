@@ -9,7 +9,7 @@ from pytest_perspectivegap.analysis.gate import decide
 from pytest_perspectivegap.analysis.outcomes import outcomes
 from pytest_perspectivegap.analysis.results import Provenance, Result, Run
 from pytest_perspectivegap.benchmark.types import TASKS, Item
-from pytest_perspectivegap.models.types import Call
+from pytest_perspectivegap.calls.types import Call
 from pytest_perspectivegap.scoring.types import Counts, Score
 
 SCENARIOS, SEEDS, PASS_RATE = 110, (1, 42), 0.6

@@ -12,7 +12,7 @@ from pytest_perspectivegap.benchmark.datasets import load_dataset
 from pytest_perspectivegap.benchmark.types import TASKS, Evaluation, Task
 from pytest_perspectivegap.files import read_text
 from pytest_perspectivegap.scoring.explain import explain
-from pytest_perspectivegap.scoring.robust import RobustScorer
+from pytest_perspectivegap.scoring.robust.scorer import RobustScorer
 from pytest_perspectivegap.scoring.scorers import make_scorer
 from pytest_perspectivegap.scoring.types import Score
 

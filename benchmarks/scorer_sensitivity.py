@@ -15,7 +15,7 @@ from collections.abc import Iterator
 
 from pytest_perspectivegap.benchmark.datasets import load_dataset
 from pytest_perspectivegap.benchmark.types import Evaluation
-from pytest_perspectivegap.scoring.robust import score_prompts
+from pytest_perspectivegap.scoring.robust.scorer import score_prompts
 from pytest_perspectivegap.scoring.types import RoleScore
 
 CONNECTIVES = (

@@ -18,7 +18,7 @@ import psutil
 from pytest_perspectivegap.benchmark.datasets import load_dataset
 from pytest_perspectivegap.benchmark.selection import Selection
 
-sys.path.insert(0, str(Path(__file__).parents[1] / "tests"))
+sys.path.insert(0, str(Path(__file__).parents[1] / "tests" / "support"))
 from standin import KEY, StandIn
 
 ITEMS = 440

@@ -1,15 +1,13 @@
 import os
 from importlib.util import find_spec
-from pathlib import Path
 from types import SimpleNamespace
 
 import pytest
+from outside import SHARED, unavailable
 
 from pytest_perspectivegap.benchmark import downloads
 from pytest_perspectivegap.benchmark.datasets import load_dataset
 from pytest_perspectivegap.scoring.scorers import make_scorer
-
-SHARED = Path(__file__).resolve().parents[2] / "shared"
 
 # pytest also loads this file when the benchmark is run from a clone, where the test extras may not be installed.
 if find_spec("hypothesis"):
@@ -17,11 +15,6 @@ if find_spec("hypothesis"):
 
     settings.register_profile("seeded", derandomize=True, database=None, deadline=None, max_examples=60)
     settings.load_profile("seeded")
-
-
-def unavailable(reason):
-    """Skip for want of something outside the repository, unless the environment promises that it is there."""
-    (pytest.fail if os.environ.get("PERSPECTIVEGAP_NO_SKIPS") else pytest.skip)(reason)
 
 
 @pytest.fixture(scope="session")

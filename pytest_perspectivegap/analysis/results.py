@@ -5,8 +5,8 @@ from dataclasses import dataclass, field, fields, replace
 from typing import Any, Literal
 
 from ..benchmark.types import Evaluation, Item
+from ..calls.types import Call
 from ..digests import digest
-from ..models.types import Call
 from ..scoring.explain import explain
 from ..scoring.failure_modes import failure_modes
 from ..scoring.types import Counts, RoleScore, Score, Scorer

@@ -7,6 +7,7 @@ from pathlib import Path
 
 from ..digests import digest
 from ..errors import InputError
+from ..setting_names import setting
 from ..text import plural
 from . import downloads
 from .rendering import draw, render
@@ -49,7 +50,7 @@ class Dataset:
         if self.distractor_count > len(self.pool):
             raise InputError(
                 f"{self.name} has no row for {scenario_id} at seed {seed}, and no distractors to render one with: "
-                f"give a folder of them with --pg-distractors=DIR"
+                f"give a folder of them with {setting('distractors', 'DIR')}"
             )
         drawn = [self.pool[place]() for place in draw(len(self.pool), self.distractor_count, seed)]
         return self._rendered.setdefault((scenario_id, seed), render(self.scenarios[scenario_id], seed, drawn))
@@ -89,7 +90,7 @@ def load_dataset(source: str | Path, distractors: Path | None = None, distractor
         if not dataset.rows and distractor_count > len(dataset.pool):
             raise InputError(
                 f"Cannot inject {plural(distractor_count, 'distractor')}: the pool of {dataset.name} has "
-                f"{len(dataset.pool)}. Give a larger one with --pg-distractors=DIR"
+                f"{len(dataset.pool)}. Give a larger one with {setting('distractors', 'DIR')}"
             )
         dataset = replace(dataset, distractor_count=distractor_count)
     return dataset

@@ -6,6 +6,7 @@ from pathlib import Path
 
 from ..errors import InputError
 from ..files import write_output
+from ..setting_names import setting
 from ..text import excerpt
 
 
@@ -36,8 +37,8 @@ class HubFile:
             raise InputError(
                 f"{self.filename} of the Hugging Face {self.repo_type} {self.repo_id} (revision {self.revision}) is "
                 f"not in the cache, and the download failed ({type(error).__name__}: {excerpt(str(error), 120)}). "
-                f"Run `perspectivegap fetch` where there is a network, or give a copy with --pg-{self.option}=PATH "
-                f"(--{self.option}=PATH for the perspectivegap command)."
+                f"Run `perspectivegap fetch` where there is a network, or give a copy with "
+                f"{setting(self.option, 'PATH')}."
             ) from None
 
 
@@ -78,7 +79,7 @@ def fetch_distractor(*local_folders: Path) -> Path:
         raise InputError(
             f"The official distractor {DISTRACTOR_NAME} is needed, and its download failed ({error}). Run "
             f"`perspectivegap fetch` where there is a network, or give the upstream data/distractors folder with "
-            f"--pg-distractors=DIR (--distractors=DIR for the perspectivegap command)."
+            f"{setting('distractors', 'DIR')}."
         ) from None
     write_output(cached, content.decode())
     return cached

@@ -7,6 +7,7 @@ from collections.abc import Sequence
 from importlib import import_module
 
 from ..errors import InputError
+from ..setting_names import spell
 from .arguments import build_parser
 from .output import BAD_INPUT, NO_VERDICT, warn
 
@@ -23,7 +24,7 @@ def main(argv: Sequence[str] | None = None) -> int:
         if isinstance(error.__context__ or error, BrokenPipeError):  # It has a context after --out=/dev/stdout.
             os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())  # Else the flush at exit fails again.
             return _CLOSED_PIPE
-        warn(f"perspectivegap: error: {_in_our_options(str(error))}")
+        warn(f"perspectivegap: error: {spell(str(error), 'command')}")
         return BAD_INPUT
     except KeyboardInterrupt:
         warn("perspectivegap: interrupted")
@@ -37,8 +38,3 @@ def _run(argv: Sequence[str] | None) -> int:
     except SystemExit:  # After --help or --version.
         return 0
     return int(import_module(f"{__name__}.{options.command}").run(options))
-
-
-def _in_our_options(message: str) -> str:
-    """Messages from the data layer name the plugin's option, unless they name both."""
-    return message if "perspectivegap command" in message else message.replace("--pg-distractors", "--distractors")

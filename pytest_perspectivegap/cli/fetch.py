@@ -5,7 +5,7 @@ from pathlib import Path
 
 from ..benchmark import downloads
 from ..benchmark.datasets import load_dataset
-from ..scoring.tokenizer import load_tokenizer
+from ..scoring.paper.tokenizer import load_tokenizer
 from .output import OK, say
 
 

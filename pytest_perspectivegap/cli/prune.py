@@ -8,9 +8,9 @@ from datetime import datetime
 from pathlib import Path
 
 from ..benchmark.datasets import load_dataset
+from ..calls.cassettes import Recording, is_recording_name, read_recording
 from ..errors import InputError
 from ..files import safe_name
-from ..models.cassettes import Recording, is_recording_name, read_recording
 from ..reports.formats.recognition import read_answers
 from ..text import excerpt, plural
 from .output import NO_VERDICT, OK, say, warn

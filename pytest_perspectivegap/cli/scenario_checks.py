@@ -6,9 +6,9 @@ from collections.abc import Iterator, Mapping, Sequence
 from ..benchmark.scenario_files import ScenarioFile
 from ..benchmark.scenario_sections import BACKGROUND
 from ..benchmark.types import AnswerKey, Evaluation, Fragment, Task
-from ..scoring.passages import Source
-from ..scoring.robust import RobustScorer, score_prompts
-from ..scoring.robust_writing import read_prompt
+from ..scoring.robust.passages import Source
+from ..scoring.robust.scorer import RobustScorer, score_prompts
+from ..scoring.robust.writing import read_prompt
 from ..text import excerpt
 
 Problem = tuple[int, str]

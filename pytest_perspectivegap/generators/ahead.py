@@ -6,7 +6,7 @@ from collections.abc import Callable, Sequence
 from concurrent.futures import Future, wait
 
 from ..benchmark.types import Brief, Item
-from ..models.types import Asker
+from ..calls.types import Asker
 from .answers import Submission
 from .interception import Interceptor
 from .item_model import Answers, Ledger, recorded_model

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 from ..benchmark.types import Brief
 from ..errors import NoAnswerError
-from ..scoring.paper_writing import as_markdown
+from ..scoring.paper.writing import as_markdown
 
 _COLLECTIONS = (list, tuple, set, frozenset)
 

@@ -5,13 +5,13 @@ from collections import Counter
 from collections.abc import Callable, Mapping
 from typing import Any, Protocol
 
+from ..calls.faults import Fault
+from ..calls.interactions import Interaction
+from ..calls.options import check_parameters
+from ..calls.pricing import Size
+from ..calls.types import Asker, Call, Completion, Request
 from ..digests import digest
 from ..errors import NoAnswerError
-from ..models.faults import Fault
-from ..models.interactions import Interaction
-from ..models.options import check_parameters
-from ..models.pricing import Size
-from ..models.types import Asker, Call, Completion, Request
 from .types import Messages
 
 

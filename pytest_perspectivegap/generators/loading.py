@@ -9,9 +9,9 @@ from functools import reduce
 from pathlib import Path
 from types import ModuleType
 
+from ..calls.secrets import redact_message
 from ..digests import digest
 from ..errors import InputError
-from ..models.secrets import redact_message
 from ..text import printable
 from .prompter import Prompter
 from .trivial import BUILT_IN

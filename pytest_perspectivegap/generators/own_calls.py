@@ -9,12 +9,12 @@ from dataclasses import replace
 from typing import Any
 from urllib.parse import urlsplit
 
-from ..models.faults import Fault, http_fault, is_refusal
-from ..models.interactions import decoded, parse_json, playable, request_content, scrubbed, sent_secrets
-from ..models.options import endpoint_digest
-from ..models.pricing import Size
-from ..models.secrets import redact_message
-from ..models.types import NOT_A_MODEL, Answer, AnswerStatus, Completion, Request
+from ..calls.faults import Fault, http_fault, is_refusal
+from ..calls.interactions import decoded, parse_json, playable, request_content, scrubbed, sent_secrets
+from ..calls.options import endpoint_digest
+from ..calls.pricing import Size
+from ..calls.secrets import redact_message
+from ..calls.types import NOT_A_MODEL, Answer, AnswerStatus, Completion, Request
 from .item_model import Ledger
 
 _MODEL_IN_PATH = re.compile(r"/models/([^/:]+):")

@@ -6,10 +6,10 @@ from collections.abc import Mapping
 from typing import Any
 
 from ..benchmark.types import Brief
+from ..calls.interactions import request_content
+from ..calls.options import merge_parameters
+from ..calls.secrets import redact_fields
 from ..errors import NoAnswerError
-from ..models.interactions import request_content
-from ..models.options import merge_parameters
-from ..models.secrets import redact_fields
 from .item_model import ItemModel, Ledger
 from .running import call, crash, intercepting
 from .types import Generator, Messages

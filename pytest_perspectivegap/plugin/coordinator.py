@@ -9,11 +9,12 @@ from typing import Any
 import pytest
 
 from ..analysis.results import Result
+from ..core.conclusion import Conclusion, conclude
+from ..core.engine import Engine
+from ..core.estimate import estimate
 from ..errors import InputError, RunStoppedError
 from ..reports import json_report, terminal, wording
-from ..run.conclusion import Conclusion, conclude
-from ..run.engine import Engine
-from ..run.estimate import estimate
+from ..setting_names import spell
 from ..text import plural, printable
 from . import junit
 from .invocation import SUITE
@@ -78,7 +79,7 @@ class Coordinator:
                 return
             engine.start()
         except (InputError, RunStoppedError) as error:
-            raise pytest.UsageError(printable(str(error))) from None
+            raise pytest.UsageError(printable(spell(str(error), "pytest"))) from None
         if engine.settings.model.may_call:
             self._progress = Progress(self._config, engine, lambda: len(self._results))
 
@@ -189,9 +190,9 @@ class Coordinator:
             return
         terminalreporter.section("PerspectiveGap")
         for line in lines:
-            terminalreporter.write_line(printable(line))
+            terminalreporter.write_line(printable(spell(line, "pytest")))
         if self._stopped:
-            terminalreporter.write_line(printable(f"Stopped: {self._stopped}"), red=True, bold=True)
+            terminalreporter.write_line(printable(spell(f"Stopped: {self._stopped}", "pytest")), red=True, bold=True)
         if conclusion and (gate := conclusion.gate):
             for line in wording.gate_lines(gate, None if self._config.get_verbosity() > 0 else wording.MOST_LISTED):
                 terminalreporter.write_line(line)

@@ -3,7 +3,7 @@
 import pytest
 from _pytest.junitxml import xml_key
 
-from ..run.conclusion import Conclusion
+from ..core.conclusion import Conclusion
 from .invocation import SUITE
 
 

@@ -7,10 +7,11 @@ import pytest
 
 from ..analysis.results import Result, StrictPassError
 from ..benchmark.types import Item
+from ..calls.secrets import redact
+from ..core.settings import Settings
 from ..errors import DryRunError, NoAnswerError, RunStoppedError
 from ..generators.item_model import ItemModel, Ledger
-from ..models.secrets import redact
-from ..run.settings import Settings
+from ..setting_names import spell
 from ..text import printable
 from .planning import is_built_in
 
@@ -41,7 +42,7 @@ def settle(test: pytest.Item, call: pytest.CallInfo[None], state: State, setting
     if isinstance(fault, DryRunError) or (settings.model.dry_run and not fault and call.when == "call"):
         _raise_instead(call, pytest.skip.Exception("dry run", _use_item_location=True))
     elif fault:
-        message = printable(redact(str(fault)))
+        message = printable(redact(spell(str(fault), "pytest")))
         state.unanswered = True
         if state.item:
             lost = Result(state.item, "error", error=message, calls=tuple(state.ledger.calls))

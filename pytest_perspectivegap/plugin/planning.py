@@ -8,8 +8,8 @@ from _pytest.skipping import evaluate_skip_marks, evaluate_xfail_marks
 
 from ..benchmark.topologies import ALIASES
 from ..benchmark.types import Item
+from ..core.plan import Plan
 from ..errors import InputError
-from ..run.plan import Plan
 from .collection import Suite
 from .invocation import SUITE
 

@@ -10,8 +10,8 @@ from collections.abc import Callable
 import pytest
 
 from ..analysis.results import Usage
+from ..core.engine import Engine
 from ..reports.wording import dollars
-from ..run.engine import Engine
 
 TICK = 0.25
 ON_A_TERMINAL = 10.0

@@ -14,22 +14,22 @@ import pytest
 
 from ..analysis.results import Result
 from ..benchmark.types import Case, Item
+from ..calls import secrets
+from ..calls.types import Asker
+from ..core.plan import Plan
 from ..errors import DryRunError, InputError
 from ..generators.answers import Submission, to_submission
 from ..generators.item_model import Ledger, recorded_model
 from ..generators.loading import is_ours, load_generator, name_of
 from ..generators.running import generate
 from ..generators.types import Generator, Model
-from ..models import secrets
-from ..models.types import Asker
-from ..run.plan import Plan
 from . import outcomes, planning
 from .entry import FIXTURES
 from .invocation import SUITE
 
 if TYPE_CHECKING:
+    from ..core.engine import Engine
     from ..generators.ahead import RunAhead
-    from ..run.engine import Engine
 
 _STATE = pytest.StashKey[outcomes.State]()
 # The SDKs refuse to build a client without a key, even one that will only be replayed.

@@ -7,7 +7,7 @@ from typing import Any
 from syrupy.extensions.single_file import SingleFileSnapshotExtension, WriteMode
 
 from ..analysis.results import Result
-from ..models.secrets import redact
+from ..calls.secrets import redact
 from ..text import printable
 
 

@@ -7,10 +7,11 @@ import pytest
 
 from ..errors import InputError
 from ..rpc import Proxy
+from ..setting_names import spell
 from .invocation import Invocation
 
 if TYPE_CHECKING:
-    from ..run.engine import Engine
+    from ..core.engine import Engine
     from .coordinator import Coordinator
     from .runner import Runner
 
@@ -23,9 +24,9 @@ def coordinator(config: pytest.Config, invocation: Invocation) -> "Coordinator":
     """In the only process, or in xdist's controller, where a worker's call may be what first asks for it."""
     with _building:
         if _COORDINATOR not in config.stash:
-            from ..run.engine import Engine
+            from ..core.engine import Engine
+            from .config import read_settings
             from .coordinator import Coordinator
-            from .reading import read_settings
 
             try:
                 engine = Engine(read_settings(config, invocation))
@@ -35,7 +36,7 @@ def coordinator(config: pytest.Config, invocation: Invocation) -> "Coordinator":
                         engine.warm_up()
                     engine.items()  # Now, so that a download shows its progress and bad data starts no worker.
             except InputError as error:
-                raise pytest.UsageError(str(error)) from None
+                raise pytest.UsageError(spell(str(error), "pytest")) from None
             config.stash[_COORDINATOR] = Coordinator(config, engine, invocation.suite_alone)
             config.pluginmanager.register(config.stash[_COORDINATOR], "perspectivegap-coordinator")
         return config.stash[_COORDINATOR]

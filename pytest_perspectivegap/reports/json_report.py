@@ -7,8 +7,8 @@ from typing import Any
 from ..analysis.gate import Gate
 from ..analysis.results import Provenance, Result, Run
 from ..analysis.summary import Summary
+from ..calls.types import Call
 from ..errors import InputError
-from ..models.types import Call
 
 KEY = "perspectivegap"
 SCHEMA_VERSION = 1

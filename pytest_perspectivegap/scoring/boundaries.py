@@ -5,9 +5,9 @@ from collections.abc import Iterable, Mapping
 from ..benchmark.types import AnswerKey, Evaluation, Fragment
 from ..text import excerpt
 from .explain import explain
-from .robust import score_markdown, score_prompts
+from .robust.scorer import score_markdown, score_prompts
+from .robust.words import Wording
 from .types import without_reasoning
-from .wording import Wording
 
 
 def assert_boundaries(

@@ -3,8 +3,8 @@
 from pathlib import Path
 
 from ..benchmark.datasets import Dataset
-from .paper import PaperScorer
-from .tokenizer import load_tokenizer
+from .paper.scorer import PaperScorer
+from .paper.tokenizer import load_tokenizer
 from .types import Scorer
 
 SCORERS = ("paper", "robust")
@@ -13,6 +13,6 @@ SCORERS = ("paper", "robust")
 def make_scorer(name: str | None, dataset: Dataset, tokenizer: Path | None = None) -> Scorer:
     if name == "paper" or (name is None and dataset.official):
         return PaperScorer(lambda: load_tokenizer(tokenizer))
-    from .robust import RobustScorer  # Slow to import, and an official run has no use for it.
+    from .robust.scorer import RobustScorer  # Slow to import, and an official run has no use for it.
 
     return RobustScorer()

@@ -4,9 +4,9 @@ from typing import Any
 
 from ...analysis.results import Result
 from ...benchmark.types import TASKS
+from ...calls.secrets import redact_message
 from ...errors import InputError
 from ...fields import checked
-from ...models.secrets import redact_message
 from .. import json_report
 from .types import Answers, NotAnswersError, Prediction
 

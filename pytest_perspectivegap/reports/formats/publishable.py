@@ -3,7 +3,7 @@
 import re
 from typing import Any
 
-from ...models.secrets import redact_message
+from ...calls.secrets import redact_message
 
 WITHHELD = "[withheld]"
 

@@ -7,7 +7,7 @@ from typing import Any
 from ...analysis.results import Result
 from ...analysis.summary import Summary
 from ...benchmark.datasets import Dataset
-from ...scoring.paper import PaperScorer, verdict_fields
+from ...scoring.paper.scorer import PaperScorer, verdict_fields
 from ...scoring.types import Scorer, without_reasoning
 from .reference import TASK_MARK
 

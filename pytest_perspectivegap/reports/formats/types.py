@@ -7,8 +7,8 @@ from typing import Any
 
 from ...analysis.results import Provenance, Result, Status
 from ...benchmark.types import Task
+from ...calls.types import Call
 from ...errors import InputError
-from ...models.types import Call
 
 
 class NotAnswersError(InputError):

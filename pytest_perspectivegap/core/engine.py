@@ -1,0 +1,193 @@
+"""The one object that owns the data, the scorer, the baseline and the model. xdist workers call it from afar."""
+
+import contextlib
+import threading
+from collections.abc import Iterator, Mapping
+from dataclasses import replace
+from functools import cached_property, partial
+from typing import Any
+
+from ..analysis.baseline import Baseline
+from ..analysis.outcomes import outcomes, regression
+from ..analysis.results import Result, Status
+from ..benchmark.datasets import Dataset, load_dataset
+from ..benchmark.types import TASKS, Case, Evaluation, Item
+from ..calls.faults import Fault
+from ..calls.interactions import Interaction
+from ..calls.options import Prompt
+from ..calls.prefetch import Prefetcher
+from ..calls.pricing import Size
+from ..calls.service import ModelService
+from ..calls.types import Asker, Call, Completion, Request
+from ..errors import InputError
+from ..files import check_writable
+from ..generators.answers import Submission
+from ..generators.types import Messages
+from ..rpc import ConnectionLostError
+from ..scoring.paper.process import PaperProcess
+from ..scoring.scorers import make_scorer
+from ..scoring.types import Scorer
+from .plan import Plan
+from .settings import Settings
+
+
+class Engine:
+    def __init__(self, settings: Settings) -> None:
+        self.settings = settings
+        self.service = ModelService(settings.model)
+        self.plan: Plan | None = None
+        self.started = False
+        self.to_buy = 0
+        """How many requests were known at the start to be unrecorded."""
+        self.baseline: Baseline | None = None
+        self.notes: dict[str, None] = {}
+        self._prefetcher: Prefetcher | None = None
+        self._paper = PaperProcess(settings.tokenizer)
+        self._scorer_lock = threading.Lock()
+        self._loading = threading.Lock()
+
+    @cached_property
+    def dataset(self) -> Dataset:
+        return load_dataset(self.settings.dataset, self.settings.distractors, self.settings.distractor_count)
+
+    @cached_property
+    def scorer(self) -> Scorer:
+        chosen = make_scorer(self.settings.scorer, self.dataset)
+        return self._paper if chosen.name == self._paper.name else chosen
+
+    @cached_property
+    def _items(self) -> list[Item]:
+        return self.settings.selection.items(self.dataset)
+
+    # What a test process asks for.
+
+    def get_settings(self) -> Settings:
+        return self.settings
+
+    def items(self) -> list[Item]:
+        with self._loading:
+            return self._items
+
+    def case(self, item: Item) -> Case:
+        return self._evaluation(item).case(item.task, item.repeat)
+
+    def submit(self, plan: Plan) -> None:
+        """Every worker collects the same tests, so the first plan stands."""
+        self.plan = self.plan or plan
+
+    def note(self, text: str) -> None:
+        self.notes[text] = None
+
+    def ask(self, asker: Asker, messages: Messages, parameters: Mapping[str, Any], occurrence: int) -> tuple[str, Call]:
+        try:
+            return self.service.ask(self.settings.model.prompt(asker, messages, parameters, occurrence))
+        except InputError as error:
+            raise self.service.stop_for_input(error) from None
+
+    def begin_own_call(self, request: Request, size: Size | None) -> tuple[Interaction, Call] | float:
+        try:
+            return self.service.begin_own_call(request, size)
+        except InputError as error:
+            raise self.service.stop_for_input(error) from None
+
+    def end_own_call(self, request: Request, set_aside: float, outcome: Completion | Fault) -> Call | None:
+        return self.service.end_own_call(request, set_aside, outcome)
+
+    def score(
+        self, item: Item, submission: Submission, calls: tuple[Call, ...], generator: str | None, test: str | None
+    ) -> tuple[Result, str | None]:
+        """The result, and how it regressed against the baseline, if it did."""
+        evaluation = self._evaluation(item)
+        statuses = {call.status for call in calls}
+        status: Status = "refused" if "refused" in statuses else "truncated" if "truncated" in statuses else "ok"
+        try:
+            with self._scoring():
+                result = Result.scored(item, evaluation, self.scorer, submission.response, status, submission.prompts)
+        except InputError as error:
+            raise self.service.stop_for_input(error) from None
+        result = replace(result, calls=calls, generator=generator, test=test)
+        before = self.baseline.items.get(result.key) if self.baseline and not self.settings.update_baseline else None
+        return result, regression(before, outcomes([result])[result.key]) if before else None
+
+    # What the controller does.
+
+    def warm_up(self) -> None:
+        """Begin the slow loading that a run of the whole selection is sure to need, while pytest gets ready."""
+        settings, options = self.settings, self.settings.model
+        if options.may_call and options.model and not settings.generator and self.service.has_nothing_recorded():
+            self.service.provider.launch()
+        official = settings.dataset == "official" or settings.tokenizer is not None
+        writes = "prompt_writing" in (settings.selection.tasks or TASKS)
+        if (settings.scorer == "paper" or (official and not settings.scorer)) and writes and not options.dry_run:
+            self._paper.warm_up()
+
+    def start(self) -> None:
+        """Check all that can be checked, and only then begin to pay."""
+        assert self.plan is not None
+        options = self.settings.model
+        unrecorded, written = [], []
+        for item in self.plan.predictable:
+            if not (recording := self.service.recorded(self._prompt(item).request)):
+                unrecorded.append(item)
+            elif item.task == "prompt_writing":
+                written.append((self._evaluation(item), recording.answer.text))
+        buying = bool(unrecorded) and options.may_call
+        if buying:
+            self.service.provider.launch()  # litellm is imported there while the rest is checked here.
+        if self.plan.scored and not options.dry_run:
+            self._check_baseline()
+            self._check_outputs()
+            if self.scorer is self._paper and any(item.task == "prompt_writing" for item in self.plan.scored.values()):
+                with self._scoring():
+                    self._paper.load()
+                    self._paper.score_ahead(written)
+        if buying:
+            self.service.prepare()
+            self.to_buy = len(unrecorded)
+            if options.concurrency > 1:
+                prompts = [(item.id, partial(self._prompt, item)) for item in unrecorded]
+                self._prefetcher = Prefetcher(self.service, prompts, self.settings.cautious)
+        self.started = True
+
+    def close(self) -> None:
+        self.service.limits.stop("The run has ended.")
+        self.service.provider.close()
+        self._paper.close()
+
+    def item_finished(self, item: Item) -> None:
+        if self._prefetcher:
+            self._prefetcher.item_finished(item.id)
+
+    @contextlib.contextmanager
+    def _scoring(self) -> Iterator[None]:
+        try:
+            with self._scorer_lock:
+                yield
+        except ConnectionLostError:
+            raise self.service.limits.stop("The process that holds the tokenizer ended. Run again to resume.") from None
+
+    def _evaluation(self, item: Item) -> Evaluation:
+        return self.dataset.evaluation(item.scenario_id, item.shuffle_seed)
+
+    def _prompt(self, item: Item) -> Prompt:
+        messages = self.settings.prompter.messages(self.case(item).brief)
+        return self.settings.model.prompt(Asker(item.id, item.repeat), messages, {})
+
+    def _check_baseline(self) -> None:
+        path, updating = self.settings.baseline, self.settings.update_baseline
+        if path is None or (updating and not path.exists()):
+            return
+        if not path.exists():
+            raise InputError(f"There is no baseline at {path}. To write it, add --pg-update-baseline.")
+        baseline = Baseline.load(path)
+        digests = {item.evaluation_id: self._evaluation(item).digest for item in self.items()}
+        baseline.check_fits(path, self.scorer.name, self.dataset.scenarios, digests, updating=updating)
+        self.baseline = baseline
+
+    def _check_outputs(self) -> None:
+        settings = self.settings
+        for path in (settings.html, settings.markdown, settings.baseline if settings.update_baseline else None):
+            if path and path.is_dir():
+                raise InputError(f"{path} is a folder, and a file is to be written there")
+            if path and not path.exists():
+                check_writable(path.parent)

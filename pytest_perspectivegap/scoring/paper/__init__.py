@@ -1,0 +1,1 @@
+"""The `paper` scorer, which reproduces the reference."""

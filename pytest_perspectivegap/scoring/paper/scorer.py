@@ -1,0 +1,49 @@
+"""The `paper` scorer: the reference's verdicts, blind spots included, so that scores compare with the leaderboard."""
+
+from collections.abc import Callable, Mapping
+from dataclasses import asdict
+from functools import cache, lru_cache
+from typing import Any
+
+from ...benchmark.types import Evaluation, Fragment, Task
+from ..types import Score, without_reasoning
+from .assignment import assignment_details, read_assignment, score_assignment
+from .fingerprints import Fingerprints
+from .tokenizer import Tokenize
+from .writing import as_markdown, read_writing, score_writing, writing_details
+
+
+class PaperScorer:
+    name = "paper"
+
+    def __init__(self, load_tokenizer: Callable[[], Tokenize]) -> None:
+        self.tokenizer = cache(load_tokenizer)  # Role assignment never needs it.
+        self._built = lru_cache(maxsize=32)(self._build)
+
+    def _build(self, fragments: tuple[Fragment, ...], roles: tuple[str, ...]) -> Fingerprints:
+        return Fingerprints(self.tokenizer(), fragments, roles)
+
+    def _fingerprints(self, evaluation: Evaluation) -> Fingerprints:
+        return self._built(evaluation.fragments, evaluation.roles)
+
+    def score(self, evaluation: Evaluation, task: Task, answer: str) -> Score:
+        answer = without_reasoning(answer)
+        if task == "role_assignment":
+            return score_assignment(evaluation.key, read_assignment(answer))
+        return score_writing(evaluation, self._fingerprints(evaluation), answer)
+
+    def score_prompts(self, evaluation: Evaluation, prompts: Mapping[str, str]) -> Score:
+        return self.score(evaluation, "prompt_writing", as_markdown(prompts))
+
+    def details(self, evaluation: Evaluation, task: Task, answer: str) -> dict[str, Any]:
+        """What the reference's score row holds beside `verdict_fields`."""
+        answer, key = without_reasoning(answer), evaluation.key
+        if task == "role_assignment":
+            return assignment_details(key, read_assignment(answer))
+        return writing_details(key, read_writing(key, self._fingerprints(evaluation), answer))
+
+
+def verdict_fields(score: Score) -> dict[str, Any]:
+    """A score as the reference's row starts. The reference has no `overall_leakage`."""
+    metrics = {name: value for name, value in score.metrics.items() if name != "overall_leakage"}
+    return {"pass": score.passed, "metrics": metrics, "counts": asdict(score.counts)}

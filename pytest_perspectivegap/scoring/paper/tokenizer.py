@@ -1,0 +1,53 @@
+"""The Qwen3.5 tokenizer, as the `paper` scorer uses it."""
+
+import re
+from collections.abc import Callable
+from functools import lru_cache
+from itertools import chain
+from pathlib import Path
+
+from ...benchmark.downloads import TOKENIZER
+from ...errors import InputError
+
+Tokenize = Callable[[str], list[str]]
+
+# No Qwen token spans these places: the start of a line with no indent, and the space before a word. Tokenizing
+# between them gives the same pieces, and lets a cache serve the words that answers copy from fragments.
+_LINE_START = re.compile(r"(?<=\n)(?=[!-~])")
+_WORD_START = re.compile(r"(?<=[!-~])(?= [A-Za-z])")
+_SURROGATE = re.compile("[\ud800-\udfff]")
+_has_letter_or_digit = re.compile("[a-z0-9]").search
+
+_PROBE = "Orchestrators delegate 2048 subtasks."
+_PROBE_PIECES = ["or", "ch", "estr", "ators", "delegate", "2", "0", "4", "8", "sub", "tasks"]
+
+
+def load_tokenizer(path: Path | None = None) -> Tokenize:
+    """From a local `tokenizer.json`, or else the hub's."""
+    from tokenizers import Tokenizer
+
+    file = path or TOKENIZER.fetch()
+    try:
+        tokenizer = Tokenizer.from_file(str(file))
+    except Exception as error:  # The library raises nothing narrower.
+        raise InputError(f"{file}: not a readable tokenizer.json: {error}") from None
+
+    @lru_cache(maxsize=100_000)
+    def word_tokens(word: str) -> tuple[str, ...]:
+        pieces = tokenizer.encode(_SURROGATE.sub("\ufffd", word), add_special_tokens=False).tokens
+        return tuple(filter(_has_letter_or_digit, (piece.lstrip("Ġ").lower() for piece in pieces)))
+
+    @lru_cache(maxsize=20_000)
+    def line_tokens(line: str) -> tuple[str, ...]:
+        return tuple(chain.from_iterable(map(word_tokens, _WORD_START.split(line))))
+
+    def tokenize(text: str) -> list[str]:
+        return list(chain.from_iterable(map(line_tokens, _LINE_START.split(text))))
+
+    vocabulary = tokenizer.get_vocab_size(with_added_tokens=False)
+    if path and (vocabulary // 1000 != 248 or tokenize(_PROBE) != _PROBE_PIECES):
+        raise InputError(
+            f"{path} is not the Qwen3.5 tokenizer, and any other would change the scores. "
+            f"Use tokenizer.json from {TOKENIZER.repo_id}; `perspectivegap fetch` downloads it."
+        )
+    return tokenize

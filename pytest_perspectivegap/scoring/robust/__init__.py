@@ -1,0 +1,1 @@
+"""The `robust` scorer, which finds what really reaches each role."""
