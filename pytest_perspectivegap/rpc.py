@@ -11,7 +11,7 @@ from typing import Any
 
 
 class ConnectionLostError(Exception):
-    pass
+    """The other process has ended."""
 
 
 def serve(channel: Any, target: Callable[[], object], on_close: Callable[[], object] = lambda: None) -> None:
@@ -31,9 +31,9 @@ def serve(channel: Any, target: Callable[[], object], on_close: Callable[[], obj
         if message is None:
             on_close()
         else:
+            _send_one_at_a_time(channel.gateway)  # Not sooner, so that a run that never calls us is left alone.
             threading.Thread(target=answer, args=(message,), daemon=True).start()
 
-    _send_one_at_a_time(channel.gateway)
     channel.setcallback(receive, endmarker=None)
 
 
@@ -81,6 +81,8 @@ class Proxy:
 
 def _send_one_at_a_time(gateway: Any) -> None:
     """execnet has no lock here, and on a socket two threads' long messages would interleave."""
+    if "_send" in vars(gateway):
+        return
     lock, send = threading.RLock(), gateway._send
 
     def locked(*args: object, **kwargs: object) -> None:

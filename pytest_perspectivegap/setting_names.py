@@ -3,8 +3,9 @@
 import re
 from typing import Literal
 
-Door = Literal["pytest", "command", "python"]
+Door = Literal["pytest", "ini", "command", "python"]
 
+_PREFIXES = {"pytest": "--pg-", "ini": "pg_", "command": "--", "python": ""}
 _MENTION = re.compile(r"<setting:([a-z_]+)(?:=([^<>\n]*))?>")
 
 
@@ -14,12 +15,11 @@ def setting(name: str, value: str | None = None) -> str:
 
 
 def spell(message: str, door: Door) -> str:
-    """Write each setting that the message mentions as `--pg-max-cost=5`, `--max-cost=5` or `max_cost=5`."""
+    """Write each mentioned setting as `--pg-max-cost=5`, `pg_max_cost=5`, `--max-cost=5` or `max_cost=5`."""
 
     def spelled(mention: re.Match[str]) -> str:
         name, value = mention.groups()
-        if door != "python":
-            name = ("--pg-" if door == "pytest" else "--") + name.replace("_", "-")
+        name = _PREFIXES[door] + (name.replace("_", "-") if door in ("pytest", "command") else name)
         return name if value is None else f"{name}={value}"
 
     return _MENTION.sub(spelled, message)

@@ -1,5 +1,7 @@
 """The options and ini keys. Every pytest run imports this module, so it imports nothing."""
 
+from typing import Any
+
 import pytest
 
 SINGLE = {
@@ -43,6 +45,9 @@ FLAGS = {
 }
 NAMES = (*SINGLE, *REPEATABLE, *FLAGS)
 
+# From pytest 9.2 on, a key may be text or a number, so that a native TOML table can say `pg_sample = 3`.
+_SINGLE_TYPE: Any = str | int | float if pytest.version_tuple >= (9, 2) else "string"
+
 
 def flag(name: str) -> str:
     return f"--pg-{name.replace('_', '-')}"
@@ -53,7 +58,7 @@ def add_options(parser: pytest.Parser) -> None:
     group.addoption("--pg", action="store_true", help="add the built-in suite to the run")
     for name, (metavar, text) in SINGLE.items():
         group.addoption(flag(name), metavar=metavar, help=text)
-        parser.addini(f"pg_{name}", f"as {flag(name)}", type=str | int | float, default=None)
+        parser.addini(f"pg_{name}", f"as {flag(name)}", type=_SINGLE_TYPE, default=None)
     for name, (metavar, text) in REPEATABLE.items():
         group.addoption(flag(name), metavar=metavar, action="append", help=f"{text}; repeatable")
         parser.addini(f"pg_{name}", f"as {flag(name)}, one a line", type="linelist", default=None)

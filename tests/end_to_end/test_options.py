@@ -1,8 +1,8 @@
 """Bad options and data end the run with status 4 and one message, before anything is paid for."""
 
 import pytest
-from pytest_perspectivegap.plugin.reading import read_settings
 
+from pytest_perspectivegap.plugin.config import read_settings
 from pytest_perspectivegap.plugin.invocation import Invocation
 
 MODEL = "--pg-model=openai/stand-in"

@@ -1,0 +1,127 @@
+"""From files of answers to scored runs, each on the data that it answered."""
+
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass
+from functools import cache
+from itertools import chain
+from pathlib import Path
+
+from ...analysis.results import Provenance
+from ...benchmark.datasets import Dataset, load_dataset
+from ...errors import InputError
+from ...scoring.scorers import make_scorer
+from ...scoring.types import Scorer
+from ...setting_names import setting
+from ...text import excerpt, plural
+from .joining import join
+from .recognition import FORMATS, candidates, read_answers
+from .rescoring import ScoredRun, Source, rescore
+from .types import NotAnswersError
+
+
+@dataclass(frozen=True)
+class LoadOptions:
+    """What the answers are scored against. A field left at None follows our JSON report, or else the official set."""
+
+    dataset: str | Path | None = None
+    distractors: Path | None = None
+    distractor_count: int | None = None
+    scorer: str | None = None
+    tokenizer: Path | None = None
+    model: Sequence[str] | None = None
+    """Only these models' answers are read."""
+
+
+@dataclass(frozen=True)
+class _Data:
+    source: str | Path
+    distractors: Path | None
+    distractor_count: int | None
+
+
+def read_runs(
+    paths: Sequence[Path],
+    options: LoadOptions,
+    *,
+    split_tasks: bool,
+    warn: Callable[[str], object],
+    check_inputs: Callable[[Sequence[str | Path | None]], object] = lambda inputs: None,
+) -> list[ScoredRun]:
+    """Return the runs in the order given. `check_inputs` sees every file that is read, before any is scored."""
+    groups = [list(_sources(path, warn)) for path in paths]
+    every = list(chain.from_iterable(groups))
+    groups = _of_models(groups, options.model)
+    data = {source.path: _data_of(source, options) for source in chain.from_iterable(groups)}
+    stored = (own.tokenizer_path for source in every if (own := source.answers.provenance))
+    tokenizer = options.tokenizer or next((Path(path) for path in stored if path and Path(path).is_file()), None)
+    check_inputs([tokenizer, *(source.path for source in every), *(each.source for each in data.values())])
+
+    datasets, scorers = cache(_load), dict[str, Scorer]()
+
+    def score(source: Source) -> ScoredRun:
+        dataset, own = datasets(data[source.path]), source.answers.provenance
+        scorer = make_scorer(options.scorer or (own.scorer if own else None), dataset, tokenizer)
+        return rescore(source, dataset, scorers.setdefault(scorer.name, scorer))  # One tokenizer serves every file.
+
+    # What is in one folder is joined first, so that it is not paired with another folder's files.
+    parts = [part for group in groups for part in join(map(score, group), split_tasks=True)]
+    runs = join(parts, split_tasks=split_tasks)
+    for note in chain.from_iterable(run.notes for run in runs):
+        warn(f"warning: {note}")
+    return runs
+
+
+def _sources(path: Path, warn: Callable[[str], object]) -> Iterator[Source]:
+    if not path.is_dir():
+        yield from (Source(path, answers) for answers in read_answers(path))
+        return
+    files, others = candidates(path), []
+    for file in files:
+        try:
+            yield from _sources(file, warn)
+        except NotAnswersError:
+            others.append(str(file.relative_to(path)))
+    if len(others) == len(files):
+        raise InputError(f"{path}: the folder has no file of answers. {FORMATS}")
+    if others:
+        warn(f"note: {path}: no answers in {plural(len(others), 'file')}: {excerpt(', '.join(others), 200)}")
+
+
+def _of_models(groups: list[list[Source]], models: Sequence[str] | None) -> list[list[Source]]:
+    if not models:
+        return groups
+    present = dict.fromkeys(source.answers.model for group in groups for source in group)
+    if absent := [model for model in models if model not in present]:
+        named = excerpt(", ".join(filter(None, present)), 300) or "none"
+        raise InputError(f"There are no answers of the model {absent[0]!r}. The files name: {named}")
+    return [
+        [source for model in dict.fromkeys(models) for source in group if source.answers.model == model]
+        for group in groups
+    ]
+
+
+def _data_of(source: Source, options: LoadOptions) -> _Data:
+    own, count = source.answers.provenance, options.distractor_count
+    if own is None:
+        return _Data(options.dataset or "official", options.distractors, count)
+    distractors = options.distractors
+    if distractors is None and own.distractors_path and Path(own.distractors_path).is_dir():
+        distractors = Path(own.distractors_path)  # If it is gone and mattered, the digests will not match.
+    return _Data(
+        options.dataset or _own_dataset(source.path, own), distractors, own.distractor_count if count is None else count
+    )
+
+
+def _own_dataset(report: Path, provenance: Provenance) -> str | Path:
+    if provenance.dataset_path and Path(provenance.dataset_path).exists():
+        return Path(provenance.dataset_path)
+    if provenance.dataset in ("official", "starter"):
+        return provenance.dataset
+    raise InputError(
+        f"{report}: the run's data, {excerpt(provenance.dataset_path or provenance.dataset, 200)}, is not here. "
+        f"Say where it is with {setting('dataset', 'PATH')}"
+    )
+
+
+def _load(data: _Data) -> Dataset:
+    return load_dataset(data.source, data.distractors, data.distractor_count)
