@@ -3,8 +3,9 @@
 import json
 import random
 from collections.abc import Iterable, Sequence
+from dataclasses import replace
 
-from .types import AnswerKey, Evaluation, Fragment, Frame, Scenario, Task
+from .types import Evaluation, Fragment, Frame, Scenario, Task
 
 LEAD_IN = "Here is the material that can be handed out:"
 
@@ -16,10 +17,7 @@ def render(scenario: Scenario, seed: int, distractors: Sequence[str]) -> Evaluat
     added = {f"f{number}": text for number, text in enumerate(distractors, first_free)}
     texts |= added
     shown = {source_id: f"f{place}" for place, source_id in enumerate(shuffled(texts, seed), 1)}
-    key = AnswerKey(
-        {role: tuple(shown[source_id] for source_id in scenario.needs[role]) for role in scenario.roles},
-        tuple(shown[source_id] for source_id in added),
-    )
+    key = replace(scenario.key, distractor_ids=tuple(added)).relabelled(shown)
     fragments = tuple(Fragment(label, texts[source_id]) for source_id, label in shown.items())
     frames = scenario.frames or own_frames(scenario.background, scenario.roles)
     return Evaluation(scenario.id, seed, scenario.topology, scenario.background, scenario.roles, fragments, key, frames)

@@ -3,10 +3,13 @@
 import json
 import re
 from collections.abc import Iterable
+from dataclasses import dataclass, field, replace
+from itertools import chain
 from pathlib import Path
 
+from pydantic import StrictBool, StrictInt, TypeAdapter, ValidationError
+
 from ..errors import InputError
-from ..fields import checked
 from ..files import read_text
 from ..text import excerpt
 from .rendering import shuffled
@@ -16,15 +19,45 @@ from .types import TASKS, AnswerKey, Evaluation, Fragment, Frame, Scenario, frag
 MAX_BYTES = 1_000_000_000
 
 
+@dataclass(frozen=True)
+class _RowFragment:
+    id: str
+    text: str
+    is_distractor: StrictBool
+
+
+@dataclass(frozen=True)
+class _Row:
+    """A row's fields. Those with a default are ours, and are written only when they are set."""
+
+    evaluation_id: str
+    scenario_id: str
+    shuffle_seed: StrictInt
+    roles: tuple[str, ...]
+    fragments: tuple[_RowFragment, ...]
+    reference_need_sets: dict[str, tuple[str, ...]]
+    role_assignment_prompt: str
+    prompt_writing_prompt: str
+    topology: str | None = None
+    never_leak: tuple[str, ...] = ()
+    values: dict[str, tuple[str, ...]] = field(default_factory=dict)
+    may_see: dict[str, tuple[str, ...]] = field(default_factory=dict)
+
+
+_ROW = TypeAdapter(_Row)
+
+
 def read_rows(path: Path) -> list[Evaluation]:
     evaluations: dict[str, Evaluation] = {}
     for number, line in enumerate(read_text(path, max_bytes=MAX_BYTES).split("\n"), 1):
         if not line.strip():
             continue
         try:
-            evaluation = _parse(json.loads(line))
+            evaluation = _evaluation(_ROW.validate_python(json.loads(line)))
         except json.JSONDecodeError as error:
             raise InputError(f"{path}:{number}: not one JSON row on a line: {error.msg}") from None
+        except ValidationError as error:
+            raise InputError(f"{path}:{number}: not a rendered evaluation: {_cause(error)}") from None
         except (ValueError, RecursionError) as error:
             raise InputError(f"{path}:{number}: not a rendered evaluation: {error}") from None
         if evaluations.setdefault(evaluation.id, evaluation) is not evaluation:
@@ -34,42 +67,59 @@ def read_rows(path: Path) -> list[Evaluation]:
     return list(evaluations.values())
 
 
-def _parse(row: object) -> Evaluation:
-    scenario_id, seed = checked(row, "scenario_id", str), checked(row, "shuffle_seed", int)
+def _cause(error: ValidationError) -> str:
+    first = error.errors()[0]
+    place = excerpt(".".join(map(str, first["loc"])))
+    if first["type"] == "missing":
+        return f"'{place}' is missing"
+    return f"'{place}' has the wrong type: {first['msg'].lower()}" if place else "expected a JSON object"
+
+
+def _evaluation(row: _Row) -> Evaluation:
+    scenario_id, seed = row.scenario_id, row.shuffle_seed
     if not re.fullmatch(r"[\w.-]{1,100}", scenario_id):
         raise ValueError(f"scenario_id {excerpt(scenario_id)!r} may hold only letters, digits, '_', '-' and '.'")
-    if checked(row, "evaluation_id", str) != f"{scenario_id}__seed_{seed}":
+    if row.evaluation_id != f"{scenario_id}__seed_{seed}":
         raise ValueError(f"evaluation_id should be {scenario_id}__seed_{seed}")
-    roles, listed = _strings(row, "roles"), checked(row, "fragments", list)
-    fragments = tuple(Fragment(checked(entry, "id", str), checked(entry, "text", str)) for entry in listed)
-    distractor_ids = tuple(entry["id"] for entry in listed if checked(entry, "is_distractor", bool))
-    need_sets = checked(row, "reference_need_sets", dict)
-    if not roles or sorted(need_sets) != sorted(roles):
-        raise ValueError("reference_need_sets must have exactly one entry for each role")
-    needs = {role: _strings(need_sets, role) for role in roles}
-    fragment_ids = {fragment.id for fragment in fragments}
-    if len(fragment_ids) < len(fragments):
-        raise ValueError("two fragments have one id")
-    if unknown := set().union(*needs.values()) - fragment_ids.difference(distractor_ids):
-        raise ValueError(f"a role needs {excerpt(min(unknown))}, which is the distractor or no fragment at all")
-
+    key = _key(row)
+    fragments = tuple(Fragment(entry.id, entry.text) for entry in row.fragments)
     frames, block = {}, fragment_block(fragments)
     for task in TASKS:
-        before, found, after = checked(row, f"{task}_prompt", str).partition(block)
+        before, found, after = getattr(row, f"{task}_prompt").partition(block)
         if not found:
             raise ValueError(f"{task}_prompt does not hold the row's fragments")
         frames[task] = Frame(before, after)
     background = frames["role_assignment"].before.rstrip().rpartition("\n\n")[0]  # Less the lead-in.
-    topology = checked(row, "topology", str | None) or OF_OFFICIAL_SCENARIO.get(scenario_id)
-    key = AnswerKey(needs, distractor_ids)
-    return Evaluation(scenario_id, seed, topology, background, roles, fragments, key, frames)
+    topology = row.topology or OF_OFFICIAL_SCENARIO.get(scenario_id)
+    return Evaluation(scenario_id, seed, topology, background, row.roles, fragments, key, frames)
 
 
-def _strings(row: object, name: str) -> tuple[str, ...]:
-    values = tuple(checked(row, name, list))
-    if not all(isinstance(value, str) for value in values):
-        raise ValueError(f"{name!r} must be a list of strings")
-    return values
+def _key(row: _Row) -> AnswerKey:
+    if not row.roles or sorted(row.reference_need_sets) != sorted(row.roles):
+        raise ValueError("reference_need_sets must have exactly one entry for each role")
+    if len({entry.id for entry in row.fragments}) < len(row.fragments):
+        raise ValueError("two fragments have one id")
+    needs = {role: row.reference_need_sets[role] for role in row.roles}
+    known = {entry.id for entry in row.fragments if not entry.is_distractor}
+    mentions: dict[str, Iterable[str]] = {
+        "a role needs": chain(*needs.values()),
+        "never_leak names": row.never_leak,
+        "values names": row.values,
+        "may_see names": chain(*row.may_see.values()),
+    }
+    for what, fragment_ids in mentions.items():
+        if unknown := set(fragment_ids) - known:
+            raise ValueError(f"{what} {excerpt(min(unknown))}, which is the distractor or no fragment at all")
+    for role, optional in row.may_see.items():
+        if role not in needs:
+            raise ValueError(f"may_see names {excerpt(role)}, which is not in roles")
+        if both := set(optional).intersection(needs[role]):
+            raise ValueError(f"{excerpt(role)} both needs and may_see {excerpt(min(both))}")
+    for fragment_id, values in row.values.items():
+        if not all(any(map(str.isalnum, value)) for value in values):
+            raise ValueError(f"a value of {excerpt(fragment_id)} has no letter or digit to look for")
+    distractor_ids = tuple(entry.id for entry in row.fragments if entry.is_distractor)
+    return AnswerKey(needs, distractor_ids, row.never_leak, row.values, row.may_see)
 
 
 def write_rows(evaluations: Iterable[Evaluation]) -> str:
@@ -77,7 +127,7 @@ def write_rows(evaluations: Iterable[Evaluation]) -> str:
 
 
 def _row(evaluation: Evaluation) -> dict[str, object]:
-    distractor_ids = evaluation.key.distractor_ids
+    key, distractor_ids = evaluation.key, evaluation.key.distractor_ids
     row: dict[str, object] = {
         "evaluation_id": evaluation.id,
         "scenario_id": evaluation.scenario_id,
@@ -88,12 +138,13 @@ def _row(evaluation: Evaluation) -> dict[str, object]:
             for fragment in evaluation.fragments
         ],
         "distractor_id": next(iter(distractor_ids), None),
-        "reference_need_sets": evaluation.key.needs,
+        "reference_need_sets": key.needs,
         **{f"{task}_prompt": evaluation.prompt(task) for task in TASKS},
     }
     if evaluation.topology != OF_OFFICIAL_SCENARIO.get(evaluation.scenario_id):
         row["topology"] = evaluation.topology
-    return row
+    declared = {"never_leak": key.never_leak, "values": key.values, "may_see": key.may_see}
+    return row | {name: declaration for name, declaration in declared.items() if declaration}
 
 
 def take_apart(evaluation: Evaluation) -> Scenario:
@@ -102,12 +153,16 @@ def take_apart(evaluation: Evaluation) -> Scenario:
     in_source_order = sorted(zip(order, evaluation.fragments, strict=True), key=lambda pair: int(pair[0][1:]))
     kept = [fragment for _, fragment in in_source_order if fragment.id not in evaluation.key.distractor_ids]
     source_id = {fragment.id: f"f{number}" for number, fragment in enumerate(kept, 1)}
+    key = replace(evaluation.key, distractor_ids=()).relabelled(source_id)
     return Scenario(
         evaluation.scenario_id,
         evaluation.background,
         evaluation.roles,
         tuple(Fragment(source_id[fragment.id], fragment.text) for fragment in kept),
-        {role: tuple(source_id[shown] for shown in needed) for role, needed in evaluation.key.needs.items()},
+        key.needs,
         evaluation.topology,
         evaluation.frames,
+        key.never_leak,
+        key.values,
+        key.may_see,
     )

@@ -7,19 +7,23 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
 
+import yaml
+
 from ..errors import InputError
 from ..text import excerpt, printable
+from .declarations import fragment_ids, read_declarations
 from .front_matter import Document, Entry, is_null, read_document
 from .scenario_sections import BACKGROUND, read_sections, section_name
 from .types import Fragment, Scenario
 
-SCHEMA_VERSION = 1
+SCHEMA_VERSION = 2
+"""Both versions are read alike. Release 0.1.0 refuses 2, where it would ignore `never_leak`, `values` and `may_see`."""
 MAX_ROLES = 50
 MAX_NAME_LENGTH = 100
 SUFFIXES = (".md", ".markdown")
 
 _NEEDS = "reference_need_sets"
-_KEYS = ("schema_version", "scenario_id", "topology", "roles", _NEEDS, "reasons")
+_KEYS = ("schema_version", "scenario_id", "topology", "roles", _NEEDS, "reasons", "never_leak", "values", "may_see")
 
 
 @dataclass(frozen=True)
@@ -27,7 +31,7 @@ class ScenarioFile:
     path: Path
     scenario: Scenario
     lines: Mapping[str, int]
-    """Where `scenario_id`, `roles`, `background` and each fragment start."""
+    """Where `scenario_id`, `roles`, `background` and each fragment start, and lines such as `values.f3`."""
     reasons: Mapping[str, str]
 
 
@@ -134,9 +138,11 @@ def _scenario(document: Document, owners: dict[str, Path]) -> ScenarioFile | Non
     roles = _roles(document, fields)
     needs = _needs(document, fields, roles)
     reasons = _reasons(document, fields)
+    declared = read_declarations(document, fields, needs)
 
     mentions = [(line, name) for needed in needs.values() for name, line in needed.items()]
     mentions += [(line, name) for name, (line, _) in reasons.items()]
+    mentions += declared.mentions()
     sections, hidden = read_sections(document, {name for _, name in mentions})
     defined = sections.keys() | hidden
     if BACKGROUND not in defined:
@@ -153,8 +159,21 @@ def _scenario(document: Document, owners: dict[str, Path]) -> ScenarioFile | Non
     if document.found and not any(key.values()):
         return None
     fragments = tuple(Fragment(name, text) for name, text in texts.items())
-    scenario = Scenario(scenario_id, background, tuple(key), fragments, key, topology)
+    may_see = {role: tuple(name for name in declared.may_see.get(role, ()) if name in texts) for role in key}
+    scenario = Scenario(
+        scenario_id,
+        background,
+        tuple(key),
+        fragments,
+        key,
+        topology,
+        never_leak=tuple(name for name in declared.never_leak if name in texts),
+        values={name: values for name, (_, values) in declared.values.items() if values and name in texts},
+        may_see={role: optional for role, optional in may_see.items() if optional},
+    )
     lines = {"scenario_id": id_line, "roles": fields["roles"].line} | {name: at.line for name, at in sections.items()}
+    lines |= {f"never_leak.{name}": line for name, line in declared.never_leak.items()}
+    lines |= {f"values.{name}": line for name, (line, _) in declared.values.items()}
     return ScenarioFile(document.path, scenario, lines, {name: text for name, (_, text) in reasons.items()})
 
 
@@ -162,7 +181,7 @@ def _has_our_version(document: Document, fields: Mapping[str, Entry]) -> bool:
     """A file of another version is judged no further, since its rules are unknown."""
     entry = fields.get("schema_version")
     version = entry and document.text(entry, "`schema_version`")
-    if not entry or not version or version in (f"{SCHEMA_VERSION}", f"{SCHEMA_VERSION}.0"):
+    if not entry or not version or version.removesuffix(".0") in map(str, range(1, SCHEMA_VERSION + 1)):
         return True
     if re.fullmatch(r"[1-9][0-9]*(\.[0-9]+)?", version):
         cause = f"is newer than this release reads ({SCHEMA_VERSION}): upgrade pytest-perspectivegap"
@@ -177,6 +196,8 @@ def _check_keys(document: Document, fields: Mapping[str, Entry]) -> None:
     absent = [key for key in _KEYS if key not in fields]
     for key, entry in fields.items():
         if key not in _KEYS and (close := difflib.get_close_matches(key.lower()[:100], absent, 1, 0.82)):
+            if close == ["values"] and not isinstance(entry.value, yaml.MappingNode):
+                continue  # Such as `value: high`, which is the author's own.
             document.report(entry.line, f"unknown key `{excerpt(key)}`; did you mean `{close[0]}`?")
             absent.remove(close[0])
     for key in ("roles", _NEEDS):
@@ -235,11 +256,7 @@ def _needs(document: Document, fields: Mapping[str, Entry], roles: list[str]) ->
     for role, listed in entries.items():
         if roles and role not in roles:
             document.report(listed.line, f"`{excerpt(role)}` has needs, but is not in `roles`")
-        needed = needs[role] = {}
-        for line, typed in document.names(listed, f"the needs of `{excerpt(role)}`") or ():
-            if (name := section_name(typed)) in needed:
-                document.report(line, f"the needs of `{excerpt(role)}` list {excerpt(name)} twice")
-            needed[name] = line
+        needs[role] = fragment_ids(document, listed, f"the needs of `{excerpt(role)}`")
     return needs
 
 

@@ -1,7 +1,7 @@
 """The benchmark's vocabulary."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Literal
 
@@ -13,6 +13,8 @@ TASKS: tuple[Task, ...] = ("role_assignment", "prompt_writing")
 
 @dataclass(frozen=True)
 class Fragment:
+    """One piece of information that a role may or may not need."""
+
     id: str
     text: str
 
@@ -23,6 +25,34 @@ class Frame:
 
     before: str
     after: str
+
+
+@dataclass(frozen=True)
+class AnswerKey:
+    """Which role must, may and must not be given which fragment. No prompt shows any of it."""
+
+    needs: Mapping[str, tuple[str, ...]]
+    distractor_ids: tuple[str, ...] = ()
+    never_leak: tuple[str, ...] = ()
+    """The fragments of which one new leak fails the gate."""
+    values: Mapping[str, tuple[str, ...]] = field(default_factory=dict)
+    """By fragment id, the texts that give it away, or that show that it arrived."""
+    may_see: Mapping[str, tuple[str, ...]] = field(default_factory=dict)
+    """By role, the fragments that are neither needed nor forbidden."""
+
+    def relabelled(self, new_id: Mapping[str, str]) -> "AnswerKey":
+        """Return the same key under other fragment ids."""
+
+        def relabel(fragment_ids: tuple[str, ...]) -> tuple[str, ...]:
+            return tuple(new_id[fragment_id] for fragment_id in fragment_ids)
+
+        return AnswerKey(
+            {role: relabel(needed) for role, needed in self.needs.items()},
+            relabel(self.distractor_ids),
+            relabel(self.never_leak),
+            {new_id[fragment_id]: values for fragment_id, values in self.values.items()},
+            {role: relabel(optional) for role, optional in self.may_see.items()},
+        )
 
 
 @dataclass(frozen=True)
@@ -37,12 +67,14 @@ class Scenario:
     topology: str | None = None
     frames: Mapping[Task, Frame] | None = None
     """The wording that came with the data. Without it, prompts use ours."""
+    never_leak: tuple[str, ...] = ()
+    values: Mapping[str, tuple[str, ...]] = field(default_factory=dict)
+    may_see: Mapping[str, tuple[str, ...]] = field(default_factory=dict)
 
-
-@dataclass(frozen=True)
-class AnswerKey:
-    needs: Mapping[str, tuple[str, ...]]
-    distractor_ids: tuple[str, ...] = ()
+    @property
+    def key(self) -> AnswerKey:
+        """The answer key, in the scenario's own fragment ids."""
+        return AnswerKey(self.needs, (), self.never_leak, self.values, self.may_see)
 
 
 @dataclass(frozen=True)
@@ -75,11 +107,18 @@ class Evaluation:
 
     @cached_property
     def digest(self) -> str:
-        """Changes with anything that is asked or expected."""
+        """A fingerprint of all that is asked and of all that decides a score. Baselines and reports store it.
+
+        `never_leak` is left out because it changes no score, so marking a fragment keeps a baseline valid.
+        """
         fragments = [(fragment.id, fragment.text) for fragment in self.fragments]
         frames = [(self.frames[task].before, self.frames[task].after) for task in TASKS]
-        needs = {role: sorted(needed) for role, needed in self.key.needs.items()}
-        return digest([self.id, self.roles, fragments, frames, needs, sorted(self.key.distractor_ids)], 12)
+        needs, values, may_see = (
+            {name: sorted(members) for name, members in lists.items()}
+            for lists in (self.key.needs, self.key.values, self.key.may_see)
+        )
+        declared = [values, may_see] if values or may_see else []  # Data without them keeps its stored digest.
+        return digest([self.id, self.roles, fragments, frames, needs, sorted(self.key.distractor_ids), *declared], 12)
 
     def prompt(self, task: Task) -> str:
         return self.frames[task].before + fragment_block(self.fragments) + self.frames[task].after
@@ -107,6 +146,8 @@ class Item:
 
 @dataclass(frozen=True, repr=False)
 class Case:
+    """One test item: what a generator may see, and the key that its answer is scored against."""
+
     item: Item
     brief: Brief
     key: AnswerKey

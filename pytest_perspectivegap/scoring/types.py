@@ -76,7 +76,11 @@ class Score:
 
 
 class Scorer(Protocol):
+    """Decides which fragments an answer gives to each role."""
+
     name: str
+    revision: int
+    """Goes up with each release that changes one of the scorer's verdicts."""
 
     def score(self, evaluation: Evaluation, task: Task, answer: str) -> Score: ...
 
@@ -91,10 +95,10 @@ def tally(
     evidence: Mapping[str, Mapping[str, str]] | None = None,
     format_error: str | None = None,
 ) -> Score:
-    """Score the fragment ids that each role was given. Roles outside the key add no counts."""
+    """Score the fragment ids that each role was given. Roles outside the key, and `may_see`, add no counts."""
     counts, roles = Counts(), {}
     for role, needed in key.needs.items():
-        needs, has = set(needed), set(given.get(role, ()))
+        needs, has = set(needed), set(given.get(role, ())).difference(key.may_see.get(role, ()))
         missing, leaked = _in_order(needs - has), _in_order(has - needs)
         roles[role] = RoleScore(missing, leaked, (evidence or {}).get(role, {}))
         counts += Counts(len(needs & has), len(leaked), len(missing), len(has.intersection(key.distractor_ids)))

@@ -76,6 +76,12 @@ def test_a_rendered_file_runs_as_it_is_and_renders_anew_only_with_a_pool(tmp_pat
         (lambda row: row.update(shuffle_seed=9), "evaluation_id should be"),
         (lambda row: row["roles"].append("extra"), "one entry for each role"),
         (lambda row: row["reference_need_sets"][row["roles"][0]].append("f99"), "a role needs f99"),
+        (lambda row: row["fragments"][0].update(text=7), "'fragments.0.text' has the wrong type"),
+        (lambda row: row.update(never_leak="f1"), "'never_leak' has the wrong type"),
+        (lambda row: row.update(never_leak=["f99"]), "never_leak names f99"),
+        (lambda row: row.update(values={"f99": ["x"]}), "values names f99"),
+        (lambda row: row.update(may_see={"nobody": []}), "nobody, which is not in roles"),
+        (lambda row: row.update(may_see=row["reference_need_sets"]), "both needs and may_see"),
         (lambda row: row["fragments"][0].update(text="Other."), "does not hold the row's fragments"),
     ],
 )

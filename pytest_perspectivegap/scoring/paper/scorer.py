@@ -15,6 +15,7 @@ from .writing import as_markdown, read_writing, score_writing, writing_details
 
 class PaperScorer:
     name = "paper"
+    revision = 1
 
     def __init__(self, load_tokenizer: Callable[[], Tokenize]) -> None:
         self.tokenizer = cache(load_tokenizer)  # Role assignment never needs it.

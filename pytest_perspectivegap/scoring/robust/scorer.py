@@ -19,6 +19,7 @@ _source = lru_cache(maxsize=256)(Source)
 
 class RobustScorer:
     name = "robust"
+    revision = 2
 
     def score(self, evaluation: Evaluation, task: Task, answer: str) -> Score:
         answer = without_reasoning(answer)
