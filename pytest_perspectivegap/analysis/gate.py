@@ -1,93 +1,352 @@
-"""The gate: did the generator get worse?"""
+"""The gate: `decide` says whether a run got worse than the baseline, and `accept` makes it the baseline."""
 
-from collections.abc import Mapping
-from dataclasses import dataclass, field
-from typing import Literal
+import math
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+from statistics import fmean
+from typing import Literal, get_args
 
-from ..text import plural
-from .comparison import Comparison, compare
-from .outcomes import Outcome, is_new_sample, outcomes, regression
+from ..errors import InputError
+from ..setting_names import Door, setting, spell
+from ..text import excerpt, plural
+from .baseline import Baseline
+from .comparison import Change, Comparison, Measure, compare, repeats_to_decide
+from .item_check import Finding, ItemCheck, check_item
+from .outcomes import Outcome, by_item, item_key
 from .results import Run
 
 Verdict = Literal["pass", "fail", "none", "updated"]
+FailingRule = Literal["regressed", "never_leak", "test", "fail_under", "max_drop"]
+Rule = Literal[FailingRule, "incomplete", "new_miss", "skipped", "rescored", "undecided", "unwritable"]
+"""A rule that does not fail a run leaves it with no verdict."""
+
+LARGEST_UNDECIDED_DROP = 0.2
+MEASURES: dict[Measure, str] = {
+    "strict_pass": "pass rate",
+    "leaks": "leaks per answer",
+    "omissions": "omissions per answer",
+}
 
 _ROUNDING = 1e-9
 _WORDS = {"pass": "GATE PASSED", "fail": "GATE FAILED", "none": "NO VERDICT", "updated": "BASELINE UPDATED"}
+_ACCEPT = setting("update_baseline")
+
+
+@dataclass(frozen=True)
+class Objection:
+    """One rule that keeps a run from passing, with a sentence about it and the keys of the items concerned."""
+
+    rule: Rule
+    text: str
+    keys: list[str] = field(default_factory=list)
+
+    @property
+    def fails(self) -> bool:
+        """Whether it fails the run. Otherwise it leaves the run with no verdict."""
+        return self.rule in get_args(FailingRule)
+
+
+@dataclass(frozen=True)
+class Tally:
+    """How many samples of the compared items passed, in the baseline or in the run."""
+
+    passed: int
+    samples: int
+
+    def __str__(self) -> str:
+        return f"{self.passed:,}/{self.samples:,}"
 
 
 @dataclass(frozen=True)
 class Gate:
+    """The verdict on a run and all that led to it. After an update, it describes what was accepted."""
+
     verdict: Verdict
     reasons: list[str]
+    """The clauses of the verdict line."""
+    objections: list[Objection] = field(default_factory=list)
+    """The rules that the run broke, those that fail it first. After an update, those that were accepted."""
     regressions: dict[str, str] = field(default_factory=dict)
-    """By item, what the code made worse."""
+    """By key, why an item fails by itself: the code made it worse, or it leaks a `never_leak` fragment."""
+    rescored: dict[str, str] = field(default_factory=dict)
+    """By key, how an item's outcome changed where the scorer is, or may be, the only cause."""
     improvements: list[str] = field(default_factory=list)
-    """Items that the code made pass."""
+    """The items that the code made pass."""
     resampled: Comparison | None = None
-    """The test, on the items whose answers are a new sample."""
+    """The statistical test, on the items whose answers are a new sample."""
+    then: Tally | None = None
+    now: Tally | None = None
     new_items: list[str] = field(default_factory=list)
     baseline_items_not_run: list[str] = field(default_factory=list)
+    differences: list[str] = field(default_factory=list)
+    """How the scorer's revision, the judge, the model, the parameters and the generator differ from the baseline's."""
 
     @property
     def line(self) -> str:
+        """The verdict in one line."""
         return f"{_WORDS[self.verdict]}: {'; '.join(self.reasons)}"
 
 
 def decide(
-    run: Run, baseline: Mapping[str, Outcome] | None, *, fail_under: float | None = None, max_drop: float | None = None
+    run: Run,
+    baseline: Baseline | None,
+    *,
+    fail_under: float | None = None,
+    max_drop: float | None = None,
+    door: Door = "pytest",
 ) -> Gate:
-    before, after = baseline or {}, outcomes(run.results)
-    shared = sorted(before.keys() & after.keys())
-    sampled = {key: after[key] for key in shared if is_new_sample(before[key], after[key])}
-    regressions = {key: how for key in shared if (how := regression(before[key], after[key]))}
-    failures = [f"{plural(len(regressions), 'item')} regressed with no new model answer"] if regressions else []
+    """Judge a run against the baseline and the limits. `door` says how the verdict spells the settings."""
+    return _spelled(_decide(run, baseline, _check_items(run, baseline), fail_under, max_drop), door)
 
-    if not run.complete:
-        errors = len(run.results) - len(after)
-        if regressions and not errors:  # Stopped early, as by -x, with the verdict already certain.
-            return Gate("fail", failures, regressions)
-        return Gate("none", [unfinished(run)], regressions)
 
-    test = compare(before, sampled)
-    for name, change in test.metrics.items() if test else ():
-        if change.dropped:
-            failures.append(f"{name} fell by {-100 * change.change:.1f} points (p = {change.p_drop:.2g})")
-    holds = [] if baseline is None else [_what_held(len(shared), test)]
+def accept(
+    run: Run, baseline: Baseline | None, path: Path, *, fail_under: float | None = None, door: Door = "pytest"
+) -> Gate:
+    """Write a run into the baseline at `path`, unless it is incomplete or under the floor, and say what changed."""
+    checks = _check_items(run, baseline)
+    gate = _decide(run, baseline, checks, fail_under, None)
+    dropped = [key for each in gate.objections if each.rule == "skipped" for key in each.keys]
+    refusals = [each for each in gate.objections if each.rule in ("incomplete", "fail_under")]
+    if not run.complete and not refusals:
+        refusals = [Objection("incomplete", unfinished(run))]
+    fresh = {key: check.outcome for key, check in checks.items()}
+    # An item's other repeats describe a generator that is gone, unless this run only replayed the item.
+    changed = {item_key(key) for key, check in checks.items() if not _is_replay(check) or check.finding != "unchanged"}
+    gone = {*dropped, *fresh}
+    old = baseline.items if baseline else {}
+    kept = {key: outcome for key, outcome in old.items() if key not in gone and item_key(key) not in changed}
+    if not refusals:
+        try:
+            Baseline.of(run.provenance, kept | fresh).save(path)
+        except InputError as error:
+            refusals = [Objection("unwritable", str(error))]
+    if refusals:
+        reasons = [*(each.text for each in refusals), "the baseline is left as it was"]
+        return _spelled(replace(gate, verdict=_verdict(refusals), reasons=reasons, objections=refusals), door)
 
-    limits = []
-    if fail_under is not None:
-        rate = sum(result.passed for result in run.headline_results) / len(run.headline_results)
-        broken = rate < fail_under - _ROUNDING
-        limits.append((broken, f"the pass rate of {rate:.1%} is {'' if broken else 'not '}under {fail_under:.1%}"))
-    if max_drop is not None and shared:
-        drop = sum(before[key].passed - after[key].passed for key in shared) / len(shared)
-        broken = drop > max_drop + _ROUNDING
-        side = "beyond" if broken else "within"
-        limits.append((broken, f"the pass rate moved {-100 * drop + 0:+.1f} points, {side} the {max_drop:.1%} limit"))
-    for broken, statement in limits:
-        (failures if broken else holds).append(statement)
-
-    return Gate(
-        "fail" if failures else "pass",
-        failures or holds,
-        regressions,
-        [key for key in shared if key not in sampled and after[key].passed and not before[key].passed],
-        test,
-        [] if baseline is None else sorted(after.keys() - before.keys()),
-        sorted(before.keys() - after.keys()),
-    )
+    counts = {"kept": len(kept), "removed": len(old.keys() - kept.keys() - fresh.keys())}
+    written = f"{plural(len(fresh), 'item')} written to {path.name}"
+    reasons = [written + "".join(f", {count:,} {what}" for what, count in counts.items() if count)]
+    reasons += _figures(gate) or [f"{_tally(list(fresh.values()))} pass"]
+    if accepted := [each.text for each in gate.objections]:
+        reasons.append(f"now accepted: {'; '.join(accepted)}")
+    return _spelled(replace(gate, verdict="updated", reasons=reasons + gate.differences), door)
 
 
 def unfinished(run: Run) -> str:
+    """Say why a run is incomplete."""
     lacking = run.not_run + sum(result.score is None for result in run.results)
+    if not lacking:
+        return "no item was scored"
     return f"no answer for {lacking:,} of {plural(len(run.results) + run.not_run, 'item')}"
 
 
-def _what_held(shared: int, test: Comparison | None) -> str:
-    if not shared:
-        return "none of these items is in the baseline, so nothing was compared"
+def skipped_items(skipped: Sequence[str], baseline: Baseline | None) -> list[str]:
+    """Return the baseline's keys that a run skipped, singly or with the file that holds their test."""
+    keys, files = set(skipped), tuple(each for each in skipped if each.endswith(("::", "/")))
+    return sorted(key for key in baseline.items if key in keys or key.startswith(files)) if baseline else []
+
+
+def figure(measure: Measure, value: float) -> str:
+    """Write a pass rate as a percentage, and a mean count as a number."""
+    return f"{value:.1%}" if measure == "strict_pass" else f"{value:,.2f}"
+
+
+def p_value(p: float) -> str:
+    """Write a p-value, rounded up so that it never seems to be on the other side of the level."""
+    return "p < 0.001" if p < 0.001 else f"p = {math.ceil(p * 1000 - _ROUNDING) / 1000:.3g}"
+
+
+def unseen(comparison: Comparison) -> str:
+    """Say how large a drop the test could have missed."""
+    drop = comparison.unseen_drop
+    size = "any size" if drop is None else f"up to {plural(math.ceil(100 * drop), 'point')}"
+    return f"a drop of {size} could have gone unseen"
+
+
+def _check_items(run: Run, baseline: Baseline | None) -> dict[str, ItemCheck]:
+    scoring = run.provenance.scorer_revision, run.provenance.judge
+    checks = {result.key: check_item(result, baseline, *scoring) for result in run.results if result.score}
+    return dict(sorted(checks.items()))
+
+
+def _is_replay(check: ItemCheck) -> bool:
+    """Return whether a sample has the very answers that the baseline has, and not answers that the model gave anew."""
+    before, after = check.twin, check.outcome
+    return before is not None and (after.recorded is None or before.recorded in (None, after.recorded))
+
+
+@dataclass(frozen=True)
+class _Sides:
+    """The samples that are compared, by key, and the part of them that goes to the statistical test."""
+
+    before: dict[str, Outcome]
+    after: dict[str, Outcome]
+    resampled: dict[str, Outcome]
+
+    @classmethod
+    def of(cls, checks: Mapping[str, ItemCheck], baseline: Baseline | None) -> "_Sides":
+        old = baseline.items if baseline else {}
+        known = set(map(item_key, old))
+        after = {key: check.outcome for key, check in checks.items() if item_key(key) in known}
+        drawn = {item_key(key) for key in after if not _is_replay(checks[key])}
+        # A replay is set against the same samples, and a new sample against all that the baseline has of its item.
+        whole = drawn | {item_key(key) for key in after if key not in old}
+        before = {key: each for key, each in old.items() if key in after or item_key(key) in whole}
+        # Answers that came out the same again belong in the test. But if all did, there is nothing to test.
+        if all(checks[key].twin and key in old and checks[key].outcome.scores_like(old[key]) for key in after):
+            drawn = set()
+        return cls(before, after, {key: each for key, each in after.items() if item_key(key) in drawn})
+
+    @property
+    def drop(self) -> float:
+        """The fall in the pass rate, with each item counting once."""
+        old, new = by_item(self.before), by_item(self.after)
+        return fmean([_rate(old[key]) - _rate(new[key]) for key in new] or [0])
+
+
+def _decide(
+    run: Run,
+    baseline: Baseline | None,
+    checks: Mapping[str, ItemCheck],
+    fail_under: float | None,
+    max_drop: float | None,
+) -> Gate:
+    old, sides = baseline.items if baseline else {}, _Sides.of(checks, baseline)
+    gate = Gate(
+        "pass",
+        [],
+        regressions={key: check.failure for key, check in checks.items() if check.failure},
+        rescored={key: checks[key].detail for key in _having(checks, "rescored")},
+        differences=baseline.differences(run.provenance) if baseline else [],
+    )
+    objections = list(_item_objections(checks, baseline, run.skipped))
+    if not run.complete:
+        # With no error the run was stopped early, as by -x, and a failure that it has shown is certain.
+        if gate.regressions and all(result.score for result in run.results):
+            objections = [each for each in objections if each.fails]
+        else:
+            objections = [Objection("incomplete", unfinished(run)), *(o for o in objections if o.rule == "skipped")]
+        reasons = [each.text + _ADVICE.get(each.rule, "") for each in objections]
+        return replace(gate, verdict=_verdict(objections), reasons=reasons, objections=objections)
+
+    gate = replace(
+        gate,
+        improvements=[key for key in _having(checks, "improved") if checks[key].outcome.passed],
+        resampled=compare(sides.before, sides.resampled),
+        then=_tally(list(sides.before.values())) if sides.after else None,
+        now=_tally(list(sides.after.values())) if sides.after else None,
+        new_items=[key for key in checks if key not in sides.after] if baseline else [],
+        baseline_items_not_run=sorted(old.keys() - sides.before.keys()),
+    )
+    limits = list(_limits(run, sides, fail_under, max_drop))
+    objections += [limit for broken, limit in limits if broken]
+    objections += _test_objections(gate.resampled, sides)
+    objections.sort(key=lambda each: not each.fails)
+
+    verdict = _verdict(objections)
+    # Accepting is no remedy for a run that also fails.
+    reasons = [each.text + (_ADVICE.get(each.rule, "") if verdict == "none" else "") for each in objections]
+    reasons += _figures(gate)
+    if verdict == "pass" and reasons:
+        change = "improved" if _having(checks, "improved") else "unchanged"
+        reasons[0] = f"{'no worse than chance explains' if gate.resampled else change}: {reasons[0]}"
+    if gate.resampled and not any(each.fails for each in objections):
+        reasons.append(f"{unseen(gate.resampled)} in the {plural(gate.resampled.items, 'item')} sampled anew")
+    if verdict == "pass":
+        reasons += [limit.text for _, limit in limits]
+        reasons += [f"{plural(len(gate.new_items), 'new item')} passed"] if gate.new_items else []
+    if gate.baseline_items_not_run:
+        reasons.append(f"{len(sides.before):,} of the baseline's {plural(len(old), 'item')} ran")
+    return replace(gate, verdict=verdict, reasons=reasons + gate.differences, objections=objections)
+
+
+_ADVICE: dict[Rule, str] = {
+    "new_miss": f" (accept with {_ACCEPT})",
+    "skipped": f" (deselect instead of skipping, or remove from the baseline with {_ACCEPT})",
+    "rescored": f" (accept with {_ACCEPT}, on the code that made the baseline)",
+}
+
+
+def _item_objections(
+    checks: Mapping[str, ItemCheck], baseline: Baseline | None, skipped: Sequence[str]
+) -> Iterator[Objection]:
+    new_misses = [key for key in _having(checks, "new_item") if baseline and not checks[key].outcome.passed]
+    found: list[tuple[Rule, list[str], str]] = [
+        ("never_leak", _having(checks, "never_leak"), "a fragment marked never_leak leaked in {}"),
+        ("regressed", _having(checks, "regressed"), "{} regressed with no new model answer"),
+        ("new_miss", new_misses, "{} missed with no entry in the baseline"),
+        ("skipped", skipped_items(skipped, baseline), "the run skipped {} of the baseline"),
+        ("rescored", _having(checks, "rescored"), "the scorer has changed, and so has the outcome of {}"),
+    ]
+    for rule, keys, text in found:
+        if keys:
+            yield Objection(rule, text.format(plural(len(keys), "item")), keys)
+
+
+def _limits(
+    run: Run, sides: _Sides, fail_under: float | None, max_drop: float | None
+) -> Iterator[tuple[bool, Objection]]:
+    """Yield each hard limit that is set: whether it is broken, and a statement of how the run stands to it."""
+    if fail_under is not None:
+        rate = fmean(result.passed for result in run.headline_results)
+        broken = rate < fail_under - _ROUNDING
+        text = f"the pass rate of {rate:.1%} is {'' if broken else 'not '}under {fail_under:.1%}"
+        yield broken, Objection("fail_under", text)
+    if max_drop is not None and sides.after:
+        drop = sides.drop
+        broken = drop > max_drop + _ROUNDING
+        side = "beyond" if broken else "within"
+        text = f"the pass rate moved {-100 * drop + 0:+.1f} points, {side} the {max_drop:.1%} limit"
+        yield broken, Objection("max_drop", text)
+
+
+def _test_objections(test: Comparison | None, sides: _Sides) -> Iterator[Objection]:
     if test is None:
-        return f"no regression in {plural(shared, 'item')}"
-    if test.too_small:
-        return f"no regression shown, but new answers on {plural(test.scenarios, 'scenario')} are too few to detect one"
-    return f"no regression in {plural(shared, 'item')}, {test.items:,} of them sampled anew"
+        return
+    if overall := [change for change in test.metrics.values() if change.worse]:
+        yield Objection("test", ", and ".join(map(_worsened, overall)), test.lost)
+    if scenarios := [change for change in test.scenario_changes if change.worse]:
+        names = {change.scenario for change in scenarios}
+        others = f", and {plural(len(names) - 1, 'other scenario')} got worse" if len(names) > 1 else ""
+        keys = [key for key, outcome in sides.resampled.items() if outcome.scenario_id in names]
+        yield Objection("test", f"in {excerpt(scenarios[0].scenario or '')}, {_worsened(scenarios[0])}{others}", keys)
+    if not test.worse and test.lost and (drop := sides.drop) > LARGEST_UNDECIDED_DROP + _ROUNDING:
+        repeats = repeats_to_decide(sides.before, sides.resampled)
+        remedy = f"{setting('repeats', str(repeats))} would" if repeats else "a baseline with more repeats could"
+        text = f"the pass rate fell by {100 * drop:.1f} points, which may be chance ({remedy} decide it)"
+        yield Objection("undecided", text, test.lost)
+
+
+def _worsened(change: Change) -> str:
+    name, verb = MEASURES[change.measure], "rose"
+    if change.measure == "strict_pass":
+        name, verb = f"the {name}", "fell"
+    old, new = figure(change.measure, change.before), figure(change.measure, change.after)
+    return f"{name} {verb} from {old} to {new} ({p_value(change.p_worse)})"
+
+
+def _figures(gate: Gate) -> list[str]:
+    return [f"{gate.then} then, {gate.now} now"] if gate.then else []
+
+
+def _having(checks: Mapping[str, ItemCheck], finding: Finding) -> list[str]:
+    return [key for key, check in checks.items() if check.finding == finding]
+
+
+def _verdict(objections: Sequence[Objection]) -> Verdict:
+    return "fail" if any(each.fails for each in objections) else "none" if objections else "pass"
+
+
+def _tally(samples: Sequence[Outcome]) -> Tally:
+    return Tally(sum(sample.passed for sample in samples), len(samples))
+
+
+def _rate(samples: Sequence[Outcome]) -> float:
+    return sum(sample.passed for sample in samples) / len(samples)
+
+
+def _spelled(gate: Gate, door: Door) -> Gate:
+    objections = [replace(each, text=spell(each.text, door)) for each in gate.objections]
+    return replace(gate, reasons=[spell(reason, door) for reason in gate.reasons], objections=objections)

@@ -1,60 +1,147 @@
-"""What is kept of a result in order to compare it later, and how one outcome is worse than another."""
+"""What is kept of a result in order to compare it later, and how two such outcomes differ."""
 
-from collections.abc import Iterable, Mapping
-from dataclasses import dataclass
+import re
+from collections import defaultdict
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import Literal
 
+from ..digests import digest
 from ..scoring.types import Counts
 from ..text import excerpt
 from .results import Result
 
+_REPEAT = re.compile(r"-repeat_(\d+)$")
+_DIGEST_LENGTH = 10
+
 
 @dataclass(frozen=True)
 class Outcome:
+    """One scored sample of an item, without its text. A baseline holds one on each line."""
+
     evaluation_id: str
     passed: bool
     counts: Counts
     missing: Mapping[str, list[str]]
     leaked: Mapping[str, list[str]]
     exchanges: str | None
+    """A digest of the requests and their answers. None if no model was called."""
     data: str
     """The evaluation's digest."""
+    answers: tuple[str, ...] | None = None
+    """A digest of each model answer, in the order of the calls. A version 1 baseline lacks this and the next two."""
+    recorded: str | None = None
+    """A digest of the exchanges and when they were recorded. It tells a replay from an equal answer given anew."""
+    text: str | None = None
+    """A digest of the text that was scored. It tells a change in the scorer from a change in the code."""
+    recordings: tuple[str, ...] = field(default=(), compare=False)
+    """The recording of each call, which shows the items that share an answer. A baseline does not store these."""
 
     @property
     def scenario_id(self) -> str:
         return self.evaluation_id.rpartition("__seed_")[0]
 
+    def scores_like(self, other: "Outcome") -> bool:
+        """Return whether both pass or both miss, with the same omissions and leaks."""
+        return (self.passed, self.missing, self.leaked) == (other.passed, other.missing, other.leaked)
+
+
+@dataclass(frozen=True)
+class RoleChange:
+    """How the fragments given to one role differ between two outcomes."""
+
+    role: str
+    kind: Literal["new_omission", "new_leak", "fixed_omission", "fixed_leak"]
+    fragment_ids: tuple[str, ...]
+
+    @property
+    def worse(self) -> bool:
+        return self.kind in ("new_omission", "new_leak")
+
+    def __str__(self) -> str:
+        verb = {
+            "new_omission": "now lacks",
+            "new_leak": "is now given",
+            "fixed_omission": "no longer lacks",
+            "fixed_leak": "is no longer given",
+        }[self.kind]
+        return f"{excerpt(self.role)} {verb} {excerpt(', '.join(self.fragment_ids))}"
+
 
 def outcomes(results: Iterable[Result]) -> dict[str, Outcome]:
-    """By key, for the results that have an answer."""
-    return {
-        result.key: Outcome(
-            result.item.evaluation_id,
-            score.passed,
-            score.counts,
-            {role: list(found.missing) for role, found in score.roles.items() if found.missing},
-            # A model may make an id up, at any length.
-            {role: [excerpt(each, 20) for each in found.leaked] for role, found in score.roles.items() if found.leaked},
-            result.exchanges,
-            result.evaluation_digest,
-        )
-        for result in results
-        if (score := result.score)
-    }
+    """Return the outcome of each result that has an answer, by the result's key."""
+    return {result.key: outcome_of(result) for result in results if result.score}
 
 
-def is_new_sample(before: Outcome, after: Outcome) -> bool:
-    """Otherwise the model had no say in the change, and it is the code's doing."""
-    return after.exchanges not in (None, before.exchanges)
+def outcome_of(result: Result) -> Outcome:
+    """Return the outcome of a result that has an answer."""
+    score, calls = result.score, result.calls
+    assert score is not None
+    answers = tuple(call.answer[:_DIGEST_LENGTH] for call in calls if call.answer)
+    return Outcome(
+        result.item.evaluation_id,
+        score.passed,
+        score.counts,
+        {role: list(found.missing) for role, found in score.roles.items() if found.missing},
+        # A model may make an id up, at any length.
+        {role: [excerpt(each, 20) for each in found.leaked] for role, found in score.roles.items() if found.leaked},
+        result.exchanges,
+        result.evaluation_digest,
+        answers if len(answers) == len(calls) else None,
+        digest(sorted((call.exchange, call.recorded_at) for call in calls), _DIGEST_LENGTH) if calls else None,
+        digest(result.response if result.prompts is None else dict(result.prompts), _DIGEST_LENGTH),
+        tuple(call.recording for call in calls),
+    )
+
+
+def item_key(key: str) -> str:
+    """Return the key that all the repeats of an item share, which is the first repeat's."""
+    return _REPEAT.sub("", key)
+
+
+def by_item(samples: Mapping[str, Outcome]) -> dict[str, list[Outcome]]:
+    """Group samples by item. The items are sorted, and so are the repeats of each."""
+    items = defaultdict(list)
+    for key in sorted(samples, key=lambda key: (item_key(key), len(key), key)):
+        items[item_key(key)].append(samples[key])
+    return dict(items)
+
+
+def same_answers(before: Outcome, after: Outcome) -> bool:
+    """Return whether the model said nothing that it had not said before, so that any change is not its doing."""
+    if after.exchanges in (None, before.exchanges):
+        return True
+    old, new = before.answers, after.answers
+    if old is None or new is None:
+        return False
+    # Calls from threads come in any order. But answers that recur, such as "yes" and "no", mean nothing without it.
+    return new == old or (_all_differ(old) and _all_differ(new) and set(new) <= set(old))
+
+
+def _all_differ(answers: Sequence[str]) -> bool:
+    return len(set(answers)) == len(answers)
+
+
+def role_changes(before: Outcome, after: Outcome) -> list[RoleChange]:
+    """Return what each role gained and lost, with the changes for the worse first."""
+    return [
+        *(RoleChange(role, "new_omission", ids) for role, ids in _added(before.missing, after.missing)),
+        *(RoleChange(role, "new_leak", ids) for role, ids in _added(before.leaked, after.leaked)),
+        *(RoleChange(role, "fixed_omission", ids) for role, ids in _added(after.missing, before.missing)),
+        *(RoleChange(role, "fixed_leak", ids) for role, ids in _added(after.leaked, before.leaked)),
+    ]
+
+
+def _added(old: Mapping[str, list[str]], new: Mapping[str, list[str]]) -> Iterable[tuple[str, tuple[str, ...]]]:
+    for role, fragment_ids in new.items():
+        had = set(old.get(role, ()))
+        if added := tuple(each for each in fragment_ids if each not in had):
+            yield role, added
 
 
 def regression(before: Outcome, after: Outcome) -> str | None:
-    """What the code made worse, if anything."""
-    if is_new_sample(before, after):
+    """Describe what got worse although the model's answers are the same. Return None if nothing did."""
+    if not same_answers(before, after):
         return None
     changes = ["it no longer passes"] if before.passed and not after.passed else []
-    for verb, old, new in (("lacks", before.missing, after.missing), ("is given", before.leaked, after.leaked)):
-        for role, fragment_ids in new.items():
-            had = set(old.get(role, ()))
-            if gained := [each for each in fragment_ids if each not in had]:
-                changes.append(f"{excerpt(role)} now {verb} {excerpt(', '.join(gained))}")
-    return "; ".join(changes) or None
+    return "; ".join(changes + [str(change) for change in role_changes(before, after) if change.worse]) or None

@@ -1,7 +1,7 @@
 """An item's result and a run's, as plain data that crosses processes and goes into the JSON report."""
 
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass, field, fields, replace
+from dataclasses import asdict, dataclass, field, replace
 from typing import Any, Literal
 
 from ..benchmark.types import Evaluation, Item
@@ -9,7 +9,8 @@ from ..calls.types import Call
 from ..digests import digest
 from ..scoring.explain import explain
 from ..scoring.failure_modes import failure_modes
-from ..scoring.types import Counts, RoleScore, Score, Scorer
+from ..scoring.types import Score, Scorer
+from .validation import adapter
 
 Status = Literal["ok", "truncated", "refused", "error"]
 
@@ -22,23 +23,37 @@ class StrictPassError(AssertionError):
 
 @dataclass(frozen=True, repr=False)
 class Result:
+    """One item's answer and its score, or the error that left it with no answer.
+
+    An item passes if every role was given all that it needs and nothing else. An answer that does not is a miss.
+    An error is neither: its `score` is None.
+    """
+
     item: Item
     status: Status
+    """`ok`; `truncated` or `refused`, which are still scored; or `error`."""
     response: str | None = None
+    """The answer that was scored."""
     score: Score | None = None
     error: str | None = None
+    """Why there is no answer."""
     explanation: str | None = None
     """Why it is a miss."""
     failure_modes: tuple[str, ...] = ()
+    """The kinds of mistake that a miss shows."""
     role_count: int = 0
     evaluation_digest: str = ""
+    """A digest of what was asked and expected."""
     calls: tuple[Call, ...] = ()
+    """The calls that produced the answer, in the order in which they were made."""
     generator: str | None = None
     """None when the benchmark's own prompt went to the model."""
     test: str | None = None
     """The user's test that it came from; None for the built-in suite."""
     prompts: Mapping[str, str] | None = None
     """If a generator gave each role's prompt apart, these are scored, and `response` only shows them."""
+    never_leak: tuple[str, ...] = ()
+    """The fragments of which one new leak fails the gate."""
 
     @classmethod
     def scored(
@@ -50,6 +65,7 @@ class Result:
         status: Status,
         prompts: Mapping[str, str] | None = None,
     ) -> "Result":
+        """Score an answer and return its result."""
         if prompts is None:
             score = scorer.score(evaluation, item.task, response)
         else:
@@ -58,27 +74,31 @@ class Result:
         if explanation and status in _CUT_SHORT:
             explanation += f"\nnote: {_CUT_SHORT[status]}"
         modes, roles = failure_modes(evaluation, score), len(evaluation.roles)
-        return cls(item, status, response, score, None, explanation, modes, roles, evaluation.digest, prompts=prompts)
+        result = cls(item, status, response, score, None, explanation, modes, roles, evaluation.digest)
+        return replace(result, prompts=prompts, never_leak=evaluation.key.never_leak)
 
     @property
     def key(self) -> str:
-        """What pairs it with a result of another run."""
-        return f"{self.test}::{self.item.id}" if self.test else self.item.id
+        """The name that pairs it with a result of another run, or with a line of the baseline."""
+        return result_key(self.item, self.test)
 
     @property
     def passed(self) -> bool:
+        """Whether it is a strict pass: nothing is missing and nothing leaked."""
         return self.score is not None and self.score.passed
 
     @property
     def metrics(self) -> dict[str, float]:
+        """The six metrics of the benchmark, by name. An error has none."""
         return self.score.metrics if self.score else {}
 
     @property
     def exchanges(self) -> str | None:
         """A digest of what was sent and received, in any order; None if nothing was."""
-        return digest(sorted(call.exchange for call in self.calls)) if self.calls else None
+        return exchanges_digest(call.exchange for call in self.calls) if self.calls else None
 
     def assert_strict_pass(self) -> None:
+        """Fail with the explanation unless the item passed. Under a gate, the gate judges that failure."""
         __tracebackhide__ = True
         if not self.passed:
             raise StrictPassError(self.explanation or self.error)
@@ -87,56 +107,41 @@ class Result:
         return f"<Result {self.item.id}: {'error' if self.score is None else 'pass' if self.passed else 'miss'}>"
 
     def to_dict(self) -> dict[str, Any]:
-        score, usage = self.score, Usage.of(self.calls)
+        """Return the flat form that the JSON report holds, with the metrics and the usage worked out."""
+        # `asdict` spares an xdist worker, which only writes results, the import of pydantic.
+        data, usage = asdict(self), Usage.of(self.calls)
+        item, score = data.pop("item"), data.pop("score")
         return {
-            **vars(self.item),
-            **{name: getattr(self, name) for name in _PLAIN_FIELDS},
-            "metrics": score and score.metrics,
-            "counts": score and dict(vars(score.counts)),
-            "roles": score and {role: dict(vars(found)) for role, found in score.roles.items()},
-            "format_error": score and score.format_error,
-            "notes": score.notes if score else (),
-            "failure_modes": self.failure_modes,
+            **item,
+            **data,
+            **(score or {"counts": None, "roles": None, "format_error": None, "notes": ()}),
+            "metrics": self.score and self.score.metrics,
             "tokens": {"input": usage.input_tokens, "output": usage.output_tokens},
             "cost": usage.cost,
             "latency": sum(call.latency for call in self.calls),
             "replayed": bool(self.calls) and not usage.live_calls,
-            "calls": [dict(vars(call)) for call in self.calls],
         }
 
     @classmethod
     def from_dict(cls, data: Mapping[str, Any]) -> "Result":
-        score = None
-        if data["counts"] is not None:
-            roles = {
-                role: RoleScore(tuple(found["missing"]), tuple(found["leaked"]), found["evidence"])
-                for role, found in data["roles"].items()
-            }
-            score = Score(Counts(**data["counts"]), roles, data["format_error"], tuple(data["notes"]))
-        return cls(
-            item=Item(**{each.name: data[each.name] for each in fields(Item)}),
-            score=score,
-            failure_modes=tuple(data["failure_modes"]),
-            calls=tuple(Call(**call) for call in data["calls"]),
-            **{name: data[name] for name in _PLAIN_FIELDS},
-        )
+        """Read what `to_dict` wrote. Raises a `ValueError` or `KeyError` if it is damaged."""
+        return adapter(cls).validate_python({**data, "item": data, "score": data if data["counts"] else None})
 
 
-_PLAIN_FIELDS = (
-    "status",
-    "response",
-    "prompts",
-    "error",
-    "explanation",
-    "role_count",
-    "evaluation_digest",
-    "generator",
-    "test",
-)
+def result_key(item: Item, test: str | None) -> str:
+    """Return the key of an item in a user's test, or in the built-in suite if `test` is None."""
+    return f"{test}::{item.id}" if test else item.id
+
+
+def exchanges_digest(exchanges: Iterable[str]) -> str:
+    """Return one digest for a set of calls, in any order. Baselines store it."""
+    return digest(sorted(exchanges))
 
 
 @dataclass(frozen=True)
 class Usage:
+    """The calls, tokens and US dollars of an item or a run."""
+
     live_calls: int
     replayed_calls: int
     input_tokens: int
@@ -168,6 +173,8 @@ def _total_cost(calls: Iterable[Call]) -> float | None:
 
 @dataclass(frozen=True)
 class Provenance:
+    """What produced a run: the model and its parameters, the generator, the data and the scorer."""
+
     model: str | None
     dataset: str
     data_digest: str
@@ -181,31 +188,45 @@ class Provenance:
     tokenizer_path: str | None = None
     """These three let the command find the run's data again. No page or export shows them."""
     versions: Mapping[str, str] = field(default_factory=dict)
+    scorer_revision: int = 1
+    """It rises when a release changes what the scorer finds."""
+    judge: str | None = None
+    """The model that decided what the scorer's rules could not."""
 
 
 @dataclass(frozen=True)
 class Run:
+    """The results of a run, and what produced them."""
+
     provenance: Provenance
     results: Sequence[Result]
     not_run: int = 0
     """Selected items that have neither an answer nor an error."""
     other_calls: Sequence[Call] = ()
     """Those in no result: made by a test that scores nothing, or paid for just before the run was stopped."""
+    skipped: Sequence[str] = ()
+    """The keys of selected items that were skipped. One that ends in `::` or `/` stands for all that begin so."""
 
     @property
     def calls(self) -> list[Call]:
+        """Every call of the run."""
         return [*(call for result in self.results for call in result.calls), *self.other_calls]
 
     @property
     def complete(self) -> bool:
+        """Whether there are results, and every item that was to run has an answer."""
         return bool(self.results) and not self.not_run and all(result.score for result in self.results)
 
     @property
     def headline_results(self) -> list[Result]:
-        """The built-in suite's if it ran. Else those of users' tests, where tests that saw one answer count once."""
+        """The results that the figures count: the built-in suite's if it ran, and otherwise those of users' tests.
+
+        Tests that saw the same answer to the same item count once.
+        """
         suite = [result for result in self.results if result.test is None]
         return suite or list({(result.item, result.response): result for result in self.results}.values())
 
     def naming_generators(self) -> "Run":
+        """Return the run with the generators of its results named in its provenance."""
         names = sorted({result.generator for result in self.headline_results if result.generator})
         return replace(self, provenance=replace(self.provenance, generator=", ".join(names) or None))

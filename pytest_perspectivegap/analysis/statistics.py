@@ -1,17 +1,13 @@
-"""Intervals and a paired test, all clustered by scenario, since the items of one scenario pass and fail together."""
+"""Confidence intervals. They are clustered by scenario, since the items of one scenario pass and fail together."""
 
 import math
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from functools import cache
-from statistics import NormalDist
 
 Interval = tuple[float, float]
 Observations = Iterable[tuple[str, float]]
 """Pairs of a scenario and a value."""
-
-_MOST_EXACT_CLUSTERS = 300
-_TEST_RESOLUTION = 4000
 
 
 def _clusters(observations: Observations) -> list[list[float]]:
@@ -49,28 +45,6 @@ def change_interval(differences: Observations) -> Interval | None:
     mean, variance = _mean_and_variance(clusters)
     half = _t_critical(len(clusters) - 1) * math.sqrt(variance)
     return max(-1.0, mean - half), min(1.0, mean + half)
-
-
-def drop_p_value(differences: Observations) -> float:
-    """The sign-flip test: were the two runs alike, how often would the differences add up to so little?
-
-    Every way of swapping the runs within scenarios is counted, so there is no random draw and the level is exact.
-    """
-    totals = [total for cluster in _clusters(differences) if abs(total := math.fsum(cluster)) > 1e-9]
-    if not totals:
-        return 1.0
-    if len(totals) > _MOST_EXACT_CLUSTERS:
-        return NormalDist().cdf(math.fsum(totals) / math.hypot(*totals))
-    scale = _TEST_RESOLUTION / math.fsum(map(abs, totals))
-    scale = math.floor(scale) or scale  # A whole scale keeps the ties between sums of whole passes.
-    steps = [math.ceil(round(abs(total) * scale, 6)) or 1 for total in totals]
-    risen = sum(step for step, total in zip(steps, totals, strict=True) if total > 0)
-    # The product of (1 + x^step), as one integer with a lane of bits for each power k: the subsets that sum to k.
-    lane, ways = len(steps) + 1, 1
-    for step in sorted(steps):
-        ways += ways << step * lane
-    at_most_risen = ways & ((1 << (risen + 1) * lane) - 1)
-    return at_most_risen % ((1 << lane) - 1) / (1 << len(steps))  # The remainder is the sum of the lanes.
 
 
 @cache

@@ -3,7 +3,7 @@
 from argparse import Namespace
 
 from ..analysis.comparison import compare
-from ..analysis.outcomes import outcomes
+from ..analysis.outcomes import item_key, outcomes
 from ..analysis.summary import summarize
 from ..errors import InputError
 from ..reports import wording
@@ -33,7 +33,7 @@ def run(options: Namespace) -> int:
             lines += ["", f"From {names[0]} to {name}: no item has an answer in both"]
             continue
         shared = f"{plural(comparison.items, 'shared item')} of {plural(comparison.scenarios, 'scenario')}"
-        unpaired = len(before.keys() ^ after.keys())
+        unpaired = len(set(map(item_key, before)) ^ set(map(item_key, after)))
         left_out = f"; {unpaired:,} answered in only one are left out" if unpaired else ""
         lines += ["", f"From {names[0]} to {name}: {shared}{left_out}"]
         lines += wording.comparison_lines(comparison, None if options.all else _MOST_LISTED)

@@ -7,11 +7,13 @@ from ..analysis.baseline import Baseline
 from ..analysis.gate import decide
 from ..analysis.summary import summarize
 from ..benchmark.types import Evaluation
+from ..errors import InputError
 from ..files import write_output
 from ..reports import wording
 from ..reports.formats.joining import labels
 from ..reports.formats.rescoring import ScoredRun
 from ..reports.html import render_html
+from ..setting_names import spell
 from .loading import check_comparable, load_runs
 from .output import NO_VERDICT, OK, protect_inputs, say
 
@@ -27,7 +29,7 @@ def run(options: Namespace) -> int:
     gate = None
     if baseline:
         _check_fits(baseline, options.baseline, subject)
-        gate = decide(subject.run, baseline.items)
+        gate = decide(subject.run, baseline)
     homes = {result.item.evaluation_id: scored.dataset for scored in runs for result in scored.run.results}
 
     def find(evaluation_id: str) -> Evaluation:
@@ -38,11 +40,14 @@ def run(options: Namespace) -> int:
     write_output(options.html, page)
     say(f"{names[-1]}: {wording.headline(summarize(subject.run))}", *([gate.line] if gate else []))
     say(f"Wrote {options.html}")
-    if not all(scored.run.complete for scored in runs):
+    if not all(scored.run.complete for scored in runs) or (gate and gate.verdict == "none"):
         return NO_VERDICT
     return _GATE_FAILED if gate and gate.verdict == "fail" else OK
 
 
 def _check_fits(baseline: Baseline, path: Path, subject: ScoredRun) -> None:
     answered = {result.item.evaluation_id: result.evaluation_digest for result in subject.run.results}
-    baseline.check_fits(path, subject.scorer.name, subject.dataset.scenarios, answered, updating=False)
+    try:
+        baseline.check_fits(path, subject.scorer.name, subject.dataset.scenarios, answered, updating=False)
+    except InputError as error:  # Only pytest writes a baseline, so the remedy is one of its options.
+        raise InputError(spell(str(error), "pytest")) from None

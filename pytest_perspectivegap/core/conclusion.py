@@ -7,16 +7,13 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from .. import __version__
-from ..analysis.baseline import Baseline
-from ..analysis.gate import Gate, decide, unfinished
-from ..analysis.outcomes import outcomes
+from ..analysis.gate import Gate, accept, decide
 from ..analysis.results import Provenance, Result, Run
 from ..analysis.summary import Summary, summarize
 from ..calls.secrets import redact_fields
 from ..errors import InputError
 from ..files import write_output
 from ..reports.markdown import render_markdown
-from ..text import plural
 from .engine import Engine
 
 
@@ -30,11 +27,13 @@ class Conclusion:
     """Files that could not be written."""
 
 
-def conclude(engine: Engine, results: Sequence[Result], not_run: int, *, with_versions: bool) -> Conclusion:
+def conclude(
+    engine: Engine, results: Sequence[Result], not_run: int, skipped: Sequence[str], *, with_versions: bool
+) -> Conclusion:
     settings = engine.settings
     in_results = {call.recording for result in results for call in result.calls}
     other_calls = [call for name, call in sorted(engine.service.calls.copy().items()) if name not in in_results]
-    run = Run(_provenance(engine, results, with_versions), results, not_run, other_calls).naming_generators()
+    run = Run(_provenance(engine, results, with_versions), results, not_run, other_calls, skipped).naming_generators()
     conclusion = Conclusion(run, summarize(run), _gate(engine, run))
     for path, write in ((settings.markdown, _write_markdown), (settings.html, _write_html)):
         if path:
@@ -55,6 +54,7 @@ def _provenance(engine: Engine, results: Sequence[Result], with_versions: bool) 
         dataset=engine.dataset.name,
         data_digest=engine.dataset.digest,
         scorer=engine.scorer.name,
+        scorer_revision=engine.scorer.revision,
         parameters=redact_fields(dict(options.parameters)),
         distractor_count=engine.dataset.distractor_count,
         custom_endpoint=engine.service.custom_endpoint,
@@ -74,21 +74,11 @@ def _versions() -> dict[str, str]:
 
 def _gate(engine: Engine, run: Run) -> Gate | None:
     settings = engine.settings
-    before = engine.baseline.items if engine.baseline else None
     if not settings.gated:
         return None
-    if not (settings.update_baseline and settings.baseline):
-        return decide(run, before, fail_under=settings.fail_under, max_drop=settings.max_drop)
-    if not run.complete:
-        return Gate("none", [unfinished(run), "the baseline is left as it was"])
-    fresh = outcomes(run.results)
-    items = {**(before or {}), **fresh}
-    try:
-        Baseline(engine.dataset.name, engine.scorer.name, items).save(settings.baseline)
-    except InputError as error:
-        return Gate("none", [str(error)])
-    kept = f", {len(items) - len(fresh):,} kept" if len(items) > len(fresh) else ""
-    return Gate("updated", [f"{plural(len(fresh), 'item')} written to {settings.baseline.name}{kept}"])
+    if settings.update_baseline and settings.baseline:
+        return accept(run, engine.baseline, settings.baseline, fail_under=settings.fail_under)
+    return decide(run, engine.baseline, fail_under=settings.fail_under, max_drop=settings.max_drop)
 
 
 def _write_markdown(path: Path, conclusion: Conclusion, engine: Engine) -> None:

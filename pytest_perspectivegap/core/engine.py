@@ -8,10 +8,11 @@ from functools import cached_property, partial
 from typing import Any
 
 from ..analysis.baseline import Baseline
-from ..analysis.outcomes import outcomes, regression
+from ..analysis.item_check import check_item
 from ..analysis.results import Result, Status
 from ..benchmark.datasets import Dataset, load_dataset
 from ..benchmark.types import TASKS, Case, Evaluation, Item
+from ..calls.cassettes import read_recording
 from ..calls.faults import Fault
 from ..calls.interactions import Interaction
 from ..calls.options import Prompt
@@ -27,6 +28,7 @@ from ..rpc import ConnectionLostError
 from ..scoring.paper.process import PaperProcess
 from ..scoring.scorers import make_scorer
 from ..scoring.types import Scorer
+from ..setting_names import setting
 from .plan import Plan
 from .settings import Settings
 
@@ -106,8 +108,9 @@ class Engine:
         except InputError as error:
             raise self.service.stop_for_input(error) from None
         result = replace(result, calls=calls, generator=generator, test=test)
-        before = self.baseline.items.get(result.key) if self.baseline and not self.settings.update_baseline else None
-        return result, regression(before, outcomes([result])[result.key]) if before else None
+        if not self.settings.gated or self.settings.update_baseline:
+            return result, None
+        return result, check_item(result, self.baseline, self.scorer.revision).failure
 
     # What the controller does.
 
@@ -134,8 +137,9 @@ class Engine:
         buying = bool(unrecorded) and options.may_call
         if buying:
             self.service.provider.launch()  # litellm is imported there while the rest is checked here.
+        if not options.dry_run:
+            self._load_baseline()
         if self.plan.scored and not options.dry_run:
-            self._check_baseline()
             self._check_outputs()
             if self.scorer is self._paper and any(item.task == "prompt_writing" for item in self.plan.scored.values()):
                 with self._scoring():
@@ -173,15 +177,20 @@ class Engine:
         messages = self.settings.prompter.messages(self.case(item).brief)
         return self.settings.model.prompt(Asker(item.id, item.repeat), messages, {})
 
-    def _check_baseline(self) -> None:
+    def _load_baseline(self) -> None:
+        assert self.plan is not None
         path, updating = self.settings.baseline, self.settings.update_baseline
-        if path is None or (updating and not path.exists()):
+        if path is None or ((updating or not self.plan.scored) and not path.exists()):
             return
         if not path.exists():
-            raise InputError(f"There is no baseline at {path}. To write it, add --pg-update-baseline.")
+            raise InputError(f"There is no baseline at {path}. To write it, add {setting('update_baseline')}.")
         baseline = Baseline.load(path)
-        digests = {item.evaluation_id: self._evaluation(item).digest for item in self.items()}
-        baseline.check_fits(path, self.scorer.name, self.dataset.scenarios, digests, updating=updating)
+        if self.plan.scored:
+            digests = {item.evaluation_id: self._evaluation(item).digest for item in self.items()}
+            baseline.check_fits(path, self.scorer.name, self.dataset.scenarios, digests, updating=updating)
+            if baseline.lacks_answers:
+                recordings = filter(None, map(read_recording, self.settings.model.cassettes.glob("*/*.json")))
+                baseline = baseline.with_recordings(recording.call(replayed=True) for recording in recordings)
         self.baseline = baseline
 
     def _check_outputs(self) -> None:

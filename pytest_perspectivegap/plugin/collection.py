@@ -33,6 +33,15 @@ class SuiteCollector:
         self._items: list[pytest.Item] = []
         if invocation.suite_alone or invocation.node_ids:
             config.args = list(invocation.paths)
+        if not config.args and not invocation.suite_alone:  # --pg with ids of the suite: add what a bare pytest runs.
+            config.args, config.args_source = config._decide_args(
+                args=[],
+                pyargs=config.option.pyargs,
+                testpaths=config.getini("testpaths"),
+                invocation_dir=config.invocation_params.dir,
+                rootpath=config.rootpath,
+                warn=False,
+            )
 
     @pytest.hookimpl(wrapper=True)
     def pytest_make_collect_report(self, collector: pytest.Collector) -> Generator[None, object, object]:

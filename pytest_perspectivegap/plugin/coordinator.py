@@ -8,18 +8,20 @@ from typing import Any
 
 import pytest
 
+from ..analysis.gate import skipped_items
 from ..analysis.results import Result
 from ..core.conclusion import Conclusion, conclude
 from ..core.engine import Engine
 from ..core.estimate import estimate
+from ..core.plan import Plan
 from ..errors import InputError, RunStoppedError
 from ..reports import json_report, terminal, wording
 from ..setting_names import spell
 from ..text import plural, printable
 from . import junit
-from .invocation import SUITE
-from .outcomes import RESULT_FIELD, UNANSWERED_FIELD
+from .invocation import SUITE, Invocation
 from .progress import Progress
+from .reporting import RESULT_FIELD, SKIPPED_FIELD, UNANSWERED_FIELD
 
 Exit = pytest.ExitCode
 
@@ -27,10 +29,12 @@ _BACKGROUND_PRIORITY = 15
 
 
 class Coordinator:
-    def __init__(self, config: pytest.Config, engine: Engine, suite_alone: bool) -> None:
-        self._config, self.engine, self._suite_alone = config, engine, suite_alone
+    def __init__(self, config: pytest.Config, engine: Engine, invocation: Invocation) -> None:
+        self._config, self.engine, self._invocation = config, engine, invocation
         self._results: dict[str, Result] = {}
-        self._skipped: set[str] = set()
+        self._failed: set[str] = set()
+        self._skipped: dict[str, str] = {}
+        """By node id, the key of each skipped item, and the start of the keys in each skipped file."""
         self._unanswered = self._interrupted = False
         self._failures = 0
         self._progress: Progress | None = None
@@ -44,7 +48,7 @@ class Coordinator:
     @pytest.hookimpl(optionalhook=True)
     def pytest_configure_node(self, node: Any) -> None:
         # Requests go out once one worker has collected. The rest only wait for answers, so they start up behind it.
-        gateway, buying = node.gateway, self._suite_alone and self.engine.service.provider.launched
+        gateway, buying = node.gateway, self._invocation.suite_alone and self.engine.service.provider.launched
         local = gateway.spec.popen and not (gateway.spec.via or gateway.spec.python)  # Else its pid may not be ours.
         if buying and local and gateway.id != "gw0" and os.name == "posix":
             (pid,) = gateway.remote_exec("import os; channel.send(os.getpid())")
@@ -54,7 +58,8 @@ class Coordinator:
     @pytest.hookimpl(wrapper=True)
     def pytest_runtestloop(self, session: pytest.Session) -> Hook[None, object, object]:
         option = self._config.option
-        if not session.testsfailed or option.continue_on_collection_errors:
+        distributed = self._config.pluginmanager.has_plugin("dsession")  # Then the workers have yet to collect.
+        if not distributed and (not session.testsfailed or option.continue_on_collection_errors):
             self._start()
         return (yield)
 
@@ -70,6 +75,8 @@ class Coordinator:
 
     def _start(self) -> None:
         engine, option = self.engine, self._config.option
+        if engine.plan is None and (self._verdict_asked_for or (self._skipped and engine.settings.gated)):
+            engine.submit(Plan())  # No test of ours was collected, which the gate must not take for a pass.
         if engine.plan is None or engine.started:
             return
         try:
@@ -83,16 +90,28 @@ class Coordinator:
         if engine.settings.model.may_call:
             self._progress = Progress(self._config, engine, lambda: len(self._results))
 
+    @property
+    def _verdict_asked_for(self) -> bool:
+        return bool(self._invocation.typed & {"--pg-baseline", "--pg-fail-under"})
+
+    def pytest_collectreport(self, report: pytest.CollectReport) -> None:
+        if report.skipped:
+            self._skipped[report.nodeid] = report.nodeid + ("::" if ".py" in report.nodeid else "/")
+
     # Each item.
 
     def pytest_runtest_logreport(self, report: pytest.TestReport) -> None:
         self._failures += report.failed
         self._unanswered |= hasattr(report, UNANSWERED_FIELD)
         if stored := getattr(report, RESULT_FIELD, None):
-            self._results[report.nodeid] = Result.from_dict(json.loads(stored))
+            # Some xdist modes run an item again, after a crash or on every worker. A later pass undoes no failure.
+            if report.nodeid not in self._failed or report.nodeid not in self._results:
+                self._results[report.nodeid] = Result.from_dict(json.loads(stored))
             delattr(report, RESULT_FIELD)  # The terminal keeps every report.
-        elif report.skipped:
-            self._skipped.add(report.nodeid)
+        elif key := getattr(report, SKIPPED_FIELD, None):
+            self._skipped[report.nodeid] = key
+        if report.failed:
+            self._failed.add(report.nodeid)
         item = self.engine.plan.scored.get(report.nodeid) if self.engine.plan else None
         if item and report.when == "teardown" and not self._reached_maxfail:
             self.engine.item_finished(item)
@@ -107,7 +126,7 @@ class Coordinator:
 
     @pytest.hookimpl(optionalhook=True)
     def pytest_handlecrashitem(self, crashitem: str, report: pytest.TestReport) -> None:
-        if self.engine.plan and (item := self.engine.plan.scored.get(crashitem)) and crashitem not in self._results:
+        if self.engine.plan and (item := self.engine.plan.scored.get(crashitem)):
             test = None if crashitem.startswith(f"{SUITE}::") else crashitem
             self._results[crashitem] = Result(item, "error", error="Its xdist worker crashed.", test=test)
             report.when = "setup"  # An error, not a miss.
@@ -137,17 +156,28 @@ class Coordinator:
             self._progress.close()
         if engine.settings.model.dry_run:
             self._estimate = estimate(engine)
-        elif engine.plan.scored or self._results:
+        elif engine.plan.scored or self._results or self._gate_lacks_items():
             order = dict.fromkeys((*engine.plan.scored, *self._results))
             self._results = {node_id: self._results[node_id] for node_id in order if node_id in self._results}
-            not_run = len(order.keys() - self._results.keys() - self._skipped)
+            not_run = len(order.keys() - self._results.keys() - self._skipped.keys())
             reported = bool(self._config.getoption("json_report", False) or engine.settings.html)
-            self._conclusion = conclude(engine, list(self._results.values()), not_run, with_versions=reported)
+            results = list(self._results.values())
+            self._conclusion = conclude(engine, results, not_run, self._skipped_keys, with_versions=reported)
         if session.exitstatus in (Exit.OK, Exit.TESTS_FAILED, Exit.INTERRUPTED):
             self._exit = self._exit_status()
             session.exitstatus = self._exit or session.exitstatus
         if self._conclusion:
-            junit.add_verdict(self._config, self._conclusion)
+            junit.add_verdict(self._config, self._conclusion, any_failure=bool(self._failed))
+
+    @property
+    def _skipped_keys(self) -> list[str]:
+        return sorted(key for node_id, key in self._skipped.items() if node_id not in self._results)
+
+    def _gate_lacks_items(self) -> bool:
+        """Return whether a run that scored nothing still owes a verdict, which can only be that there is none."""
+        if self._verdict_asked_for or not self._skipped:
+            return self._verdict_asked_for
+        return bool(skipped_items(self._skipped_keys, self.engine.baseline))
 
     def _exit_status(self) -> Exit | None:
         """None leaves it to pytest."""
@@ -197,6 +227,9 @@ class Coordinator:
             for line in wording.gate_lines(gate, None if self._config.get_verbosity() > 0 else wording.MOST_LISTED):
                 terminalreporter.write_line(line)
             holds = gate.verdict in ("pass", "updated")
+            if holds and self._failed:
+                failed = plural(len(self._failed), "test")
+                terminalreporter.write_line(f"Apart from the gate, {failed} failed, so the run fails.", red=True)
             terminalreporter.write_line(printable(gate.line), bold=True, green=holds, red=not holds)
 
 

@@ -6,8 +6,11 @@ from dataclasses import dataclass
 
 import pytest
 
+from .options import NAMES, flag
+
 SUITE = "perspectivegap"
 
+_OURS = frozenset(("--pg", *map(flag, NAMES)))  # Other plugins, such as those for PostgreSQL, use the prefix too.
 _STARTERS = {"--pg-model", "--pg-generator", "--pg-system-prompt", "--pg-template"}
 
 
@@ -28,14 +31,14 @@ class Invocation:
         arguments = config.args if config.args_source == pytest.Config.ArgsSource.ARGS else []
         node_ids = tuple(argument for argument in arguments if _names_suite(config, argument))
         return cls(
-            frozenset(name for name in names if name == "--pg" or name.startswith("--pg-")),
+            _OURS.intersection(names),
             node_ids,
             tuple(argument for argument in arguments if argument not in node_ids),
         )
 
     @property
     def suite_alone(self) -> bool:
-        return not self.paths and bool(self.node_ids or self.typed & _STARTERS)
+        return "--pg" not in self.typed and not self.paths and bool(self.node_ids or self.typed & _STARTERS)
 
     @property
     def runs_suite(self) -> bool:

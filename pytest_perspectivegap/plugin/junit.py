@@ -7,7 +7,7 @@ from ..core.conclusion import Conclusion
 from .invocation import SUITE
 
 
-def add_verdict(config: pytest.Config, conclusion: Conclusion) -> None:
+def add_verdict(config: pytest.Config, conclusion: Conclusion, *, any_failure: bool) -> None:
     xml, gate = config.stash.get(xml_key, None), conclusion.gate
     if xml is None:
         return
@@ -18,7 +18,8 @@ def add_verdict(config: pytest.Config, conclusion: Conclusion) -> None:
     xml.add_global_property("gate", gate.verdict)
     xml.add_global_property("gate_line", gate.line)
     # A verdict that no item's outcome shows gets a test case of its own, so that no viewer shows it green.
-    if (gate.verdict == "fail" and not gate.regressions) or (gate.verdict == "none" and not conclusion.summary.errors):
+    shown = any_failure and (gate.regressions if gate.verdict == "fail" else conclusion.summary.errors)
+    if gate.verdict in ("fail", "none") and not shown:
         node_id, location = f"{SUITE}::gate", (SUITE, None, "gate")
         stage = "call" if gate.verdict == "fail" else "setup"
         xml.pytest_runtest_logreport(pytest.TestReport(node_id, location, {}, "failed", gate.line, stage))  # type: ignore[arg-type]

@@ -23,7 +23,7 @@ from ..generators.item_model import Ledger, recorded_model
 from ..generators.loading import is_ours, load_generator, name_of
 from ..generators.running import generate
 from ..generators.types import Generator, Model
-from . import outcomes, planning
+from . import planning, reporting
 from .entry import FIXTURES
 from .invocation import SUITE
 
@@ -31,7 +31,7 @@ if TYPE_CHECKING:
     from ..core.engine import Engine
     from ..generators.ahead import RunAhead
 
-_STATE = pytest.StashKey[outcomes.State]()
+_STATE = pytest.StashKey[reporting.State]()
 # The SDKs refuse to build a client without a key, even one that will only be replayed.
 _SDK_KEYS = ("OPENAI_API_KEY", "ANTHROPIC_API_KEY")
 
@@ -94,12 +94,12 @@ class Runner:
             pytest.fail("pg_case parametrizes a test, so the test or its fixtures must take it as an argument", False)
         return self._engine.case(request.param)
 
-    def state(self, test: pytest.Item) -> outcomes.State:
+    def state(self, test: pytest.Item) -> reporting.State:
         if _STATE not in test.stash:
             item = planning.item_of(test)
             name = planning.name_without_case(test, item) if item and not planning.is_built_in(test) else None
             ledger = Ledger(Asker(item.id, item.repeat) if item else Asker(test.name), self._engine)
-            test.stash[_STATE] = outcomes.State(ledger, recorded_model(ledger), item, name)
+            test.stash[_STATE] = reporting.State(ledger, recorded_model(ledger), item, name)
         return test.stash[_STATE]
 
     def result(self, test: pytest.Item, case: Case, generator: Generator, model: Model) -> Result:
@@ -122,10 +122,10 @@ class Runner:
         with self._stand_in_keys(always=True):
             return preview(generator, case.brief, self._settings.model.parameters, Ledger(Asker(case.id), self._engine))
 
-    def _scored(self, state: outcomes.State, case: Case, submission: Submission) -> Result:
+    def _scored(self, state: reporting.State, case: Case, submission: Submission) -> Result:
         if self._settings.model.dry_run:
             raise DryRunError
-        calls = tuple(sorted(state.ledger.calls, key=lambda call: call.recording))
+        calls = tuple(state.ledger.calls)  # The gate needs their order to tell whether the answers are the same.
         result, state.regression = self._engine.score(case.item, submission, calls, state.generator, state.test)
         state.result = result
         return result
@@ -183,9 +183,9 @@ class Runner:
         if call.when == "teardown":
             del item.stash[_STATE]  # pytest keeps every item to the end.
             return (yield)
-        outcomes.settle(item, call, state, self._settings)
+        reporting.settle(item, call, state, self._settings)
         report = yield
-        outcomes.attach(item, report, state)
+        reporting.attach(item, report, state)
         return report
 
     def pytest_sessionfinish(self, session: pytest.Session) -> None:

@@ -37,7 +37,7 @@ def coordinator(config: pytest.Config, invocation: Invocation) -> "Coordinator":
                     engine.items()  # Now, so that a download shows its progress and bad data starts no worker.
             except InputError as error:
                 raise pytest.UsageError(spell(str(error), "pytest")) from None
-            config.stash[_COORDINATOR] = Coordinator(config, engine, invocation.suite_alone)
+            config.stash[_COORDINATOR] = Coordinator(config, engine, invocation)
             config.pluginmanager.register(config.stash[_COORDINATOR], "perspectivegap-coordinator")
         return config.stash[_COORDINATOR]
 

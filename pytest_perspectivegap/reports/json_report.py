@@ -5,9 +5,9 @@ from dataclasses import asdict
 from typing import Any
 
 from ..analysis.gate import Gate
-from ..analysis.results import Provenance, Result, Run
+from ..analysis.results import Result, Run
 from ..analysis.summary import Summary
-from ..calls.types import Call
+from ..analysis.validation import adapter, first_problem
 from ..errors import InputError
 
 KEY = "perspectivegap"
@@ -15,22 +15,26 @@ SCHEMA_VERSION = 1
 
 
 def top_level(run: Run, summary: Summary, gate: Gate | None) -> dict[str, Any]:
+    """Return what the report holds about the whole run. Each result goes with its test."""
     return {
         "schema_version": SCHEMA_VERSION,
         "provenance": asdict(run.provenance),
         **asdict(summary),
         "other_calls": [asdict(call) for call in run.other_calls],
+        "skipped": list(run.skipped),
         "gate": gate and {"line": gate.line, **asdict(gate)},
     }
 
 
 def read_run(report: Mapping[str, Any]) -> Run:
-    """The run as it was scored then. Raises KeyError or TypeError for a damaged report."""
+    """Return the run as it was scored then. Raises a `KeyError` or an `InputError` for a damaged report."""
     top = report[KEY]
     if top["schema_version"] != SCHEMA_VERSION:
         raise InputError(f"the report has schema version {top['schema_version']}: upgrade pytest-perspectivegap")
     if "tests" not in report:
         raise InputError("the report holds no answers: it was written with --json-report-summary")
     entries = (test.get("metadata", {}).get(KEY) for test in report["tests"])
-    results = [Result.from_dict(each) for each in entries if each]
-    return Run(Provenance(**top["provenance"]), results, top["not_run"], [Call(**each) for each in top["other_calls"]])
+    try:
+        return adapter(Run).validate_python({**top, "results": [Result.from_dict(each) for each in entries if each]})
+    except ValueError as error:
+        raise InputError(f"the report is damaged: {first_problem(error)}") from None

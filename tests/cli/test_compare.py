@@ -25,9 +25,8 @@ def test_two_files_of_one_model_are_two_runs(tmp_path):
     done = command("compare", before, after, STARTER)
     assert done.status == 0
     assert "From m (before.jsonl) to m (after.jsonl): 9 shared items of 9 scenarios; 1 answered in only one" in done.out
-    assert "strict_pass: 100.0% to 11.1%" in done.out
-    assert f"worse (one-sided p = {0.5**8:.2g})" in done.out
-    assert "Stopped passing (8):\n" + "".join(f"  {each.id}-{ASSIGNMENT}\n" for each in TEN[1:9]) in done.out
+    assert "Pass rate: 100.0% to 11.1%, worse (p = 0.006)" in done.out
+    assert "Passing less often (8):\n" + "".join(f"  {each.id}-{ASSIGNMENT}\n" for each in TEN[1:9]) in done.out
 
 
 def test_per_task_files_pair_up_by_folder_in_any_order(tmp_path):
@@ -37,7 +36,7 @@ def test_per_task_files_pair_up_by_folder_in_any_order(tmp_path):
     )
     by_file = command("compare", old_assigned, new_assigned, new_written, old_written, STARTER)
     assert "From m (old) to m (new): 2 shared items" in by_file.out
-    assert "Started passing (2)" in by_file.out
+    assert "Passing more often (2)" in by_file.out
     assert command("compare", tmp_path / "old", tmp_path / "new", STARTER).out == by_file.out
     assert "these files hold one" in refusal("compare", old_assigned, old_written, STARTER)
 
@@ -53,7 +52,7 @@ def test_an_error_row_is_not_a_flip_and_gives_status_2(tmp_path):
     done = command("compare", write_jsonl(tmp_path / "a.jsonl", rows), STARTER)
     assert done.status == 2
     assert "1 shared item" in done.out
-    assert "Stopped passing" not in done.out
+    assert "Passing less often" not in done.out
 
 
 def test_runs_that_cannot_be_paired_are_refused(tmp_path):

@@ -67,9 +67,10 @@ def _joined(first: ScoredRun, second: ScoredRun) -> ScoredRun:
         generator=one.generator or other.generator,
         custom_endpoint=one.custom_endpoint or other.custom_endpoint,
     )
+    results, skipped = [*first.run.results, *second.run.results], [*first.run.skipped, *second.run.skipped]
     return replace(
         first,
-        run=Run(provenance, [*first.run.results, *second.run.results], first.run.not_run + second.run.not_run),
+        run=Run(provenance, results, first.run.not_run + second.run.not_run, skipped=skipped),
         sources=first.sources + second.sources,
         notes=first.notes + second.notes,
         duplicates=first.duplicates + second.duplicates,

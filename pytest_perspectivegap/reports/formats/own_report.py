@@ -24,10 +24,6 @@ def read(report: dict[str, Any]) -> list[Answers]:
     provenance = run.provenance
     if not run.results:
         raise InputError("the report holds no answers")
-    for name in ("model", "generator", "dataset_path", "distractors_path", "tokenizer_path"):
-        checked(vars(provenance), name, str | None)
-    for name, kind in (("dataset", str), ("scorer", str), ("distractor_count", int), ("parameters", dict)):
-        checked(vars(provenance), name, kind)
     dates = [call.recorded_at[:10] for result in run.results for call in result.calls]
     route, qualified, _ = (provenance.model or "").partition("/")
     answers = Answers(
@@ -39,10 +35,11 @@ def read(report: dict[str, Any]) -> list[Answers]:
         date=max(dates, default=None),
         parameters=provenance.parameters,
         custom_endpoint=provenance.custom_endpoint,
-        not_run=int(run.not_run),
+        not_run=run.not_run,
         provenance=provenance,
         written_at=checked(report, "created", int | float | None),
         other_calls=run.other_calls,
+        skipped=run.skipped,
     )
     return [answers]
 
@@ -53,15 +50,15 @@ def _grid_order(result: Result) -> tuple[str, str, int, int, int]:
 
 
 def _prediction(result: Result) -> Prediction:
-    item, fields = result.item, vars(result)
+    item = result.item
     return Prediction(
         result.key,
-        checked(vars(item), "evaluation_id", str),
+        item.evaluation_id,
         item.task,
-        None if result.status == "error" else checked(fields, "response", str),
+        None if result.status == "error" else checked(vars(result), "response", str),
         result.status,
-        result.error and redact_message(checked(fields, "error", str)),
-        checked(vars(item), "repeat", int),
-        generator=checked(fields, "generator", str | None),
+        result.error and redact_message(result.error),
+        item.repeat,
+        generator=result.generator,
         stored=result,
     )

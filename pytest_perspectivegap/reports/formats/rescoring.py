@@ -72,7 +72,7 @@ def rescore(source: Source, dataset: Dataset, scorer: Scorer) -> ScoredRun:
         answered = {result.item for result in kept.values()}
         not_run += not (answered.issuperset(Selection().items(dataset)) or failed)
     whose = f"{source.path} ({excerpt(answers.model)})" if answers.model else str(source.path)
-    run = Run(_provenance(answers, dataset, scorer), list(kept.values()), not_run, answers.other_calls)
+    run = Run(_provenance(answers, dataset, scorer), list(kept.values()), not_run, answers.other_calls, answers.skipped)
     run = run if answers.provenance else run.naming_generators()
     return ScoredRun(run, dataset, scorer, (source,), tuple(f"{whose}: {note}" for note in notes), tuple(duplicates))
 
@@ -97,7 +97,8 @@ def _note(keys: Sequence[str], noun: str, treatment: str) -> list[str]:
 
 def _provenance(answers: Answers, dataset: Dataset, scorer: Scorer) -> Provenance:
     if answers.provenance:
-        return replace(answers.provenance, dataset=dataset.name, data_digest=dataset.digest, scorer=scorer.name)
+        on_data = replace(answers.provenance, dataset=dataset.name, data_digest=dataset.digest)
+        return replace(on_data, scorer=scorer.name, scorer_revision=scorer.revision, judge=None)
     return Provenance(
         answers.model,
         dataset.name,
@@ -107,4 +108,5 @@ def _provenance(answers: Answers, dataset: Dataset, scorer: Scorer) -> Provenanc
         distractor_count=dataset.distractor_count,
         custom_endpoint=answers.custom_endpoint,
         versions={"pytest-perspectivegap": __version__},
+        scorer_revision=scorer.revision,
     )

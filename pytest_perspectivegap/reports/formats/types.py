@@ -51,6 +51,7 @@ class Answers:
     provenance: Provenance | None = None
     written_at: float | None = None
     other_calls: Sequence[Call] = ()
+    skipped: Sequence[str] = ()
     """These three are of our own report."""
 
 

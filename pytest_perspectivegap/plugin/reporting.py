@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 
 import pytest
 
-from ..analysis.results import Result, StrictPassError
+from ..analysis.results import Result, StrictPassError, result_key
 from ..benchmark.types import Item
 from ..calls.secrets import redact
 from ..core.settings import Settings
@@ -16,6 +16,7 @@ from ..text import printable
 from .planning import is_built_in
 
 RESULT_FIELD = "perspectivegap_result"
+SKIPPED_FIELD = "perspectivegap_skipped"
 UNANSWERED_FIELD = "perspectivegap_unanswered"
 
 
@@ -65,6 +66,8 @@ def attach(test: pytest.Item, report: pytest.TestReport, state: State) -> None:
     result = state.result
     if state.unanswered:
         setattr(report, UNANSWERED_FIELD, True)
+    if result is None and report.skipped and state.item:
+        setattr(report, SKIPPED_FIELD, result_key(state.item, state.test))
     if result is None or (report.when == "setup" and report.passed):
         return
     setattr(report, RESULT_FIELD, json.dumps(result.to_dict()))
