@@ -126,7 +126,10 @@ class Coordinator:
 
     @pytest.hookimpl(optionalhook=True)
     def pytest_handlecrashitem(self, crashitem: str, report: pytest.TestReport) -> None:
-        if self.engine.plan and (item := self.engine.plan.scored.get(crashitem)):
+        scored = self.engine.plan.scored if self.engine.plan else {}
+        if crashitem not in scored and (ungrouped := crashitem.rpartition("@")[0]) in scored:
+            report.nodeid = crashitem = ungrouped  # --dist=loadgroup appends the name of the group.
+        if item := scored.get(crashitem):
             test = None if crashitem.startswith(f"{SUITE}::") else crashitem
             self._results[crashitem] = Result(item, "error", error="Its xdist worker crashed.", test=test)
             report.when = "setup"  # An error, not a miss.

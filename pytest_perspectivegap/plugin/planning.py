@@ -36,7 +36,8 @@ def item_of(test: pytest.Item) -> Item | None:
 def name_without_case(test: pytest.Item, item: Item) -> str:
     """The part of a node id that a test's cases share."""
     name, _, parameters = test.nodeid.partition("[")
-    others = parameters[:-1].replace(item.id.encode("unicode_escape").decode(), "").replace(item.id, "").strip("-")
+    parameters = parameters.rpartition("]")[0]  # xdist 3.8 appends the name of a group.
+    others = parameters.replace(item.id.encode("unicode_escape").decode(), "").replace(item.id, "").strip("-")
     return f"{name}[{others}]" if others else name
 
 
