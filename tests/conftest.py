@@ -3,13 +3,13 @@ from importlib.util import find_spec
 from types import SimpleNamespace
 
 import pytest
-from outside import SHARED, unavailable
 
 from pytest_perspectivegap.benchmark import downloads
 from pytest_perspectivegap.benchmark.datasets import load_dataset
 from pytest_perspectivegap.scoring.scorers import make_scorer
 
-# pytest also loads this file when the benchmark is run from a clone, where the test extras may not be installed.
+# pytest also loads this file when the benchmark is run from a clone, where neither the test extras nor
+# tests/support can be imported.
 if find_spec("hypothesis"):
     from hypothesis import settings
 
@@ -20,6 +20,8 @@ if find_spec("hypothesis"):
 @pytest.fixture(scope="session")
 def shared():
     """The benchmark's released files and the reference's outputs, which this repository must not hold."""
+    from outside import SHARED, unavailable
+
     if not (SHARED / "official").is_dir():
         unavailable("needs the benchmark's files in ../shared")
     return SHARED
@@ -28,6 +30,8 @@ def shared():
 @pytest.fixture(scope="session")
 def official_files():
     """The released rows and the tokenizer, from ../shared or the hub's cache. Tests never download them."""
+    from outside import SHARED, unavailable
+
     found = [
         path if (path := SHARED / "official" / file.filename).is_file() else file.cached()
         for file in (downloads.EVALUATIONS, downloads.TOKENIZER)
