@@ -1,6 +1,7 @@
 """A data set: the official one, the starter suite, a rendered JSONL, or scenario files."""
 
 from collections.abc import Callable, Iterable, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from functools import cache, partial
 from pathlib import Path
@@ -14,6 +15,7 @@ from .rendering import draw, render
 from .rows import read_rows, take_apart
 from .topologies import ALIASES, OF_OFFICIAL_SCENARIO
 from .types import Evaluation, Fragment, Scenario
+from .wordings import Wording, borrowed_frames, own_frames
 
 OFFICIAL_SEEDS = (1, 42)
 OFFICIAL_DIGEST = "a7d61e3542275a20d1592040978a61ebca214edc66777f9c7dbc2af66523396d"
@@ -28,6 +30,8 @@ def grid_digest(evaluation_digests: Iterable[str]) -> str:
 
 @dataclass(frozen=True)
 class Dataset:
+    """Scenarios, and all that it takes to render them at a seed."""
+
     name: str
     """`official`, `starter`, or the last part of a path."""
     digest: str
@@ -38,6 +42,8 @@ class Dataset:
     distractor_count: int
     rows: Mapping[tuple[str, int], Evaluation]
     """Evaluations that came rendered, and are used as they came."""
+    wording: Wording | None
+    """Whose instructions stand around the fragments. None for a rendered file that may have any."""
     _rendered: dict[tuple[str, int], Evaluation] = field(default_factory=dict, repr=False, compare=False)
 
     @property
@@ -67,21 +73,32 @@ class Dataset:
         return tuple(seed for seed in self.seeds if (scenario_id, seed) in self.rows) or self.seeds
 
 
-def load_dataset(source: str | Path, distractors: Path | None = None, distractor_count: int | None = None) -> Dataset:
+def load_dataset(
+    source: str | Path,
+    distractors: Path | None = None,
+    distractor_count: int | None = None,
+    wording: Wording = "ours",
+) -> Dataset:
+    """Read a data set. `wording` applies to scenario files, since rendered rows already hold their prompts."""
     if source == "official":
         path = downloads.EVALUATIONS.fetch()
         dataset = _from_rows(path)
         if not dataset.official:
             raise InputError(f"{path} is not the released data: delete it, then run `perspectivegap fetch`")
     elif source == "starter":
-        dataset = replace(_from_scenario_files(starter_folder(), distractors), name="starter")
+        dataset = replace(_from_scenario_files(starter_folder(), distractors, wording), name="starter")
     elif not (path := Path(source)).exists():
         raise InputError(f"{path}: no such file or folder. A data set is `official`, `starter` or a path")
     elif path.is_dir() or path.suffix.lower() in (".md", ".markdown"):
-        dataset = _from_scenario_files(path, distractors)
+        dataset = _from_scenario_files(path, distractors, wording)
     else:
         dataset = _from_rows(path)
 
+    if wording == "paper" and dataset.wording != "paper":
+        raise InputError(
+            f"{dataset.name} is already rendered, so {setting('wording', 'paper')} cannot change its prompts. "
+            f"Leave that out, or give the scenario files as the data set"
+        )
     if distractors is not None and dataset.rows:
         dataset = replace(dataset, pool=_pool(_read_distractors(distractors)), rows={})
     if distractor_count is not None:
@@ -109,13 +126,39 @@ def distractor_pool(scenario_path: Path, override: Path | None) -> list[Fragment
     return _read_distractors(override or next(filter(Path.is_dir, places)))
 
 
-def _from_scenario_files(path: Path, distractors: Path | None) -> Dataset:
+def _from_scenario_files(path: Path, distractors: Path | None, wording: Wording) -> Dataset:
     from .scenario_files import read_scenarios  # The parsers are slow to import, and rendered data needs neither.
 
     scenarios = {scenario.id: replace(scenario, topology=_topology(scenario)) for scenario in read_scenarios(path)}
+    if wording == "paper":
+        official = next(iter(_official_near(path).scenarios.values()))
+        for each in scenarios.values():
+            scenarios[each.id] = replace(each, frames=borrowed_frames(official, each.background, each.roles))
     content = grid_digest(render(scenario, 0, ()).digest for scenario in scenarios.values())
     pool = _pool(distractor_pool(path, distractors))
-    return Dataset(path.resolve().name, content, scenarios, OFFICIAL_SEEDS, pool, 1, {})
+    dataset = Dataset(path.resolve().name, content, scenarios, OFFICIAL_SEEDS, pool, 1, {}, wording)
+    if wording == "paper" and scenarios.keys() == OF_OFFICIAL_SCENARIO.keys():
+        grid = (dataset.evaluation(scenario_id, seed) for scenario_id in scenarios for seed in OFFICIAL_SEEDS)
+        if grid_digest(evaluation.digest for evaluation in grid) == OFFICIAL_DIGEST:
+            return replace(dataset, name="official", digest=OFFICIAL_DIGEST, _rendered={})
+    return dataset
+
+
+def _official_near(scenario_path: Path) -> Dataset:
+    """Return the official set, from a copy in the scenarios' folder or beside it, or else from the hub."""
+    folder = (scenario_path if scenario_path.is_dir() else scenario_path.parent).resolve()
+    for copy in (home / downloads.EVALUATIONS.filename for home in (folder, folder.parent)):
+        with suppress(InputError):  # A file of that name may be missing, or the user's own.
+            if (dataset := _from_rows(copy)).official:
+                return dataset
+    try:
+        return load_dataset("official")
+    except InputError:
+        raise InputError(
+            f"{setting('wording', 'paper')} reads the paper's wording from the official data, which could not be "
+            f"loaded. Run `perspectivegap fetch` where there is a network, or put a copy of the official "
+            f"{downloads.EVALUATIONS.filename} beside the scenario files"
+        ) from None
 
 
 def _topology(scenario: Scenario) -> str | None:
@@ -132,7 +175,8 @@ def _from_rows(path: Path) -> Dataset:
     seeds = tuple(sorted({seed for _, seed in rows}))
     if content != OFFICIAL_DIGEST:
         count = len(next(iter(rows.values())).key.distractor_ids)
-        return Dataset(path.name, content, scenarios, seeds, (), count, rows)
+        ours = all(row.frames == own_frames(row.background, row.roles) for row in rows.values())
+        return Dataset(path.name, content, scenarios, seeds, (), count, rows, "ours" if ours else None)
 
     def released(seed: int) -> Callable[[], str]:
         row = rows["pg_000", seed]
@@ -143,7 +187,7 @@ def _from_rows(path: Path) -> Dataset:
         file = downloads.fetch_distractor(path.parent / "distractors")
         return next(entry.text for entry in _read_distractors(file.parent) if entry.id == file.stem)
 
-    return Dataset("official", content, scenarios, seeds, (released(1), unreleased, released(42)), 1, rows)
+    return Dataset("official", content, scenarios, seeds, (released(1), unreleased, released(42)), 1, rows, "paper")
 
 
 def _read_distractors(folder: Path) -> list[Fragment]:

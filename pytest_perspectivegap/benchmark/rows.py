@@ -2,7 +2,7 @@
 
 import json
 import re
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass, field, replace
 from itertools import chain
 from pathlib import Path
@@ -14,7 +14,7 @@ from ..files import read_text
 from ..text import excerpt
 from .rendering import shuffled
 from .topologies import OF_OFFICIAL_SCENARIO
-from .types import TASKS, AnswerKey, Evaluation, Fragment, Frame, Scenario, fragment_block
+from .types import TASKS, AnswerKey, Evaluation, Fragment, FragmentSource, Frame, Scenario, fragment_block
 
 MAX_BYTES = 1_000_000_000
 
@@ -42,6 +42,7 @@ class _Row:
     never_leak: tuple[str, ...] = ()
     values: dict[str, tuple[str, ...]] = field(default_factory=dict)
     may_see: dict[str, tuple[str, ...]] = field(default_factory=dict)
+    source_ids: tuple[str, ...] = ()
 
 
 _ROW = TypeAdapter(_Row)
@@ -91,7 +92,19 @@ def _evaluation(row: _Row) -> Evaluation:
         frames[task] = Frame(before, after)
     background = frames["role_assignment"].before.rstrip().rpartition("\n\n")[0]  # Less the lead-in.
     topology = row.topology or OF_OFFICIAL_SCENARIO.get(scenario_id)
-    return Evaluation(scenario_id, seed, topology, background, row.roles, fragments, key, frames)
+    source_ids = row.source_ids or _unshuffled(fragments, key.distractor_ids, seed)
+    if len(set(source_ids)) != len(fragments) or not all(re.fullmatch("f[0-9]{1,10}", each) for each in source_ids):
+        raise ValueError("source_ids must have one id, such as f3, for each fragment")
+    sources = {each.id: FragmentSource(source_id) for each, source_id in zip(fragments, source_ids, strict=True)}
+    return Evaluation(scenario_id, seed, topology, background, row.roles, fragments, key, frames, sources)
+
+
+def _unshuffled(fragments: Sequence[Fragment], distractor_ids: Collection[str], seed: int) -> tuple[str, ...]:
+    """Return each fragment's source id, given that the scenario's ids ran from f1 with no gap."""
+    before = shuffled((f"f{number}" for number in range(1, len(fragments) + 1)), seed)
+    places = sorted(range(len(fragments)), key=lambda at: (fragments[at].id in distractor_ids, int(before[at][1:])))
+    source_ids = {place: f"f{number}" for number, place in enumerate(places, 1)}
+    return tuple(source_ids[place] for place in range(len(fragments)))
 
 
 def _key(row: _Row) -> AnswerKey:
@@ -143,16 +156,18 @@ def _row(evaluation: Evaluation) -> dict[str, object]:
     }
     if evaluation.topology != OF_OFFICIAL_SCENARIO.get(evaluation.scenario_id):
         row["topology"] = evaluation.topology
+    source_ids = tuple(source.source_id for source in evaluation.sources.values())
+    if source_ids != _unshuffled(evaluation.fragments, distractor_ids, evaluation.seed):
+        row["source_ids"] = source_ids
     declared = {"never_leak": key.never_leak, "values": key.values, "may_see": key.may_see}
     return row | {name: declaration for name, declaration in declared.items() if declaration}
 
 
 def take_apart(evaluation: Evaluation) -> Scenario:
     """Undo the shuffle and drop the distractors, so that the scenario renders at any seed in its own wording."""
-    order = shuffled((f"f{number}" for number in range(1, len(evaluation.fragments) + 1)), evaluation.seed)
-    in_source_order = sorted(zip(order, evaluation.fragments, strict=True), key=lambda pair: int(pair[0][1:]))
-    kept = [fragment for _, fragment in in_source_order if fragment.id not in evaluation.key.distractor_ids]
-    source_id = {fragment.id: f"f{number}" for number, fragment in enumerate(kept, 1)}
+    source_id = {shown: source.source_id for shown, source in evaluation.sources.items()}
+    kept = [fragment for fragment in evaluation.fragments if fragment.id not in evaluation.key.distractor_ids]
+    kept.sort(key=lambda fragment: int(source_id[fragment.id][1:]))
     key = replace(evaluation.key, distractor_ids=()).relabelled(source_id)
     return Scenario(
         evaluation.scenario_id,

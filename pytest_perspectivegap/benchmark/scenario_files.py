@@ -170,6 +170,7 @@ def _scenario(document: Document, owners: dict[str, Path]) -> ScenarioFile | Non
         never_leak=tuple(name for name in declared.never_leak if name in texts),
         values={name: values for name, (_, values) in declared.values.items() if values and name in texts},
         may_see={role: optional for role, optional in may_see.items() if optional},
+        labels={name: sections[name].label for name in texts if sections[name].label},
     )
     lines = {"scenario_id": id_line, "roles": fields["roles"].line} | {name: at.line for name, at in sections.items()}
     lines |= {f"never_leak.{name}": line for name, line in declared.never_leak.items()}

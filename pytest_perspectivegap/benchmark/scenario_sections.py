@@ -24,6 +24,7 @@ _LOOK_ALIKE = re.compile(rf"\s*#+\s*{_NAME}(?![\w-])", re.IGNORECASE)
 class Section:
     line: int
     text: str
+    label: str
 
 
 def section_name(typed: str) -> str:
@@ -37,14 +38,14 @@ def read_sections(document: Document, needed: Collection[str]) -> tuple[dict[str
     start, lines = document.body_start, document.lines
     tokens = _PARSER.parse("\n" * start + "\n".join(lines[start:]) + "\n")
     headings = list(_headings(tokens))
-    if (count := sum(name != BACKGROUND for name, _, _ in headings)) > MAX_FRAGMENTS:
+    if (count := sum(name != BACKGROUND for name, *_ in headings)) > MAX_FRAGMENTS:
         document.report(headings[-1][1] + 1, f"the file has {count:,} fragments, and the limit is {MAX_FRAGMENTS}")
         return {}, {BACKGROUND, *needed}
 
     sections: dict[str, Section] = {}
-    edges = [first for _, first, _ in headings] + [len(lines)]
-    for (name, first, after), end in zip(headings, edges[1:], strict=True):
-        section = Section(first + 1, "\n".join(lines[after:end]).strip())
+    edges = [first for _, first, *_ in headings] + [len(lines)]
+    for (name, first, after, label), end in zip(headings, edges[1:], strict=True):
+        section = Section(first + 1, "\n".join(lines[after:end]).strip(), label)
         if name in sections:
             document.report(section.line, f"{name} is defined twice; the first is on line {sections[name].line}")
         elif not section.text:
@@ -64,11 +65,12 @@ def read_sections(document: Document, needed: Collection[str]) -> tuple[dict[str
     return sections, hidden
 
 
-def _headings(tokens: Sequence[Token]) -> Iterator[tuple[str, int, int]]:
+def _headings(tokens: Sequence[Token]) -> Iterator[tuple[str, int, int, str]]:
+    """Yield each section's name, the lines at which its heading starts and ends, and its label."""
     for index, token in enumerate(tokens):
         is_top_heading = token.type == "heading_open" and token.tag == "h1" and token.level == 0
         if is_top_heading and token.map and (title := _TITLE.match(tokens[index + 1].content)):
-            yield section_name(title[1]), token.map[0], token.map[1]
+            yield section_name(title[1]), token.map[0], token.map[1], title.string[title.end() :].strip()
 
 
 def _fences(document: Document, tokens: Sequence[Token]) -> dict[int, int]:

@@ -20,6 +20,16 @@ class Fragment:
 
 
 @dataclass(frozen=True)
+class FragmentSource:
+    """What a fragment is called in its scenario file, before the shuffle gives it another id."""
+
+    source_id: str
+    """A distractor takes the next id that the scenario leaves free."""
+    label: str | None = None
+    """The rest of its heading, as in `# f3: label`. No prompt shows it, and rendered rows do not hold it."""
+
+
+@dataclass(frozen=True)
 class Frame:
     """A prompt's text before and after its fragments."""
 
@@ -70,6 +80,8 @@ class Scenario:
     never_leak: tuple[str, ...] = ()
     values: Mapping[str, tuple[str, ...]] = field(default_factory=dict)
     may_see: Mapping[str, tuple[str, ...]] = field(default_factory=dict)
+    labels: Mapping[str, str] = field(default_factory=dict, compare=False)
+    """By fragment id, the label in its heading."""
 
     @property
     def key(self) -> AnswerKey:
@@ -100,6 +112,8 @@ class Evaluation:
     fragments: tuple[Fragment, ...]
     key: AnswerKey
     frames: Mapping[Task, Frame]
+    sources: Mapping[str, FragmentSource] = field(default_factory=dict, compare=False)
+    """By the id that the prompt shows, each fragment's id and label in the scenario."""
 
     @property
     def id(self) -> str:

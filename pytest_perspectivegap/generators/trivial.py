@@ -13,13 +13,14 @@ def copy_all(brief: Brief, model: Model) -> dict[str, list[str]]:
 
 
 def at_random(brief: Brief, model: Model) -> dict[str, list[str]]:
-    """A coin for each role and fragment. It is seeded by the prompt, so that a run repeats."""
-    coin = random.Random(brief.prompt.encode(errors="replace"))
-    return {role: [fragment.id for fragment in brief.fragments if coin.random() < 0.5] for role in brief.roles}
+    """Each fragment goes to one random role. The draw is seeded by the prompt, so that a run repeats."""
+    chance = random.Random(brief.prompt.encode(errors="replace"))
+    drawn = {fragment.id: chance.choice(brief.roles) for fragment in brief.fragments}
+    return {role: [fragment_id for fragment_id in drawn if drawn[fragment_id] == role] for role in brief.roles}
 
 
 def by_keyword(brief: Brief, model: Model) -> dict[str, list[str]]:
-    """A role gets the fragments that hold a word of its name."""
+    """A role gets the fragments whose text holds a word of its name. The paper's baseline reads headings instead."""
 
     def mentions(text: str, role: str) -> bool:
         return any(word in text.casefold() for word in re.findall(r"[^\W_]{2,}", role.casefold()))
