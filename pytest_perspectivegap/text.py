@@ -1,5 +1,6 @@
 """Showing text from users and models as text."""
 
+import json
 import re
 
 # Control characters, line and direction overrides, and halves of surrogate pairs.
@@ -15,6 +16,11 @@ def excerpt(text: str, width: int = 70) -> str:
     """The start of a text, on one printable line."""
     line = " ".join(text.lstrip()[: width * 20].split())
     return printable(line if len(line) <= width else line[: width - 3].rstrip() + "...")
+
+
+def as_text(value: object) -> str:
+    """Return a setting's value as a user would type it: text as it is, and anything else as JSON."""
+    return value if isinstance(value, str) else json.dumps(value, ensure_ascii=False, default=str)
 
 
 def plural(count: int, noun: str) -> str:

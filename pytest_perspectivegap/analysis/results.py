@@ -4,7 +4,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import asdict, dataclass, field, replace
 from typing import Any, Literal
 
-from ..benchmark.types import Evaluation, Item
+from ..benchmark.types import Evaluation, FragmentSource, Item
 from ..calls.types import Call
 from ..digests import digest
 from ..scoring.explain import explain
@@ -54,6 +54,8 @@ class Result:
     """If a generator gave each role's prompt apart, these are scored, and `response` only shows them."""
     never_leak: tuple[str, ...] = ()
     """The fragments of which one new leak fails the gate."""
+    fragments: Mapping[str, FragmentSource] = field(default_factory=dict)
+    """By the id that the prompt showed, each fragment's id before the shuffle, and its label."""
 
     @classmethod
     def scored(
@@ -75,7 +77,7 @@ class Result:
             explanation += f"\nnote: {_CUT_SHORT[status]}"
         modes, roles = failure_modes(evaluation, score), len(evaluation.roles)
         result = cls(item, status, response, score, None, explanation, modes, roles, evaluation.digest)
-        return replace(result, prompts=prompts, never_leak=evaluation.key.never_leak)
+        return replace(result, prompts=prompts, never_leak=evaluation.key.never_leak, fragments=evaluation.sources)
 
     @property
     def key(self) -> str:
@@ -192,6 +194,12 @@ class Provenance:
     """It rises when a release changes what the scorer finds."""
     judge: str | None = None
     """The model that decided what the scorer's rules could not."""
+    label: str | None = None
+    """The run's name in tables and pages, if the user or a study gave it one."""
+    wording: str | None = None
+    """Whose instructions stood around the fragments: `ours` or `paper`. None if that is not known."""
+    examples: tuple[str, ...] = ()
+    """The scenarios that were named as the worked examples of `few-shot`."""
 
 
 @dataclass(frozen=True)

@@ -88,6 +88,12 @@ class Scenario:
         """The answer key, in the scenario's own fragment ids."""
         return AnswerKey(self.needs, (), self.never_leak, self.values, self.may_see)
 
+    @cached_property
+    def content(self) -> tuple[object, ...]:
+        """The background, and each fragment's text with the roles that need it. No rendering changes these."""
+        needed_by = {each.text: {role for role in self.roles if each.id in self.needs[role]} for each in self.fragments}
+        return self.background, needed_by
+
 
 @dataclass(frozen=True)
 class Brief:

@@ -36,7 +36,7 @@ def build_parser() -> ArgumentParser:
     def scoring_command(name: str, summary: str) -> ArgumentParser:
         added = command(name, summary, f"{_DATASET} (our JSON report's own, else official)")
         added.add_argument("answers", nargs="+", type=_path, metavar="ANSWERS", help=_ANSWERS)
-        _add_distractors(added)
+        _add_rendering(added)
         added.add_argument(
             "--scorer",
             choices=("paper", "robust"),
@@ -62,7 +62,7 @@ def build_parser() -> ArgumentParser:
     show = command("show", "print one evaluation's prompts and answer key", f"{_DATASET} (official)")
     show.add_argument("evaluation_id", metavar="EVALUATION_ID", help="such as pg_000__seed_1; an item's id works too")
     show.add_argument("--task", choices=("role_assignment", "prompt_writing"), help="only this task's prompt (both)")
-    _add_distractors(show)
+    _add_rendering(show)
 
     check = command("check", "validate scenario files", "what to check, in place of PATH; may be starter")
     check.add_argument("path", nargs="?", type=_path, metavar="PATH", help="a scenario file or a folder of them")
@@ -102,12 +102,15 @@ def _add_render(parser: ArgumentParser) -> None:
         text = f"repeatable or comma-separated ({default})"
         parser.add_argument(option, type=_several(convert), action="extend", default=[], metavar=metavar, help=text)
     parser.add_argument("--sample", type=_at_least(1), metavar="N", help="N scenarios, spread over the topologies")
-    _add_distractors(parser)
+    _add_rendering(parser)
 
 
-def _add_distractors(parser: ArgumentParser) -> None:
+def _add_rendering(parser: ArgumentParser) -> None:
     parser.add_argument("--distractors", type=_path, metavar="DIR", help="the pool of distractors (the data set's own)")
     parser.add_argument("--distractor-count", type=_at_least(0), metavar="N", help="how many are injected (1)")
+    parser.add_argument(
+        "--wording", choices=("ours", "paper"), help="the task's instructions for scenario files (ours)"
+    )
 
 
 def _path(text: str) -> Path:

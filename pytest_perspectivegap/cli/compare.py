@@ -36,6 +36,8 @@ def run(options: Namespace) -> int:
         unpaired = len(set(map(item_key, before)) ^ set(map(item_key, after)))
         left_out = f"; {unpaired:,} answered in only one are left out" if unpaired else ""
         lines += ["", f"From {names[0]} to {name}: {shared}{left_out}"]
+        if comparison.other_data:
+            lines.append("The distractors or the wording differ, so the items are paired by scenario, seed and task")
         lines += wording.comparison_lines(comparison, None if options.all else _MOST_LISTED)
     say(*lines)
     return OK if complete else NO_VERDICT

@@ -23,14 +23,19 @@ def load_runs(options: Namespace, *, split_tasks: bool, outputs: Iterable[Path |
 
 
 def check_comparable(runs: Sequence[ScoredRun], labels: Sequence[str]) -> None:
+    """Refuse runs whose items cannot be paired. Their distractor counts and wordings may differ."""
     if len({run.scorer.name for run in runs}) > 1:
         raise InputError("The runs have different scorers. Choose one for all, with --scorer=paper or --scorer=robust")
-    first_seen: dict[str, tuple[str, str]] = {}
+    first_seen: dict[object, tuple[object, str]] = {}
     for scored, label in zip(runs, labels, strict=True):
+        dataset = scored.dataset
         for result in scored.run.results:
-            digest, other = first_seen.setdefault(result.item.evaluation_id, (result.evaluation_digest, label))
-            if digest != result.evaluation_digest:
-                raise InputError(
-                    f"{other} and {label} answered different data, so their items cannot be paired: the text, key or "
-                    f"distractors of {result.item.evaluation_id} differ. Score each on its own"
-                )
+            item, scenario = result.item, dataset.scenarios[result.item.scenario_id]
+            rendering = item.evaluation_id, dataset.distractor_count, dataset.wording == "paper"
+            for key, content in ((rendering, result.evaluation_digest), (item.scenario_id, scenario.content)):
+                expected, other = first_seen.setdefault(key, (content, label))
+                if content != expected:
+                    raise InputError(
+                        f"{other} and {label} answered different data, so their items cannot be paired: the text, key "
+                        f"or distractors of {item.evaluation_id} differ. Score each on its own"
+                    )

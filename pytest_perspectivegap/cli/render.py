@@ -14,7 +14,9 @@ from .output import OK, protect_inputs, warn
 def run(options: Namespace) -> int:
     folders = [path for path in (options.dataset, options.distractors) if isinstance(path, Path)]
     protect_inputs(options.out, [options.dataset, *(file for folder in folders for file in folder.rglob("*.md"))])
-    dataset = load_dataset(options.dataset or "official", options.distractors, options.distractor_count)
+    dataset = load_dataset(
+        options.dataset or "official", options.distractors, options.distractor_count, options.wording or "ours"
+    )
     selection = Selection(
         seeds=tuple(options.seed),
         scenarios=tuple(options.scenario),

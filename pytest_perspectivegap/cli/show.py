@@ -13,7 +13,9 @@ _ITEM_ID = re.compile(rf"(?P<evaluation>[^\[]+?)(?:-|__task_)(?P<task>{'|'.join(
 
 
 def run(options: Namespace) -> int:
-    dataset = load_dataset(options.dataset or "official", options.distractors, options.distractor_count)
+    dataset = load_dataset(
+        options.dataset or "official", options.distractors, options.distractor_count, options.wording or "ours"
+    )
     name, task = options.evaluation_id, options.task
     if item := _ITEM_ID.match(name.rpartition("[")[2]):
         name, task = item["evaluation"], task or item["task"]

@@ -9,19 +9,27 @@ from ..analysis.results import Provenance, Usage
 from ..analysis.statistics import Interval
 from ..analysis.summary import Summary
 from ..scoring.types import METRICS
-from ..text import excerpt, plural
+from ..text import as_text, excerpt, plural
 
 MOST_LISTED = 10
 
 
 def title(provenance: Provenance) -> str:
+    """Say on one line what was run."""
     parts = {
+        "run": provenance.label,
         "model": provenance.model,
         "generator": provenance.generator,
+        "example": "+".join(provenance.examples),
         "data": provenance.dataset,
         "scorer": provenance.scorer,
     }
-    return ", ".join(f"{name} {excerpt(value, 120)}" for name, value in parts.items() if value)
+    named = [f"{name} {excerpt(value, 120)}" for name, value in parts.items() if value]
+    named.append(plural(provenance.distractor_count, "distractor"))
+    if provenance.wording and provenance.dataset != "official":
+        named.append("our wording" if provenance.wording == "ours" else "the paper's wording")
+    parameters = provenance.parameters if provenance.model else {}
+    return ", ".join([*named, *(excerpt(f"{name}={as_text(value)}") for name, value in parameters.items())])
 
 
 def metrics_table(summary: Summary) -> list[list[str]]:

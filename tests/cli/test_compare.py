@@ -1,5 +1,6 @@
 """`perspectivegap compare`."""
 
+import pytest
 from cli_support import (
     ASSIGNMENT,
     STARTER,
@@ -14,7 +15,7 @@ from cli_support import (
     write_report,
 )
 
-from pytest_perspectivegap.benchmark.datasets import load_dataset
+from pytest_perspectivegap.benchmark.datasets import load_dataset, starter_folder
 
 TEN = evaluations(10)
 
@@ -63,7 +64,24 @@ def test_runs_that_cannot_be_paired_are_refused(tmp_path):
     assert "different scorers" in refusal("compare", first, by_paper)
     assert command("compare", first, by_paper, "--scorer=robust").status == 0
 
-    harder = result(load_dataset("starter", None, 2).find(TEN[0].id))
-    assert "different data" in refusal(
-        "compare", first, write_report(tmp_path / "d.json", [harder], distractor_count=2)
-    )
+
+def test_runs_at_different_distractor_counts_pair_by_scenario_and_seed(tmp_path):
+    harder = load_dataset("starter", None, 3)
+    results = [result(harder.find(each.id), right=False) for each in TEN]
+    one = write_report(tmp_path / "one.json", [result(each) for each in TEN])
+    done = command("compare", one, write_report(tmp_path / "three.json", results, distractor_count=3))
+    assert done.status == 0
+    assert "From openai/m (distractor_count=1) to openai/m (distractor_count=3): 10 shared items" in done.out
+    assert "paired by scenario, seed and task" in done.out
+    assert "100.0% to 0.0%" in done.out
+
+
+@pytest.mark.parametrize("count", [1, 2])
+def test_an_edited_scenario_is_refused_at_any_distractor_count(tmp_path, count):
+    source = starter_folder() / f"{TEN[0].scenario_id}.md"
+    edited = tmp_path / source.name
+    edited.write_text(source.read_text(encoding="utf-8") + "One more line.", encoding="utf-8")
+    dataset = load_dataset(edited, None, count)
+    provenance = {"distractor_count": count, "dataset_path": str(edited)}
+    later = write_report(tmp_path / "later.json", [result(dataset.find(TEN[0].id))], dataset, **provenance)
+    assert "different data" in refusal("compare", write_report(tmp_path / "first.json", [result(TEN[0])]), later)

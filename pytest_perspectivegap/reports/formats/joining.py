@@ -4,7 +4,8 @@ from collections.abc import Iterable, Sequence
 from dataclasses import replace
 
 from ...analysis.results import Run
-from ...text import printable
+from ...analysis.variation import varying_settings
+from ...text import excerpt, printable
 from . import opencompass
 from .rescoring import ScoredRun
 
@@ -23,24 +24,50 @@ def join(parts: Iterable[ScoredRun], *, split_tasks: bool) -> list[ScoredRun]:
 
 
 def labels(runs: Sequence[ScoredRun]) -> list[str]:
-    """The model and the generator; then the file's name, its folder, or a number, as far as it takes."""
-    names = [" + ".join(filter(None, (each.run.provenance.model, each.run.provenance.generator))) for each in runs]
-    paths = [each.sources[0].path for each in runs]
-    names = [name or path.name for name, path in zip(names, paths, strict=True)]
-    labelled = list(names)
-    for name in set(names):
-        places = [place for place, each in enumerate(names) if each == name]
-        parts = [paths[place].absolute().parts[:0:-1] for place in places]
-        hints = next((level for level in zip(*parts, strict=False) if len(set(level)) == len(places)), None)
-        if len(places) > 1:
-            for turn, place in enumerate(places):
-                labelled[place] = f"{name} ({hints[turn] if hints else turn + 1})"
-    return [printable(" ".join(label.split())) for label in labelled]
+    """Name each run differently.
+
+    A run has its own label, or else its model and generator. Runs that would share a name add the settings in which
+    they differ, and then their file's name, its folder or a number.
+    """
+    names = [_name(scored) for scored in runs]
+    for hints_for in (_differing_settings, _differing_paths):
+        for name in dict.fromkeys(names):
+            places = [place for place, each in enumerate(names) if each == name]
+            if len(places) > 1:
+                for place, hint in zip(places, hints_for([runs[place] for place in places]), strict=True):
+                    names[place] = f"{name} ({hint})" if hint else name
+    return [printable(" ".join(name.split())) for name in names]
+
+
+def _name(scored: ScoredRun) -> str:
+    provenance = scored.run.provenance
+    made_by = " + ".join(filter(None, (provenance.model, provenance.generator)))
+    return provenance.label or made_by or scored.sources[0].path.name
+
+
+def _differing_settings(runs: Sequence[ScoredRun]) -> list[str]:
+    # Files of one model often hold different items, which says less about them than their names do.
+    varying = varying_settings([replace(scored.run, results=()) for scored in runs])
+    return [
+        ", ".join(
+            excerpt(f"{name.removeprefix('param.')}={values[place]}")
+            for name, values in varying.items()
+            if values[place] is not None
+        )
+        for place in range(len(runs))
+    ]
+
+
+def _differing_paths(runs: Sequence[ScoredRun]) -> Sequence[str]:
+    parts = [scored.sources[0].path.absolute().parts[:0:-1] for scored in runs]
+    numbers = [str(number) for number in range(1, len(runs) + 1)]
+    return next((level for level in zip(*parts, strict=False) if len(set(level)) == len(runs)), numbers)
 
 
 def _identity(scored: ScoredRun) -> tuple[object, ...]:
     provenance, own = scored.run.provenance, scored.sources[0].answers.provenance
-    return provenance.model, provenance.data_digest, provenance.scorer, own and (own.generator, own.parameters)
+    data = provenance.data_digest, provenance.distractor_count, provenance.scorer
+    return provenance.model, *data, own and (own.label, own.generator, own.examples, own.parameters)
 
 
 def _share_a_folder(first: ScoredRun, second: ScoredRun) -> bool:

@@ -8,6 +8,7 @@ from pathlib import Path
 
 from ...analysis.results import Provenance
 from ...benchmark.datasets import Dataset, load_dataset
+from ...benchmark.wordings import Wording
 from ...errors import InputError
 from ...scoring.scorers import make_scorer
 from ...scoring.types import Scorer
@@ -26,6 +27,7 @@ class LoadOptions:
     dataset: str | Path | None = None
     distractors: Path | None = None
     distractor_count: int | None = None
+    wording: Wording | None = None
     scorer: str | None = None
     tokenizer: Path | None = None
     model: Sequence[str] | None = None
@@ -37,6 +39,7 @@ class _Data:
     source: str | Path
     distractors: Path | None
     distractor_count: int | None
+    wording: Wording
 
 
 def read_runs(
@@ -103,13 +106,13 @@ def _of_models(groups: list[list[Source]], models: Sequence[str] | None) -> list
 def _data_of(source: Source, options: LoadOptions) -> _Data:
     own, count = source.answers.provenance, options.distractor_count
     if own is None:
-        return _Data(options.dataset or "official", options.distractors, count)
+        return _Data(options.dataset or "official", options.distractors, count, options.wording or "ours")
     distractors = options.distractors
     if distractors is None and own.distractors_path and Path(own.distractors_path).is_dir():
         distractors = Path(own.distractors_path)  # If it is gone and mattered, the digests will not match.
-    return _Data(
-        options.dataset or _own_dataset(source.path, own), distractors, own.distractor_count if count is None else count
-    )
+    wording = options.wording or ("paper" if own.wording == "paper" else "ours")
+    dataset = options.dataset or _own_dataset(source.path, own)
+    return _Data(dataset, distractors, own.distractor_count if count is None else count, wording)
 
 
 def _own_dataset(report: Path, provenance: Provenance) -> str | Path:
@@ -124,4 +127,4 @@ def _own_dataset(report: Path, provenance: Provenance) -> str | Path:
 
 
 def _load(data: _Data) -> Dataset:
-    return load_dataset(data.source, data.distractors, data.distractor_count)
+    return load_dataset(data.source, data.distractors, data.distractor_count, data.wording)

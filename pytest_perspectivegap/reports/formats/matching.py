@@ -7,9 +7,13 @@ from ...benchmark.datasets import Dataset
 from ...benchmark.selection import Selection
 from ...benchmark.types import TASKS, Evaluation, Item, Task
 from ...errors import InputError
+from ...setting_names import setting
 from .types import Prediction
 
-_ADVICE = "Give the data that the run used, with --dataset=PATH (and its --distractors and --distractor-count)"
+_ADVICE = (
+    f"Give the data that the run used, with {setting('dataset', 'PATH')} (and its {setting('distractors')}, "
+    f"{setting('distractor_count')} and {setting('wording')})"
+)
 
 
 class Matcher:

@@ -97,7 +97,7 @@ def _note(keys: Sequence[str], noun: str, treatment: str) -> list[str]:
 
 def _provenance(answers: Answers, dataset: Dataset, scorer: Scorer) -> Provenance:
     if answers.provenance:
-        on_data = replace(answers.provenance, dataset=dataset.name, data_digest=dataset.digest)
+        on_data = replace(answers.provenance, dataset=dataset.name, data_digest=dataset.digest, wording=dataset.wording)
         return replace(on_data, scorer=scorer.name, scorer_revision=scorer.revision, judge=None)
     return Provenance(
         answers.model,
@@ -109,4 +109,5 @@ def _provenance(answers: Answers, dataset: Dataset, scorer: Scorer) -> Provenanc
         custom_endpoint=answers.custom_endpoint,
         versions={"pytest-perspectivegap": __version__},
         scorer_revision=scorer.revision,
+        wording=dataset.wording,
     )
