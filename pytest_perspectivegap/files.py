@@ -1,8 +1,10 @@
 """Reading users' text files, and writing ours so that a crash never leaves half of one."""
 
 import contextlib
+import math
 import os
 import re
+import sys
 from pathlib import Path
 
 from .errors import InputError
@@ -54,6 +56,22 @@ def check_writable(folder: Path) -> None:
         probe.unlink()
     except OSError as error:
         raise InputError(f"{folder}: cannot be written: {error.strerror}") from None
+
+
+def allow_open_files(needed: int) -> int:
+    """Raise this process's limit on open files, as far as it may, to make room for so many. Return the limit."""
+    if sys.platform == "win32":
+        return needed
+    import resource
+
+    soft, hard = (
+        math.inf if each == resource.RLIM_INFINITY else each for each in resource.getrlimit(resource.RLIMIT_NOFILE)
+    )
+    if soft < (wanted := int(min(hard, needed + 1024))):
+        with contextlib.suppress(OSError, ValueError):
+            resource.setrlimit(resource.RLIMIT_NOFILE, (wanted, resource.getrlimit(resource.RLIMIT_NOFILE)[1]))
+            return wanted
+    return int(min(soft, sys.maxsize))
 
 
 def safe_name(text: str) -> str:

@@ -1,1 +1,1 @@
-"""Model calls, their limits and their recordings."""
+"""Calls to models: each is replayed, or else reserved, sent, settled and recorded. Start reading at `client.py`."""

@@ -7,8 +7,9 @@ from typing import Any
 
 from ..files import safe_name
 from ..text import excerpt
-from .cassettes import CassetteFolder, read_recording
-from .secrets import redact_message
+from .cassettes import CassetteFolder, recording_name
+from .recordings import Recording
+from .secrets import redact_fields, redact_message
 from .types import Request
 
 _MOST_CANDIDATES = 30
@@ -29,16 +30,19 @@ def explain_absence(cassettes: CassetteFolder, request: Request) -> str:
         for label in labels
         for name in cassettes.listing(folder).get(label, ())
     ]
+    wanted = redact_fields(_view(request))  # As a recording would store it.
     candidates = [
-        (list(_differences(_view(recording.request), _view(request), "")), recording.path)
-        for recording in map(read_recording, paths[:_MOST_CANDIDATES])
-        if recording
+        (list(_differences(_view(recording.request), wanted, "")), path)
+        for path in paths[:_MOST_CANDIDATES]
+        if (recording := Recording.read(path))
     ]
     if not candidates:
         return f"{cassettes.root} holds nothing for this item."
     differences, path = min(candidates, key=lambda candidate: len(candidate[0]))
-    lines = "".join(f"\n  {line}" for line in differences[:_MOST_DIFFERENCES] or ["the endpoint"])
-    return redact_message(f"The nearest recording, {path.parent.name}/{path.name}, differs in:{lines}")
+    lines = "".join(
+        f"\n  {line}" for line in differences[:_MOST_DIFFERENCES] or ["the endpoint, or a value that is not stored"]
+    )
+    return redact_message(f"The nearest recording, {recording_name(path)}, differs in:{lines}")
 
 
 def _view(request: Request) -> dict[str, Any]:

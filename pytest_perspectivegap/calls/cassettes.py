@@ -1,64 +1,33 @@
-"""The cassette folder: one vcrpy cassette for each request, read back as plain JSON."""
+"""The cassette folder: one file for each request."""
 
 import contextlib
-import json
 import re
 import tempfile
 import threading
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
-from datetime import UTC, datetime
+from collections.abc import Callable, Iterator
 from pathlib import Path
-from typing import Any
 
 from ..digests import digest
-from ..errors import InputError, RunStoppedError
+from ..errors import RunStoppedError
 from ..files import safe_name, write_atomically
-from .interactions import Interaction
-from .secrets import redact
-from .types import Answer, Call, Request
-
-FORMAT_VERSION = 1
+from .recordings import Recording
+from .types import Request
 
 _NAME = re.compile(r"(?P<label>.+)\.(?P<digest>[0-9a-f]{16})\.(?P<endpoint>[0-9a-f]{8})\.json")
-
-
-@dataclass(frozen=True)
-class Recording:
-    path: Path
-    request: Request
-    digest: str
-    """Of the request as it was sent. The stored one may have had a secret taken out."""
-    answer: Answer
-    recorded_at: str
-    interactions: Sequence[Interaction]
-
-    def call(self, *, replayed: bool) -> Call:
-        figures = {name: value for name, value in vars(self.answer).items() if name != "text"}
-        exchange = digest([self.digest, self.answer.text])
-        name = f"{self.path.parent.name}/{self.path.name}"
-        return Call(name, exchange, replayed, recorded_at=self.recorded_at, answer=digest(self.answer.text), **figures)
 
 
 def is_recording_name(name: str) -> bool:
     return _NAME.fullmatch(name) is not None
 
 
-def read_recording(path: Path) -> Recording | None:
-    """None if the file is absent, torn or not ours."""
-    try:
-        cassette = json.loads(path.read_bytes())
-        ours = cassette["metadata"]["perspectivegap"]
-        if ours["format_version"] > FORMAT_VERSION:
-            raise InputError(f"{path} has format version {ours['format_version']}: upgrade pytest-perspectivegap")
-        request, answer = Request(**ours["request"]), Answer(**ours["answer"])
-        recording = Recording(path, request, ours["digest"], answer, ours["recorded_at"], cassette["interactions"])
-    except (OSError, ValueError, KeyError, TypeError, RecursionError):
-        return None
-    return recording if isinstance(answer.text, str) else None
+def recording_name(path: Path) -> str:
+    """Return the file's name as reports give it, relative to the cassette folder."""
+    return f"{path.parent.name}/{path.name}"
 
 
 class CassetteFolder:
+    """Finds and saves recordings, and keeps two runs that share the folder from paying for one request twice."""
+
     def __init__(self, root: Path) -> None:
         self.root = root
         self._lock = threading.Lock()
@@ -68,7 +37,7 @@ class CassetteFolder:
         return self.root / request.folder / f"{safe_name(request.label)}.{request.digest}.{request.endpoint}.json"
 
     def listing(self, folder: str) -> dict[str, list[str]]:
-        """File names by request digest and by label: those there when first asked for, and those learnt of since."""
+        """Return file names by request digest and by label: those there at first, and those learnt of since."""
         with self._lock:
             if folder not in self._listings:
                 self._listings[folder] = {}
@@ -77,24 +46,20 @@ class CassetteFolder:
                         _add(self._listings[folder], name)
             return self._listings[folder]
 
-    def find(self, request: Request, *, any_endpoint: bool = False) -> Recording | None:
-        """This endpoint's recording; failing that, if any will do, the newest."""
-        own = self.path_for(request)
-        listed = (own.with_name(name) for name in self.listing(request.folder).get(request.digest, ()))
+    def find(self, request: Request, *, any_endpoint: bool = False) -> tuple[Path, Recording] | None:
+        """Return this endpoint's recording; failing that, if any will do, the newest."""
         others = []
-        for path in dict.fromkeys((own, *listed)):
-            if (recording := read_recording(path)) and recording.digest == request.digest:
-                if recording.request.endpoint == request.endpoint:
-                    return recording
-                others.append(recording)
-        return max(others, key=lambda recording: recording.recorded_at) if any_endpoint and others else None
+        for path, recording in self._candidates(request):
+            if recording.request.endpoint == request.endpoint:
+                return path, recording
+            others.append((path, recording))
+        return max(others, key=lambda found: found[1].recorded_at) if any_endpoint and others else None
 
-    def save(self, request: Request, answer: Answer, interactions: Sequence[Interaction]) -> Recording:
+    def save(self, request: Request, recording: Recording) -> Path:
         # One request has one file, even if it was first recorded for another item. Merged folders may have several.
         own, suffix, listing = self.path_for(request), f".{request.endpoint}.json", self.listing(request.folder)
         paths = [own.with_name(name) for name in listing.get(request.digest, ()) if name.endswith(suffix)] or [own]
-        now = datetime.now(UTC).isoformat(timespec="milliseconds")
-        text = _cassette_text(request, answer, interactions, now)
+        text = recording.text()
         try:
             for path in paths:
                 write_atomically(path, text)
@@ -103,7 +68,40 @@ class CassetteFolder:
                 f"Cannot record in {self.root}: {error.strerror}. {self._rescue(path, text)}"
             ) from None
         _add(listing, path.name)
-        return Recording(path, request, request.digest, answer, now, interactions)
+        return path
+
+    def claim(self, request: Request) -> Callable[[], None] | None:
+        """Take the sole right on this machine to send a request. Return how to give it back, or None if it is taken."""
+        from filelock import FileLock, Timeout
+
+        path = self._scratch("locks") / f"{request.digest}.{request.endpoint}.lock"
+        lock = FileLock(path, thread_local=False)
+        # The other run may have asked for another item, so it leaves a link with the file's name.
+        link, listing = path.with_suffix(".name"), self.listing(request.folder)
+        try:
+            lock.acquire(blocking=False)
+            if (theirs := self.root / request.folder / link.readlink().name).is_file():
+                _add(listing, theirs.name)
+        except Timeout:
+            return None
+        except OSError:
+            pass  # There is no link yet. Or there is no lock, and at worst one request is paid for twice.
+
+        def release() -> None:
+            with contextlib.suppress(OSError, KeyError):
+                link.unlink(missing_ok=True)
+                link.symlink_to(listing[request.digest][-1])
+            lock.release()
+
+        return release
+
+    def _candidates(self, request: Request) -> Iterator[tuple[Path, Recording]]:
+        for form in filter(None, (request, request.legacy)):
+            own = self.path_for(form)
+            for path in dict.fromkeys((own, *map(own.with_name, self.listing(form.folder).get(form.digest, ())))):
+                recording = Recording.read(path)
+                if recording and recording.digest == form.digest and (form is request or recording.masked is None):
+                    yield path, recording
 
     def _rescue(self, path: Path, text: str) -> str:
         folder = self._scratch("rescued")
@@ -114,24 +112,6 @@ class CassetteFolder:
             return "Mend that, then run again."
         return f"The answers that were in flight are in {folder}: copy its contents there, then run again."
 
-    @contextlib.contextmanager
-    def claim(self, request: Request) -> Iterator[None]:
-        """Make another run on this machine wait for our answer instead of paying for its own."""
-        from filelock import FileLock
-
-        lock = self._scratch("locks") / f"{request.digest}.{request.endpoint}.lock"
-        # The other run may have asked for another item, so it leaves word of the file's name.
-        word, listing = lock.with_suffix(".name"), self.listing(request.folder)
-        with contextlib.ExitStack() as stack:
-            with contextlib.suppress(OSError):  # Without the lock, the worst case is one request paid for twice.
-                stack.enter_context(FileLock(lock))
-                if (theirs := self.root / request.folder / word.readlink().name).is_file():
-                    _add(listing, theirs.name)
-            yield
-            with contextlib.suppress(OSError, KeyError):
-                word.unlink(missing_ok=True)
-                word.symlink_to(listing[request.digest][-1])
-
     def _scratch(self, purpose: str) -> Path:
         return Path(tempfile.gettempdir(), f"perspectivegap-{purpose}-{digest(str(self.root.resolve()), 8)}")
 
@@ -140,16 +120,3 @@ def _add(listing: dict[str, list[str]], name: str) -> None:
     if (parts := _NAME.fullmatch(name)) and name not in listing.get(parts["digest"], ()):
         for key in (parts["digest"], parts["label"]):
             listing.setdefault(key, []).append(name)
-
-
-def _cassette_text(request: Request, answer: Answer, interactions: Sequence[Interaction], now: str) -> str:
-    asked: dict[str, Any] = {name: value for name, value in vars(request).items() if name != "digest"}
-    ours = {
-        "format_version": FORMAT_VERSION,
-        "recorded_at": now,
-        "digest": request.digest,
-        "request": asked | {"content": json.loads(redact(json.dumps(request.content)))},
-        "answer": vars(answer),
-    }
-    cassette = {"version": 1, "metadata": {"perspectivegap": ours}, "interactions": interactions}
-    return json.dumps(cassette, indent=1, ensure_ascii=False) + "\n"

@@ -1,53 +1,58 @@
-"""The limits that hold for a whole run: requests in flight, requests a minute, money, and the order to stop."""
+"""The limits that hold for a whole run: money, requests in flight, requests a minute, and the order to stop."""
 
 import threading
 import time
 
 from ..errors import RunStoppedError
+from ..setting_names import setting
+
+
+class Budget:
+    """A cap in US dollars. Several clients may share one, as a study's variants or a model and its judge do."""
+
+    def __init__(self, max_cost: float | None = None) -> None:
+        self.max_cost = max_cost
+        self.spent = 0.0
+        self.reserved: list[float] = []
+        self.changed = threading.Condition()
+        """Guards the budget, and the `Limits` of every client that draws on it."""
+
+    def allows(self, cost: float) -> bool:
+        return self.max_cost is None or self.spent + cost <= self.max_cost + 1e-12
 
 
 class Limits:
-    def __init__(self, concurrency: int, rpm: float | None, max_cost: float | None) -> None:
-        self._concurrency, self._max_cost = concurrency, max_cost
+    """Decides when one client's next request may go out."""
+
+    def __init__(self, concurrency: int, rpm: float | None, budget: Budget) -> None:
+        self._free_slots, self._budget, self._changed = concurrency, budget, budget.changed
         self._spacing = 60 / rpm if rpm else 0.0
-        self._changed = threading.Condition()
-        self._next_start = self._paused_until = self._reserved = 0.0
-        self.in_flight = 0
-        self.spent = 0.0
+        self._next_start = self._paused_until = 0.0
         self.stopped: str | None = None
 
-    def admit(self, most_cost: float) -> None:
-        """Wait for a request's turn and set aside the most it can cost. `release` must follow."""
+    def admit(self, most_cost: float, patience: float, *, slots: int = 1) -> bool:
+        """Wait up to `patience` seconds for a request's turn, and set its worst cost aside until `release`."""
+        budget, deadline = self._budget, time.monotonic() + patience
         with self._changed:
             while True:
                 self._check(most_cost)
-                delay = self._delay()
-                if delay <= 0 and self.in_flight < self._concurrency and self._fits(self._reserved + most_cost):
+                now = time.monotonic()
+                delay = max(self._next_start, self._paused_until) - now
+                if delay <= 0 and slots <= self._free_slots and budget.allows(sum(budget.reserved) + most_cost):
                     break
-                self._changed.wait(delay if delay > 0 else None)
-            self._next_start = time.monotonic() + self._spacing
-            self.in_flight += 1
-            self._reserved += most_cost
+                if now >= deadline:
+                    return False
+                self._changed.wait(min(delay, deadline - now) if delay > 0 else deadline - now)
+            self._next_start = now + self._spacing
+            self._free_slots -= slots
+            budget.reserved.append(most_cost)
+            return True
 
-    def release(self, most_cost: float, cost: float) -> None:
+    def release(self, most_cost: float, cost: float, *, slots: int = 1) -> None:
         with self._changed:
-            self.in_flight -= 1
-            self._reserved = self._reserved - most_cost if self.in_flight else 0.0
-            self.spent += cost
-            self._changed.notify_all()
-
-    def charge(self, most_cost: float) -> None:
-        """Admit a request whose end may never be reported. It counts as spent, until `refund`."""
-        with self._changed:
-            while not self.stopped and (delay := self._delay()) > 0:
-                self._changed.wait(delay)
-            self._check(self._reserved + most_cost)
-            self._next_start = time.monotonic() + self._spacing
-            self.spent += most_cost
-
-    def refund(self, amount: float) -> None:
-        with self._changed:
-            self.spent -= amount
+            self._free_slots += slots
+            self._budget.reserved.remove(most_cost)
+            self._budget.spent += cost
             self._changed.notify_all()
 
     def pause(self, seconds: float) -> None:
@@ -60,6 +65,7 @@ class Limits:
         return max(0.0, self._paused_until - time.monotonic())
 
     def sleep(self, seconds: float) -> None:
+        """Sleep, but no longer than until the run is stopped."""
         with self._changed:
             self._changed.wait_for(lambda: self.stopped, seconds)
 
@@ -70,18 +76,12 @@ class Limits:
             self._changed.notify_all()
             return RunStoppedError(self.stopped)
 
-    def _delay(self) -> float:
-        return max(self._next_start, self._paused_until) - time.monotonic()
-
-    def _fits(self, cost: float) -> bool:
-        return self._max_cost is None or self.spent + cost <= self._max_cost + 1e-12
-
     def _check(self, most_cost: float) -> None:
         if self.stopped:
             raise RunStoppedError(self.stopped)
-        if not self._fits(most_cost):
+        if not self._budget.allows(most_cost):
             raise self.stop(
-                f"The spending cap of ${self._max_cost:g} is reached: the next request could cost up to "
+                f"The spending cap of ${self._budget.max_cost:g} is reached: the next request could cost up to "
                 f"${most_cost:.4f}, at its output limit, and less than that is left. Run again to resume, with a "
-                f"higher --pg-max-cost if one request does not fit."
+                f"higher {setting('max_cost')} if one request does not fit."
             )

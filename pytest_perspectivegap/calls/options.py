@@ -1,32 +1,30 @@
-"""How the model is reached, and the requests that follow from that."""
+"""How the model is reached, and which request parameters a user may give."""
 
-import json
 import os
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
 from typing import Any
 
-from ..digests import digest
 from ..errors import InputError
+from ..setting_names import setting
 from .pricing import OUTPUT_LIMITS, Price
-from .secrets import redact_fields
-from .types import Asker, RecordMode, Request
+from .types import RecordMode
 
 DEFAULT_PARAMETERS = {"max_tokens": 16_000}
 
 # Each of these would go round the recording, the retry loop or the cap.
 _RESERVED_PARAMETERS = {
-    **dict.fromkeys(("model", "custom_llm_provider", "fallbacks"), "use --pg-model"),
-    **dict.fromkeys(("api_base", "base_url"), "use --pg-api-base"),
-    "api_key": "put the key in a variable and name it with --pg-api-key-env",
-    "timeout": "use --pg-timeout",
-    **dict.fromkeys(("max_retries", "num_retries"), "use --pg-retries"),
-    "n": "use --pg-repeats",
+    **dict.fromkeys(("model", "custom_llm_provider", "fallbacks"), f"use {setting('model')}"),
+    **dict.fromkeys(("api_base", "base_url"), f"use {setting('api_base')}"),
+    "api_key": f"put the key in a variable and name it with {setting('api_key_env')}",
+    "timeout": f"use {setting('timeout')}",
+    **dict.fromkeys(("max_retries", "num_retries"), f"use {setting('retries')}"),
+    "n": f"use {setting('repeats')}",
     "messages": "use a generator",
-    "stream": "answers are recorded whole",
-    "drop_params": "a dropped parameter would still be reported as used",
+    **dict.fromkeys(("stream", "stream_options"), f"use {setting('stream')}"),
+    **dict.fromkeys(("drop_params", "additional_drop_params"), "a dropped parameter would still be reported as used"),
     "mock_response": "it would be recorded as the model's answer",
 }
 
@@ -34,6 +32,8 @@ _RESERVED_PARAMETERS = {
 def check_parameters(parameters: Mapping[str, Any]) -> None:
     for name in parameters.keys() & _RESERVED_PARAMETERS.keys():
         raise InputError(f"{name!r} cannot be a request parameter: {_RESERVED_PARAMETERS[name]}")
+    if isinstance(extra := parameters.get("extra_body"), Mapping) and "model" in extra:
+        raise InputError(f"extra_body cannot name the model: use {setting('model')}")
     for name in parameters.keys() & OUTPUT_LIMITS:
         if parameters[name] is not None and (type(parameters[name]) is not int or parameters[name] < 1):
             raise InputError(f"{name} must be a whole number above 0, not {parameters[name]!r}")
@@ -50,15 +50,9 @@ def merge_parameters(*layers: Mapping[str, Any]) -> dict[str, Any]:
 
 
 @dataclass(frozen=True)
-class Prompt:
-    """A request, with the parameters as they are sent, which may hold a secret header."""
-
-    request: Request
-    parameters: Mapping[str, Any] = field(repr=False)
-
-
-@dataclass(frozen=True)
 class ModelOptions:
+    """Which model to ask, where its answers are recorded, and the limits on asking it."""
+
     model: str | None
     cassettes: Path
     record: RecordMode = "missing"
@@ -74,9 +68,13 @@ class ModelOptions:
     dry_run: bool = False
     timeout: float = 600.0
     retries: int = 8
+    stream: bool = False
+    """Ask for streamed answers from the start, and not only after a gateway has cut a silent connection."""
+    key_setting: str = "api_key_env"
+    """The setting that gave `api_key_env`, for messages: a judge's has another name."""
 
     @property
-    def may_call(self) -> bool:
+    def live_calls_allowed(self) -> bool:
         return self.record != "none" and not self.why_not_recording and not self.dry_run
 
     @cached_property
@@ -88,17 +86,3 @@ class ModelOptions:
         prefix = provider.removesuffix("_chat").upper()
         given = (self.api_base, os.environ.get(f"{prefix}_BASE_URL"), os.environ.get(f"{prefix}_API_BASE"))
         return next((address.strip().rstrip("/") for address in given if address), None)
-
-    def prompt(
-        self, asker: Asker, messages: Sequence[Mapping[str, Any]], parameters: Mapping[str, Any], occurrence: int = 1
-    ) -> Prompt:
-        if self.model is None:
-            raise InputError("There is no model to ask: give --pg-model=PROVIDER/NAME, or set pg_model in the ini file")
-        merged = merge_parameters(self.parameters, parameters)
-        content = json.loads(json.dumps({"messages": messages, "parameters": redact_fields(merged)}))
-        request = Request(self.model, content, endpoint_digest(self.address), asker.repeat, occurrence, asker.label)
-        return Prompt(request, merged)
-
-
-def endpoint_digest(address: str | None) -> str:
-    return digest(address, 8)

@@ -1,19 +1,36 @@
-"""Keeping keys, cookies and account ids out of everything that is stored or shown."""
+"""What counts as a secret, and taking secrets out of text for good. `masking.py` does so reversibly."""
 
+import html
+import json
 import os
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator, Mapping
+from functools import lru_cache
 from typing import Any
+from urllib.parse import parse_qsl, quote, quote_plus, urlsplit
+
+from .types import HttpRequest, parse_json
 
 REDACTED = "[redacted]"
 
-_SECRET_VARIABLE = re.compile(r"(KEY|TOKEN|SECRET|PASSWORD|ORGANIZATION|ORG_ID|PROJECT_ID|ACCOUNT_ID)S?$", re.I)
-_SECRET_FIELD = re.compile(
-    r"(.*[-_])?(api[-_]?key|subscription[-_]key|auth|authorization|cookie|password|secret|assertion|signature"
-    r"|(access|refresh|id|auth|session|security|api)[-_]?token|(secret|access)[-_]key"
-    r"|organi[sz]ation|(organi[sz]ation|org|account|user|project|workspace)[-_]id|openai-project)",
+_SECRET_VARIABLE = re.compile(
+    r"(KEYS?|TOKEN|SECRETS?|PASSWORDS?|PASSWD|PASSPHRASE|_PASS|_PWD|_PAT|CREDENTIAL"
+    r"|ORGANIZATION|ORG_ID|PROJECT_ID|ACCOUNT_ID)(_?\d+)?$",
     re.I,
 )
+# The patterns for fields are matched against the name in lower case, less its separators.
+_CREDENTIAL_FIELD = re.compile(
+    r"(api|subscription|secret|access|private|signing|license|client|session|auth)key$"
+    r"|(access|refresh|id|auth|oauth|session|security|api|bearer|client|csrf|private|bot|user)token$"
+    r"|(password|passwd|passphrase|clientsecret|clientassertion|authorization|cookie|xamzcredential)$"
+)
+_LIKELY_CREDENTIAL_FIELD = re.compile(r"(token|secret|credentials?|jwt|signature|assertion|sessionid)$|^sig$")
+_POSITION_FIELD = re.compile(r"(page|next|continuation|cursor|sync|pagination|stop|eos|bos|pad)token$")
+_SENSITIVE_FIELD = re.compile(
+    r"(key|token|auth|organi[sz]ation|(organi[sz]ation|org|account|user|project|workspace)id)$"
+)
+_STAND_IN = re.compile(r"(none|null|dummy|test|fake|unused|x*|__redacted_\w+__)", re.I)
+_RANDOM = re.compile(r"(?<![A-Za-z0-9])(?=[A-Za-z]*\d)[A-Za-z0-9]{16}|^(Bearer|Basic) ")
 _SECRET_IN_MESSAGE = re.compile(
     r"(?<=\bBearer )[\w.~+/=*-]{6,}|(?<=://)[^/\s@]{1,500}(?=@)|(?<=key=)[^&\s'\"]+|(?<=token=)[^&\s'\"]+"
     r"|(?<![A-Za-z0-9])(?:sk-|ak-|nvapi-|xai-|gsk_|hf_|AIza|org-|proj_|acct_|user_)(?=[\w*.-]{0,200}[A-Z0-9*])[\w*.-]{4,}"
@@ -21,6 +38,7 @@ _SECRET_IN_MESSAGE = re.compile(
 )
 
 _key_variables: set[str] = set()
+_seen_credentials: set[str] = set()
 
 
 def watch(variable: str) -> None:
@@ -28,45 +46,152 @@ def watch(variable: str) -> None:
     _key_variables.add(variable)
 
 
-def is_secret_field(name: str) -> bool:
-    return len(name) < 100 and _SECRET_FIELD.fullmatch(name) is not None
+def remember(credentials: Iterable[str]) -> None:
+    """Have `redact` remove these too, for as long as this process lives."""
+    _seen_credentials.update(filter(could_be_secret, credentials))
 
 
-def redact(text: str, sent: Iterable[str] = ()) -> str:
-    """Remove the environment's secrets and those just sent. A stand-in such as `none` is a word, and must stay."""
-    secrets = {
-        value for value in (*sent, *_keys()) if len(value) >= 16 or (len(value) >= 8 and re.search(r"\d", value))
-    }
-    secrets |= {value for value in _environment_secrets() if len(value) >= 16}
-    return _without(text, secrets)
+def could_be_secret(value: str) -> bool:
+    """A short word or number, such as `postgres` or `4096`, also occurs in ordinary text, and must stay there."""
+    ordinary = re.fullmatch(r"[A-Z]?[a-z]{1,11}|[A-Z]{1,11}|\d{1,7}", value)
+    return len(value) >= 6 and not ordinary and not _STAND_IN.fullmatch(value)
 
 
-def redact_message(text: str, sent: Iterable[str] = ()) -> str:
+def environment_secrets() -> dict[str, str]:
+    """Return the variables whose names say that they hold a secret."""
+    names = [name for name in list(os.environ) if name in _key_variables or _SECRET_VARIABLE.search(name)]
+    return {name: value for name in names if (value := os.environ.get(name, "").strip())}
+
+
+def parts(secret: str) -> list[str]:
+    """Return the secret and, if it has several lines, each line that is a secret by itself."""
+    lines = [line.strip() for line in secret.splitlines()]
+    return [secret, *(line for line in lines if line != secret and len(line) >= 12 and not line.startswith("-----"))]
+
+
+@lru_cache(maxsize=1024)
+def spellings(secret: str) -> tuple[str, ...]:
+    """Return the ways in which programs write a text. Recordings store positions in this list, so only append."""
+
+    def in_json(text: str) -> tuple[str, str]:
+        return json.dumps(text)[1:-1], json.dumps(text, ensure_ascii=False)[1:-1]
+
+    in_ascii, in_utf8 = in_json(secret)
+    as_bytes = secret.encode(errors="replace")
+    return (
+        secret,
+        in_ascii,
+        in_utf8,
+        *in_json(in_ascii),  # A tool's arguments and results are JSON inside a JSON string.
+        *in_json(in_utf8),
+        in_ascii.replace("/", "\\/"),  # PHP
+        re.sub("[<>&]", lambda found: f"\\u{ord(found[0]):04x}", in_utf8),  # Go
+        re.sub(r"(?<=\\u)[0-9a-f]{4}", lambda found: found[0].upper(), in_ascii),  # .NET
+        repr(secret)[1:-1],
+        repr(secret + '"')[1:-2],
+        repr(as_bytes)[2:-1],
+        quote(as_bytes, safe=""),
+        quote(as_bytes),
+        quote_plus(as_bytes),
+        html.escape(secret),
+    )
+
+
+def is_credential(name: str, value: object) -> bool:
+    """Say whether a field holds a credential. It is narrow, since such a field is neither matched on nor replayed."""
+    if not isinstance(value, str) or len(name) > 100:
+        return False
+    name = _plain(name)
+    if _CREDENTIAL_FIELD.search(name):
+        return True
+    if name in ("key", "auth"):
+        return " " not in value and (_is_surely_secret(value) or bool(_STAND_IN.fullmatch(value)))
+    if _LIKELY_CREDENTIAL_FIELD.search(name) and not _POSITION_FIELD.search(name):
+        return could_be_secret(value) or bool(_STAND_IN.fullmatch(value))
+    return False
+
+
+def is_credential_header(name: str, value: object) -> bool:
+    return isinstance(value, str) and (_is_sensitive(name, value) or _is_surely_secret(value))
+
+
+def credential_fields(data: Any) -> Iterator[tuple[str, str]]:
+    """Yield the name and value of each credential in plain data, at any depth."""
+    if isinstance(data, Mapping):
+        for name, value in data.items():
+            yield from [(name, value)] if is_credential(str(name), value) else credential_fields(value)
+    elif isinstance(data, list | tuple):
+        for value in data:
+            yield from credential_fields(value)
+
+
+def sent_credentials(request: HttpRequest) -> list[str]:
+    """Return the credentials that a request carries, so that an echo of one can be removed."""
+    address, body = urlsplit(request.url), parse_json(request.body)
+    if body is None and "x-www-form-urlencoded" in request.headers.get("content-type", ""):
+        body = dict(parse_qsl(request.body.decode(errors="replace")))
+    values = [value for name, value in request.headers.items() if name != "host" and is_credential_header(name, value)]
+    values += [value.rpartition(" ")[2] for value in values]  # Less the scheme, such as `Bearer`.
+    values += [value for _, value in credential_fields([dict(parse_qsl(address.query)), body])]
+    return [value for value in (*values, address.password) if value]
+
+
+def redact(text: str, also: Iterable[str] = ()) -> str:
+    """Remove the environment's secrets, the credentials that this process has seen, and any others given."""
+    return _without(text, filter(could_be_secret, _all_secrets(also)))
+
+
+def redact_message(text: str, also: Iterable[str] = ()) -> str:
     """For errors, which no score depends on: also remove short keys, and whatever looks like a key or an account."""
-    secrets = {value for value in (*sent, *_keys(), *_environment_secrets()) if len(value) >= 6}
-    return _SECRET_IN_MESSAGE.sub(REDACTED, _without(text, secrets))
+    return _SECRET_IN_MESSAGE.sub(REDACTED, _without(text, (each for each in _all_secrets(also) if len(each) >= 6)))
 
 
-def redact_fields(value: Any) -> Any:
-    """Plain data, less the strings that are under a secret's name."""
-    if isinstance(value, dict):
-        return {
-            name: REDACTED if isinstance(each, str) and is_secret_field(str(name)) else redact_fields(each)
-            for name, each in value.items()
-        }
-    return [redact_fields(each) for each in value] if isinstance(value, list | tuple) else value
+def redact_data(data: Any, also: Iterable[str] = ()) -> Any:
+    """Return plain data with `redact` applied to each string in it."""
+    secrets = list(filter(could_be_secret, _all_secrets(also)))
+
+    def walk(value: Any) -> Any:
+        if isinstance(value, Mapping):
+            return {walk(name): walk(each) for name, each in value.items()}
+        if isinstance(value, list | tuple):
+            return type(value)(map(walk, value))
+        return _without(value, secrets) if isinstance(value, str) else value
+
+    return walk(data)
 
 
-def _keys() -> list[str]:
-    names = (name for name in list(os.environ) if name in _key_variables or name.endswith("_API_KEY"))
-    return [os.environ.get(name, "").strip() for name in names]
+def redact_fields(data: Any) -> Any:
+    """Return plain data to be shown, less every string whose name suggests a secret or an account."""
+
+    def walk(value: Any, name: str) -> Any:
+        if isinstance(value, Mapping):
+            hidden = is_credential_header if name.endswith("headers") else _is_sensitive
+            return {key: REDACTED if hidden(str(key), each) else walk(each, str(key)) for key, each in value.items()}
+        return [walk(each, name) for each in value] if isinstance(value, list | tuple) else value
+
+    return redact_data(walk(data, ""))
 
 
-def _environment_secrets() -> list[str]:
-    return [os.environ.get(name, "").strip() for name in list(os.environ) if _SECRET_VARIABLE.search(name)]
+def _plain(name: str) -> str:
+    return re.sub(r"[-_. ]", "", name).lower()
 
 
-def _without(text: str, secrets: set[str]) -> str:
-    for secret in sorted(secrets, key=len, reverse=True):
-        text = text.replace(secret, REDACTED)
+def _is_sensitive(name: str, value: object) -> bool:
+    patterns = (_CREDENTIAL_FIELD, _LIKELY_CREDENTIAL_FIELD, _SENSITIVE_FIELD)
+    return isinstance(value, str) and (name == "openai-project" or any(each.search(_plain(name)) for each in patterns))
+
+
+def _is_surely_secret(value: str) -> bool:
+    return bool(_RANDOM.search(value)) or (could_be_secret(value) and value in environment_secrets().values())
+
+
+def _all_secrets(also: Iterable[str]) -> set[str]:
+    return {
+        part for each in (*also, *environment_secrets().values(), *_seen_credentials.copy()) for part in parts(each)
+    }
+
+
+def _without(text: str, secrets: Iterable[str]) -> str:
+    for spelling in sorted({each for secret in secrets for each in spellings(secret)}, key=len, reverse=True):
+        text = text.replace(spelling, REDACTED)
     return text

@@ -1,5 +1,7 @@
 """A request, its answer, and the trace that a call leaves in a result."""
 
+import json
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any, Literal
@@ -9,13 +11,15 @@ from ..files import safe_name
 
 AnswerStatus = Literal["ok", "truncated", "refused"]
 RecordMode = Literal["missing", "none", "all"]
+Purpose = Literal["model", "http", "judge"]
+Messages = Sequence[Mapping[str, Any]]
 
 NOT_A_MODEL = "http"
-"""Stands for the model in a generator's own HTTP call to anything else."""
+"""Stands for the model in an HTTP call to anything else."""
 
 
 @dataclass(frozen=True)
-class Asker:
+class RequestOrigin:
     """The item, or other test, on whose behalf requests are made."""
 
     label: str
@@ -24,11 +28,11 @@ class Asker:
 
 @dataclass(frozen=True)
 class Request:
-    """Everything that determines an answer, free of secrets."""
+    """Everything that determines an answer. Credentials do not, so it holds none."""
 
     model: str
-    content: dict[str, Any]
-    """`messages` and `parameters`; or `method`, `path`, `body` and `item` for a generator's own HTTP call."""
+    content: dict[str, Any] = field(repr=False)
+    """`messages` and `parameters`; or `method`, `path`, `body` and `item` for a call of the user's own client."""
     endpoint: str
     """A digest of the address."""
     repeat: int = 1
@@ -36,6 +40,9 @@ class Request:
     """An item that sends one request twice wants two samples."""
     label: str = field(default="", compare=False)
     """The item that asked, to give the file a name that people can find."""
+    purpose: Purpose = field(default="model", compare=False)
+    legacy: "Request | None" = field(default=None, compare=False, repr=False)
+    """The same request as release 0.1 matched it, if that differs."""
 
     @cached_property
     def digest(self) -> str:
@@ -48,21 +55,40 @@ class Request:
     def folder(self) -> str:
         return safe_name(self.model)
 
+    @property
+    def intercepted(self) -> bool:
+        """Whether it was caught from the user's own client, and not asked through `model()`."""
+        return "method" in self.content
+
 
 @dataclass(frozen=True)
 class Answer:
+    """What a model said, and what that took. For any other HTTP call, `text` is the response's body."""
+
     text: str
     status: AnswerStatus = "ok"
     input_tokens: int = 0
     output_tokens: int = 0
+    """Reasoning tokens are among them."""
     cost: float | None = None
     """US dollars, if the price was known."""
     latency: float = 0.0
     served_model: str | None = None
+    reasoning_tokens: int = 0
+    reasoning: str | None = None
+    """The reasoning, if the provider returned it apart from the text."""
+    tool_calls: tuple[str, ...] = ()
+    """Each as `name(arguments)`."""
+
+    @property
+    def digest(self) -> str:
+        return digest([self.text, self.tool_calls] if self.tool_calls else self.text)
 
 
 @dataclass(frozen=True)
 class Call:
+    """One recorded call, as results and reports show it."""
+
     recording: str
     """The file, relative to the cassette folder."""
     exchange: str
@@ -76,10 +102,77 @@ class Call:
     served_model: str | None
     recorded_at: str
     answer: str | None = None
-    """A digest of what the model said, whatever it was asked. None in a report of release 0.1."""
+    """A digest of what the model said (text and tool calls), whatever it was asked. None in a report of release 0.1."""
+    purpose: Purpose = "model"
+    reasoning_tokens: int = 0
+    reasoning: str | None = None
+    """The reasoning, if the provider returned it apart from the text."""
+
+
+@dataclass(frozen=True, repr=False)
+class HttpRequest:
+    """A request as it goes out, credentials and all. Header names are in lower case."""
+
+    method: str
+    url: str
+    headers: Mapping[str, str]
+    body: bytes
+
+
+@dataclass(frozen=True, repr=False)
+class HttpResponse:
+    """A response, decompressed. Header names are in lower case."""
+
+    status: int
+    headers: Mapping[str, str]
+    body: bytes
+
+    @property
+    def text(self) -> str:
+        return self.body.decode(errors="replace")
+
+
+@dataclass(frozen=True, repr=False)
+class Exchange:
+    """What a transport sent and received."""
+
+    request: HttpRequest
+    response: HttpResponse
+    latency: float = 0.0
+    translated: Mapping[str, Any] | None = None
+    """litellm's translation of the response into a chat completion, for protocols that we do not read ourselves."""
+
+
+FaultKind = Literal[
+    "transient",  # Another attempt may succeed.
+    "rate_limit",  # The same, and every other request waits too.
+    "unreachable",  # No connection was made.
+    "too_long",  # This prompt does not fit the model's context.
+    "blocked",  # This prompt will never be answered, though others will.
+    "rejected",  # The request is invalid, which may or may not be this prompt's doing.
+    "rename_limit",  # The provider wants `max_completion_tokens` in place of `max_tokens`.
+    "unauthorized",  # The key is missing or bad.
+    "fatal",  # No other request would fare better.
+]
 
 
 @dataclass(frozen=True)
-class Completion:
-    answer: Answer
-    interactions: list[dict[str, Any]]
+class Fault:
+    """Why an attempt gave no answer. The message is free of secrets."""
+
+    kind: FaultKind
+    message: str
+    retry_after: float | None = None
+    maybe_billed: bool = False
+    """The provider may have done the work, though no answer came."""
+    timed_out: bool = False
+    """We, or a gateway on the way, gave up on a silent connection."""
+    advice: str | None = None
+
+
+def parse_json(text: bytes | str) -> Any:
+    """Return the parsed text, or None if it is not JSON."""
+    try:
+        return json.loads(text)
+    except (ValueError, RecursionError):
+        return None

@@ -8,9 +8,9 @@ from datetime import datetime
 from pathlib import Path
 
 from ..benchmark.datasets import load_dataset
-from ..calls.cassettes import Recording, is_recording_name, read_recording
+from ..calls.cassettes import is_recording_name, recording_name
+from ..calls.recordings import Recording
 from ..errors import InputError
-from ..files import safe_name
 from ..reports.formats.recognition import read_answers
 from ..text import excerpt, plural
 from .output import NO_VERDICT, OK, say, warn
@@ -21,9 +21,19 @@ class _Report:
     path: Path
     used: Set[str]
     asked: Mapping[str, Set[str]]
-    """By model folder, the items that were put to that model, as recordings are labelled."""
+    """By model folder, the items that were put to that model."""
     complete: bool
     written_at: float | None
+
+
+@dataclass(frozen=True)
+class _Stored:
+    """All that is kept of a recording, since a folder may hold more than fits in memory."""
+
+    path: Path
+    model: str
+    label: str
+    recorded_at: str
 
 
 def run(options: Namespace) -> int:
@@ -32,11 +42,12 @@ def run(options: Namespace) -> int:
     folder: Path = options.cassettes
     if not folder.is_dir():
         raise InputError(f"{folder}: no such folder. Say where the recordings are with --cassettes=DIR")
-    recordings = {f"{each.path.parent.name}/{each.path.name}": each for each in _recordings(folder)}
+    recordings = {recording_name(each.path): each for each in _recordings(folder)}
     used = {name for report in reports for name in report.used}
+    models_used = {recordings[name].model for name in used & recordings.keys()}
 
     doubts = {
-        name: None if options.all else _doubt(recording, reports)
+        name: None if options.all else _doubt(recording, reports, models_used)
         for name, recording in recordings.items()
         if name not in used
     }
@@ -72,27 +83,28 @@ def _read(path: Path, data_digest: str | None) -> _Report:
     for result in results:
         for call in result.calls:
             used.add(call.recording)
-            asked[call.recording.partition("/")[0]].add(safe_name(result.item.id))
+            asked[call.recording.partition("/")[0]].add(result.item.id)
     return _Report(path, used, dict(asked), complete, answers.written_at)
 
 
-def _recordings(folder: Path) -> Iterator[Recording]:
+def _recordings(folder: Path) -> Iterator[_Stored]:
     for path in sorted(folder.glob("*/*.json")):
         if not is_recording_name(path.name) or path.is_symlink() or path.parent.is_symlink() or not path.is_file():
             continue
         try:
-            if recording := read_recording(path):
-                yield recording
+            if recording := Recording.read(path):
+                yield _Stored(path, recording.request.model, recording.request.label, recording.recorded_at)
         except InputError as error:
             warn(f"note: left alone: {error}")
 
 
-def _doubt(recording: Recording, reports: Sequence[_Report]) -> str | None:
+def _doubt(recording: _Stored, reports: Sequence[_Report], models_used: Set[str]) -> str | None:
     """Why the reports cannot show that it is stale. They can if one asked this model about this item afterwards."""
-    folder, label = recording.path.parent.name, recording.path.name.rsplit(".", 3)[0]
+    folder = recording.path.parent.name
     of_model = [report for report in reports if folder in report.asked]
-    of_item = [report for report in of_model if label in report.asked[folder]]
-    if not of_model:
+    # The file's name will not do: `safe_name` gives many ids one name, and many models one folder.
+    of_item = [report for report in of_model if recording.label in report.asked[folder]]
+    if not of_model or recording.model not in models_used:
         return "of other models"
     if not of_item:
         return "of items that the reports did not run"
@@ -101,7 +113,7 @@ def _doubt(recording: Recording, reports: Sequence[_Report]) -> str | None:
     return None
 
 
-def _came_before(recording: Recording, report: _Report) -> bool:
+def _came_before(recording: _Stored, report: _Report) -> bool:
     try:
         return (
             report.written_at is None or datetime.fromisoformat(recording.recorded_at).timestamp() <= report.written_at

@@ -32,7 +32,7 @@ def conclude(
 ) -> Conclusion:
     settings = engine.settings
     in_results = {call.recording for result in results for call in result.calls}
-    other_calls = [call for name, call in sorted(engine.service.calls.copy().items()) if name not in in_results]
+    other_calls = [call for call in engine.service.status().calls if call.recording not in in_results]
     run = Run(_provenance(engine, results, with_versions), results, not_run, other_calls, skipped).naming_generators()
     conclusion = Conclusion(run, summarize(run), _gate(engine, run))
     for path, write in ((settings.markdown, _write_markdown), (settings.html, _write_html)):
@@ -57,7 +57,7 @@ def _provenance(engine: Engine, results: Sequence[Result], with_versions: bool) 
         scorer_revision=engine.scorer.revision,
         parameters=redact_fields(dict(options.parameters)),
         distractor_count=engine.dataset.distractor_count,
-        custom_endpoint=engine.service.custom_endpoint,
+        custom_endpoint=engine.service.status().custom_endpoint,
         dataset_path=str(settings.dataset) if isinstance(settings.dataset, Path) else None,
         distractors_path=str(settings.distractors) if settings.distractors else None,
         tokenizer_path=str(settings.tokenizer) if settings.tokenizer else None,

@@ -2,41 +2,37 @@
 
 import contextlib
 import threading
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator
 from dataclasses import replace
 from functools import cached_property, partial
-from typing import Any
 
 from ..analysis.baseline import Baseline
 from ..analysis.item_check import check_item
 from ..analysis.results import Result, Status
 from ..benchmark.datasets import Dataset, load_dataset
 from ..benchmark.types import TASKS, Case, Evaluation, Item
-from ..calls.cassettes import read_recording
-from ..calls.faults import Fault
-from ..calls.interactions import Interaction
-from ..calls.options import Prompt
-from ..calls.prefetch import Prefetcher
-from ..calls.pricing import Size
-from ..calls.service import ModelService
-from ..calls.types import Asker, Call, Completion, Request
+from ..calls.client import Client
+from ..calls.service import Question
+from ..calls.types import Call, RequestOrigin
 from ..errors import InputError
 from ..files import check_writable
 from ..generators.answers import Submission
-from ..generators.types import Messages
 from ..rpc import ConnectionLostError
 from ..scoring.paper.process import PaperProcess
 from ..scoring.scorers import make_scorer
 from ..scoring.types import Scorer
 from ..setting_names import setting
 from .plan import Plan
+from .prefetch import Prefetcher
 from .settings import Settings
 
 
 class Engine:
     def __init__(self, settings: Settings) -> None:
         self.settings = settings
-        self.service = ModelService(settings.model)
+        self.service = Client(settings.model)
+        self.ask, self.reserve, self.settle = self.service.ask, self.service.reserve, self.service.settle
+        self.interrupt = self.service.interrupt
         self.plan: Plan | None = None
         self.started = False
         self.to_buy = 0
@@ -80,33 +76,22 @@ class Engine:
     def note(self, text: str) -> None:
         self.notes[text] = None
 
-    def ask(self, asker: Asker, messages: Messages, parameters: Mapping[str, Any], occurrence: int) -> tuple[str, Call]:
-        try:
-            return self.service.ask(self.settings.model.prompt(asker, messages, parameters, occurrence))
-        except InputError as error:
-            raise self.service.stop_for_input(error) from None
-
-    def begin_own_call(self, request: Request, size: Size | None) -> tuple[Interaction, Call] | float:
-        try:
-            return self.service.begin_own_call(request, size)
-        except InputError as error:
-            raise self.service.stop_for_input(error) from None
-
-    def end_own_call(self, request: Request, set_aside: float, outcome: Completion | Fault) -> Call | None:
-        return self.service.end_own_call(request, set_aside, outcome)
-
     def score(
-        self, item: Item, submission: Submission, calls: tuple[Call, ...], generator: str | None, test: str | None
+        self,
+        item: Item,
+        submission: Submission,
+        calls: tuple[Call, ...],
+        status: Status,
+        generator: str | None,
+        test: str | None,
     ) -> tuple[Result, str | None]:
         """The result, and how it regressed against the baseline, if it did."""
         evaluation = self._evaluation(item)
-        statuses = {call.status for call in calls}
-        status: Status = "refused" if "refused" in statuses else "truncated" if "truncated" in statuses else "ok"
         try:
             with self._scoring():
                 result = Result.scored(item, evaluation, self.scorer, submission.response, status, submission.prompts)
         except InputError as error:
-            raise self.service.stop_for_input(error) from None
+            raise self.service.stop(str(error), bad_input=True) from None
         result = replace(result, calls=calls, generator=generator, test=test)
         if not self.settings.gated or self.settings.update_baseline:
             return result, None
@@ -117,8 +102,6 @@ class Engine:
     def warm_up(self) -> None:
         """Begin the slow loading that a run of the whole selection is sure to need, while pytest gets ready."""
         settings, options = self.settings, self.settings.model
-        if options.may_call and options.model and not settings.generator and self.service.has_nothing_recorded():
-            self.service.provider.launch()
         official = settings.dataset == "official" or settings.tokenizer is not None
         writes = "prompt_writing" in (settings.selection.tasks or TASKS)
         if (settings.scorer == "paper" or (official and not settings.scorer)) and writes and not options.dry_run:
@@ -128,15 +111,12 @@ class Engine:
         """Check all that can be checked, and only then begin to pay."""
         assert self.plan is not None
         options = self.settings.model
-        unrecorded, written = [], []
-        for item in self.plan.predictable:
-            if not (recording := self.service.recorded(self._prompt(item).request)):
-                unrecorded.append(item)
-            elif item.task == "prompt_writing":
-                written.append((self._evaluation(item), recording.answer.text))
-        buying = bool(unrecorded) and options.may_call
+        questions = map(self._question, self.plan.predictable)
+        recorded = [self.service.is_recorded(each.origin, each.messages) for each in questions]
+        unrecorded = [item for item, found in zip(self.plan.predictable, recorded, strict=True) if not found]
+        buying = bool(unrecorded) and options.live_calls_allowed
         if buying:
-            self.service.provider.launch()  # litellm is imported there while the rest is checked here.
+            self.service.start()  # litellm is imported there while the rest is checked here.
         if not options.dry_run:
             self._load_baseline()
         if self.plan.scored and not options.dry_run:
@@ -144,18 +124,16 @@ class Engine:
             if self.scorer is self._paper and any(item.task == "prompt_writing" for item in self.plan.scored.values()):
                 with self._scoring():
                     self._paper.load()
-                    self._paper.score_ahead(written)
         if buying:
             self.service.prepare()
             self.to_buy = len(unrecorded)
             if options.concurrency > 1:
-                prompts = [(item.id, partial(self._prompt, item)) for item in unrecorded]
+                prompts = [(item.id, partial(self._question, item)) for item in unrecorded]
                 self._prefetcher = Prefetcher(self.service, prompts, self.settings.cautious)
         self.started = True
 
     def close(self) -> None:
-        self.service.limits.stop("The run has ended.")
-        self.service.provider.close()
+        self.service.close()
         self._paper.close()
 
     def item_finished(self, item: Item) -> None:
@@ -168,14 +146,14 @@ class Engine:
             with self._scorer_lock:
                 yield
         except ConnectionLostError:
-            raise self.service.limits.stop("The process that holds the tokenizer ended. Run again to resume.") from None
+            raise self.service.stop("The process that holds the tokenizer ended. Run again to resume.") from None
 
     def _evaluation(self, item: Item) -> Evaluation:
         return self.dataset.evaluation(item.scenario_id, item.shuffle_seed)
 
-    def _prompt(self, item: Item) -> Prompt:
+    def _question(self, item: Item) -> Question:
         messages = self.settings.prompter.messages(self.case(item).brief)
-        return self.settings.model.prompt(Asker(item.id, item.repeat), messages, {})
+        return Question(RequestOrigin(item.id, item.repeat), messages)
 
     def _load_baseline(self) -> None:
         assert self.plan is not None
@@ -189,8 +167,7 @@ class Engine:
             digests = {item.evaluation_id: self._evaluation(item).digest for item in self.items()}
             baseline.check_fits(path, self.scorer.name, self.dataset.scenarios, digests, updating=updating)
             if baseline.lacks_answers:
-                recordings = filter(None, map(read_recording, self.settings.model.cassettes.glob("*/*.json")))
-                baseline = baseline.with_recordings(recording.call(replayed=True) for recording in recordings)
+                baseline = baseline.with_recordings(self.service.recorded_calls())
         self.baseline = baseline
 
     def _check_outputs(self) -> None:

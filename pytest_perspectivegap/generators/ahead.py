@@ -1,15 +1,14 @@
 """Running a user's generator on several items at once, ahead of pytest, in one process."""
 
-import contextlib
 import threading
 from collections.abc import Callable, Sequence
 from concurrent.futures import Future, wait
 
 from ..benchmark.types import Brief, Item
-from ..calls.types import Asker
+from ..calls.log import CallLog, UnownedCallError
+from ..calls.service import CallService
+from ..calls.types import RequestOrigin
 from .answers import Submission
-from .interception import Interceptor
-from .item_model import Answers, Ledger, recorded_model
 from .running import generate
 from .types import Generator
 
@@ -22,21 +21,18 @@ class RunAhead:
         generator: Generator,
         items: Sequence[Item],
         brief_of: Callable[[Item], Brief],
-        answers: Answers,
+        answers: CallService,
         threads: int,
         cautious: bool,
     ) -> None:
         """A run that may end at its first failure is `cautious`: no more than `threads` items are ever ahead."""
         self._generator, self._brief_of = generator, brief_of
         self._queue = iter(items)
-        self._work: dict[Item, tuple[Ledger, Future[Submission]]] = {
-            item: (Ledger(Asker(item.id, item.repeat), answers), Future()) for item in items
+        self._work: dict[Item, tuple[CallLog, Future[Submission]]] = {
+            item: (CallLog(RequestOrigin(item.id, item.repeat), answers), Future()) for item in items
         }
         self._room = threading.Semaphore(threads if cautious else len(items) + threads)
         self._closed = False
-        self._interceptor = Interceptor()
-        self._patches = contextlib.ExitStack()
-        self._patches.enter_context(self._interceptor.installed())
         self._threads = [threading.Thread(target=self._run, daemon=True) for _ in range(threads)]
         for thread in self._threads:
             thread.start()
@@ -44,12 +40,12 @@ class RunAhead:
     @property
     def gave_up(self) -> bool:
         """A call came from a thread of the generator's own, and there is no telling which item it belongs to."""
-        return self._interceptor.saw_ownerless_call
+        return any(isinstance(log.fault, UnownedCallError) for log, _ in self._work.values())
 
     def __contains__(self, item: Item) -> bool:
         return item in self._work
 
-    def take(self, item: Item) -> tuple[Ledger, Future[Submission]] | None:
+    def take(self, item: Item) -> tuple[CallLog, Future[Submission]] | None:
         """Waits. None if the item must be generated again, alone: what was recorded meanwhile will be replayed."""
         if self._closed:
             return None
@@ -68,7 +64,6 @@ class RunAhead:
         self._room.release(len(self._threads))
         for thread in self._threads:
             thread.join()
-        self._patches.close()
 
     def _run(self) -> None:
         while self._room.acquire() and not self._closed and (item := next(self._queue, None)):
@@ -77,7 +72,7 @@ class RunAhead:
             try:
                 if self.gave_up:
                     raise RuntimeError
-                brief, model = self._brief_of(item), recorded_model(ledger)
-                outcome.set_result(generate(self._generator, brief, model, ledger, alone=False))
+                brief, model = self._brief_of(item), ledger.model
+                outcome.set_result(generate(self._generator, brief, model, ledger))
             except BaseException as error:
                 outcome.set_exception(error)

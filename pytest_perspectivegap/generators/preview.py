@@ -6,19 +6,22 @@ from collections.abc import Mapping
 from typing import Any
 
 from ..benchmark.types import Brief
-from ..calls.interactions import request_content
+from ..calls.log import ModelFunction
+from ..calls.masking import KnownSecrets
+from ..calls.matching import request_for_http
 from ..calls.options import merge_parameters
 from ..calls.secrets import redact_fields
+from ..calls.transports.interception import Owner, intercepting
+from ..calls.types import HttpRequest, RequestOrigin
 from ..errors import NoAnswerError
-from .item_model import ItemModel, Ledger
-from .running import call, crash, intercepting
+from .running import call, crash
 from .types import Generator, Messages
 
 PLACEHOLDER = "[the model's answer]"
 _MOST_REQUESTS = 20
 
 
-def preview(generator: Generator, brief: Brief, defaults: Mapping[str, Any], ledger: Ledger) -> list[dict[str, Any]]:
+def preview(generator: Generator, brief: Brief, defaults: Mapping[str, Any]) -> list[dict[str, Any]]:
     """`model` answers with a placeholder, so follow-up requests show too, for as long as the generator accepts it."""
     in_order: list[dict[str, Any]] = []
     from_threads: list[dict[str, Any]] = []
@@ -33,15 +36,15 @@ def preview(generator: Generator, brief: Brief, defaults: Mapping[str, Any], led
         note({"messages": messages, **redact_fields(merge_parameters(defaults, parameters))})
         return PLACEHOLDER
 
-    def refuse(caught: Any) -> None:
-        content = request_content(caught)
+    def refuse(caught: HttpRequest) -> None:
+        content = redact_fields(request_for_http(caught, RequestOrigin(""), KnownSecrets()).content)
         body = content["body"] if isinstance(content["body"], dict) else {"body": content["body"]}
         note({"http": f"{content['method']} {content['path']}", **body})
         raise NoAnswerError
 
     try:
-        with intercepting(refuse, ledger):
-            call(generator, brief, ItemModel(answer))
+        with intercepting(Owner(refuse)):
+            call(generator, brief, ModelFunction(answer))
     except KeyboardInterrupt:
         raise
     except BaseException as error:

@@ -3,14 +3,14 @@
 import contextlib
 import inspect
 import threading
-from collections.abc import Awaitable, Iterator
-from functools import cache, partial
-from typing import TYPE_CHECKING, Any
+from collections.abc import Awaitable
+from functools import cache
+from typing import TYPE_CHECKING
 
 from ..benchmark.types import Brief
+from ..calls.log import CallLog
 from ..errors import InputError, NoAnswerError
 from .answers import Submission, to_submission
-from .item_model import Ledger
 from .loading import is_ours, users_traceback
 from .types import Generator, Model
 
@@ -20,39 +20,19 @@ if TYPE_CHECKING:
 _MOST_THREADS = 1024
 
 
-def generate(generator: Generator, brief: Brief, model: Model, ledger: Ledger, *, alone: bool = True) -> Submission:
-    """Raises NoAnswerError. If it is not `alone`, the caller has an interceptor installed for all the generators."""
-    if is_ours(generator):  # These make no HTTP call, and vcrpy is slow to import.
-        return _submission(generator, brief, model, ledger)
-    from .own_calls import OwnCall
-
-    with intercepting(partial(OwnCall, ledger), ledger, alone=alone):
-        return _submission(generator, brief, model, ledger)
-
-
-@contextlib.contextmanager
-def intercepting(open_call: Any, ledger: Ledger, *, alone: bool = True) -> Iterator[None]:
-    from .interception import Interceptor, Owner, current_owner
-
-    owner = Owner(open_call, ledger.fail)
-    token = current_owner.set(owner)
+def generate(generator: Generator, brief: Brief, model: Model, log: CallLog) -> Submission:
+    """Raises NoAnswerError."""
     try:
-        with Interceptor(owner).installed() if alone else contextlib.nullcontext():
-            yield
-    finally:
-        current_owner.reset(token)
-
-
-def _submission(generator: Generator, brief: Brief, model: Model, ledger: Ledger) -> Submission:
-    try:
-        returned = call(generator, brief, model)
+        # Our own generators make no HTTP call, and vcrpy is slow to import.
+        with contextlib.nullcontext() if is_ours(generator) else log.intercepting():
+            returned = call(generator, brief, model)
     except KeyboardInterrupt:
         raise
     except BaseException as error:
         if type(error).__module__ in ("builtins", "_pytest.outcomes") and type(error).__name__ in ("Skipped", "Exit"):
             raise
-        raise ledger.fault or crash(error) from None
-    ledger.check()
+        raise log.fault or crash(error) from None
+    log.check()
     return to_submission(brief, returned)
 
 

@@ -1,11 +1,10 @@
 """What a generator is given, and what it may give back."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable
 from typing import Any, Protocol
 
 from ..benchmark.types import Brief
-
-Messages = Sequence[Mapping[str, Any]]
+from ..calls.types import Messages as Messages
 
 
 class Model(Protocol):

@@ -2,7 +2,6 @@
 
 import contextlib
 import json
-import os
 from collections.abc import Generator as Hook
 from typing import Any
 
@@ -25,8 +24,6 @@ from .reporting import RESULT_FIELD, SKIPPED_FIELD, UNANSWERED_FIELD
 
 Exit = pytest.ExitCode
 
-_BACKGROUND_PRIORITY = 15
-
 
 class Coordinator:
     def __init__(self, config: pytest.Config, engine: Engine, invocation: Invocation) -> None:
@@ -45,16 +42,6 @@ class Coordinator:
 
     # The start.
 
-    @pytest.hookimpl(optionalhook=True)
-    def pytest_configure_node(self, node: Any) -> None:
-        # Requests go out once one worker has collected. The rest only wait for answers, so they start up behind it.
-        gateway, buying = node.gateway, self._invocation.suite_alone and self.engine.service.provider.launched
-        local = gateway.spec.popen and not (gateway.spec.via or gateway.spec.python)  # Else its pid may not be ours.
-        if buying and local and gateway.id != "gw0" and os.name == "posix":
-            (pid,) = gateway.remote_exec("import os; channel.send(os.getpid())")
-            with contextlib.suppress(OSError):
-                os.setpriority(os.PRIO_PROCESS, pid, _BACKGROUND_PRIORITY)
-
     @pytest.hookimpl(wrapper=True)
     def pytest_runtestloop(self, session: pytest.Session) -> Hook[None, object, object]:
         option = self._config.option
@@ -70,7 +57,7 @@ class Coordinator:
     @pytest.hookimpl(optionalhook=True, tryfirst=True)
     def pytest_xdist_make_scheduler(self) -> None:
         # xdist deals a quarter of the items at the start, and a worker with slow answers would lag far behind.
-        if self._config.option.maxschedchunk is None and self.engine.settings.model.may_call:
+        if self._config.option.maxschedchunk is None and self.engine.settings.model.live_calls_allowed:
             self._config.option.maxschedchunk = 1
 
     def _start(self) -> None:
@@ -87,7 +74,7 @@ class Coordinator:
             engine.start()
         except (InputError, RunStoppedError) as error:
             raise pytest.UsageError(printable(spell(str(error), "pytest"))) from None
-        if engine.settings.model.may_call:
+        if engine.settings.model.live_calls_allowed:
             self._progress = Progress(self._config, engine, lambda: len(self._results))
 
     @property
@@ -152,7 +139,7 @@ class Coordinator:
     def _finish(self, session: pytest.Session) -> None:
         engine, service = self.engine, self.engine.service
         assert engine.plan is not None
-        self._stopped = service.limits.stopped
+        self._stopped = service.stopped
         with contextlib.suppress(KeyboardInterrupt):
             service.drain(self._announce_wait)
         if self._progress:
@@ -186,7 +173,7 @@ class Coordinator:
         """None leaves it to pytest."""
         conclusion = self._conclusion
         verdict = conclusion.gate.verdict if conclusion and conclusion.gate else None
-        if self.engine.service.bad_input:
+        if self.engine.service.status().bad_input:
             return Exit.USAGE_ERROR
         if self._unanswered or self._interrupted or verdict == "none":
             return Exit.INTERRUPTED

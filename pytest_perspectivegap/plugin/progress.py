@@ -9,7 +9,6 @@ from collections.abc import Callable
 
 import pytest
 
-from ..analysis.results import Usage
 from ..core.engine import Engine
 from ..reports.wording import dollars
 
@@ -38,7 +37,7 @@ class Progress:
             growth, gap = (1, ON_A_TERMINAL) if out.isatty() else (2, FIRST_IN_A_LOG)
             due, told_of_rate_limit = self._started + gap, False
             while not self._closed.wait(TICK):
-                pause = self._engine.service.limits.pause_left
+                pause = self._engine.service.status().rate_limit_wait
                 news = pause > 0.5 and not told_of_rate_limit
                 if time.monotonic() >= due:
                     gap *= growth
@@ -54,10 +53,10 @@ class Progress:
     def _line(self, pause: float) -> str:
         engine = self._engine
         if engine.to_buy:
-            done, total, unit = min(len(engine.service.paid), engine.to_buy), engine.to_buy, "requests"
+            done, total, unit = min(engine.service.status().answered, engine.to_buy), engine.to_buy, "requests"
         else:
             done, total, unit = self._items_done(), len(engine.plan.scored) if engine.plan else 0, "items"
-        cost = Usage.of(engine.service.calls.copy().values()).live_cost
+        cost = engine.service.status().cost
         parts = [f"{done:,} of {total:,} {unit}", "cost unknown" if cost is None else f"{dollars(cost)} so far"]
         if 0 < done < total:
             parts.append(f"about {_duration((time.monotonic() - self._started) / done * (total - done))} left")

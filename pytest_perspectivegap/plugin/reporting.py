@@ -7,10 +7,10 @@ import pytest
 
 from ..analysis.results import Result, StrictPassError, result_key
 from ..benchmark.types import Item
+from ..calls.log import CallLog, ModelFunction
 from ..calls.secrets import redact
 from ..core.settings import Settings
 from ..errors import DryRunError, NoAnswerError, RunStoppedError
-from ..generators.item_model import ItemModel, Ledger
 from ..setting_names import spell
 from ..text import printable
 from .planning import is_built_in
@@ -24,8 +24,8 @@ UNANSWERED_FIELD = "perspectivegap_unanswered"
 class State:
     """Of one test, while it runs."""
 
-    ledger: Ledger
-    model: ItemModel
+    ledger: CallLog
+    model: ModelFunction
     item: Item | None
     test: str | None
     generator: str | None = None

@@ -15,11 +15,11 @@ import pytest
 from ..analysis.results import Result
 from ..benchmark.types import Case, Item
 from ..calls import secrets
-from ..calls.types import Asker
+from ..calls.log import CallLog
+from ..calls.types import RequestOrigin
 from ..core.plan import Plan
 from ..errors import DryRunError, InputError
 from ..generators.answers import Submission, to_submission
-from ..generators.item_model import Ledger, recorded_model
 from ..generators.loading import is_ours, load_generator, name_of
 from ..generators.running import generate
 from ..generators.types import Generator, Model
@@ -42,7 +42,7 @@ class Runner:
         self._settings = engine.get_settings()
         self._problem: str | None = None
         self._ahead: RunAhead | None = None
-        self._may_run_ahead = self._settings.model.concurrency > 1 and self._settings.model.may_call
+        self._may_run_ahead = self._settings.model.concurrency > 1 and self._settings.model.live_calls_allowed
         if self._settings.model.api_key_env:
             secrets.watch(self._settings.model.api_key_env)
 
@@ -98,8 +98,8 @@ class Runner:
         if _STATE not in test.stash:
             item = planning.item_of(test)
             name = planning.name_without_case(test, item) if item and not planning.is_built_in(test) else None
-            ledger = Ledger(Asker(item.id, item.repeat) if item else Asker(test.name), self._engine)
-            test.stash[_STATE] = reporting.State(ledger, recorded_model(ledger), item, name)
+            ledger = CallLog(RequestOrigin(item.id, item.repeat) if item else RequestOrigin(test.name), self._engine)
+            test.stash[_STATE] = reporting.State(ledger, ledger.model, item, name)
         return test.stash[_STATE]
 
     def result(self, test: pytest.Item, case: Case, generator: Generator, model: Model) -> Result:
@@ -120,19 +120,21 @@ class Runner:
         from ..generators.preview import preview
 
         with self._stand_in_keys(always=True):
-            return preview(generator, case.brief, self._settings.model.parameters, Ledger(Asker(case.id), self._engine))
+            return preview(generator, case.brief, self._settings.model.parameters)
 
     def _scored(self, state: reporting.State, case: Case, submission: Submission) -> Result:
         if self._settings.model.dry_run:
             raise DryRunError
         calls = tuple(state.ledger.calls)  # The gate needs their order to tell whether the answers are the same.
-        result, state.regression = self._engine.score(case.item, submission, calls, state.generator, state.test)
+        result, state.regression = self._engine.score(
+            case.item, submission, calls, state.ledger.status(submission.response), state.generator, state.test
+        )
         state.result = result
         return result
 
     def _generated_ahead(
         self, test: pytest.Item, item: Item, generator: Generator
-    ) -> tuple[Ledger, Future[Submission]] | None:
+    ) -> tuple[CallLog, Future[Submission]] | None:
         if self._may_run_ahead and not self._ahead and not is_ours(generator) and planning.is_built_in(test):
             self._start_ahead(test, generator)
         if not (self._ahead and item in self._ahead):
@@ -201,7 +203,7 @@ class Runner:
 
     @contextlib.contextmanager
     def _stand_in_keys(self, *, always: bool = False) -> Iterator[None]:
-        offline = always or not self._settings.model.may_call
+        offline = always or not self._settings.model.live_calls_allowed
         with pytest.MonkeyPatch.context() as patch:
             for name in _SDK_KEYS if offline else ():
                 if not os.environ.get(name):

@@ -2,12 +2,14 @@
 
 import json
 import shutil
+from datetime import UTC, datetime
 from types import SimpleNamespace
 
 import pytest
 from cli_support import ASSIGNMENT, command, evaluations, refusal, result, row, write_jsonl, write_report
 
-from pytest_perspectivegap.calls.cassettes import CassetteFolder
+from pytest_perspectivegap.calls.cassettes import CassetteFolder, recording_name
+from pytest_perspectivegap.calls.recordings import Recording
 from pytest_perspectivegap.calls.types import Answer, Request
 
 ONE, TWO = evaluations(2)
@@ -21,10 +23,12 @@ def project(tmp_path, monkeypatch):
 
     def record(model, evaluation, prompt):
         request = Request(model, {"messages": [prompt]}, "0" * 8, label=evaluation.case(ASSIGNMENT).id)
-        return folder.save(request, Answer("text"), [])
+        recording = Recording(datetime.now(UTC).isoformat(), request.digest, request, Answer("text"), [], {})
+        path = folder.save(request, recording)
+        return SimpleNamespace(path=path, call=recording.call(recording_name(path), replayed=True))
 
     used = record("openai/m", ONE, "new")
-    results = [result(ONE, calls=(used.call(replayed=True),))]
+    results = [result(ONE, calls=(used.call,))]
     return SimpleNamespace(
         used=used.path,
         stale=record("openai/m", ONE, "old").path,

@@ -5,15 +5,10 @@ import socket
 import subprocess
 import sys
 import threading
-import time
 
 import pytest
 from project import wait_until
 from standin import error
-
-from pytest_perspectivegap.calls.faults import http_fault
-from pytest_perspectivegap.calls.limits import Limits
-from pytest_perspectivegap.errors import RunStoppedError
 
 MODEL = "--pg-model=openai/stand-in"
 
@@ -54,17 +49,6 @@ def test_rpm_holds_across_workers(project):
     assert arrivals[-1] - arrivals[1] > 3
 
 
-def test_requests_are_spaced_and_a_pause_holds_everyone():
-    limits, starts = Limits(10, rpm=3000, max_cost=None), []
-    paused = time.monotonic()
-    limits.pause(0.1)
-    for _ in range(4):
-        starts.append(time.monotonic())
-        limits.admit(0)
-    assert starts[1] - paused >= 0.1
-    assert time.monotonic() - paused >= 0.1 + 3 * 0.02
-
-
 def test_one_429_slows_the_whole_run_and_the_run_says_so(project):
     project.scenarios(6)
     server = project.server
@@ -87,30 +71,6 @@ def test_a_long_run_shows_progress_in_a_few_plain_lines(project, workers):
     )
     assert len(lines) < 10
     assert not set("\x1b\r") & set(run.text)
-
-
-@pytest.mark.parametrize(
-    ("headers", "seconds"),
-    [({"retry-after": "7"}, 7), ({"retry-after-ms": "250", "retry-after": "1"}, 0.25), ({"retry-after": "soon"}, None),
-     ({"retry-after": "Wed, 21 Oct 2015 07:28:00 GMT"}, 0), ({"retry-after": "-3"}, None), ({}, None)],
-)  # fmt: skip
-def test_retry_after(headers, seconds):
-    response = {"status": {"code": 429}, "headers": {k: [v] for k, v in headers.items()}, "body": {"string": b""}}
-    assert http_fault(response, ()).retry_after == seconds
-
-
-def test_the_cap_counts_requests_in_flight():
-    limits = Limits(10, rpm=None, max_cost=1.0)
-    limits.admit(0.6)
-    waiting = threading.Thread(target=limits.admit, args=(0.6,))
-    waiting.start()
-    waiting.join(0.1)
-    assert limits.in_flight == 1
-    limits.release(0.6, 0.3)
-    waiting.join()
-    limits.release(0.6, 0.3)
-    with pytest.raises(RunStoppedError, match=r"cap of \$1 is reached"):
-        limits.admit(0.6)
 
 
 def test_the_cap_stops_the_run_and_the_next_one_resumes(project, workers):

@@ -9,6 +9,9 @@ import threading
 import time
 from dataclasses import dataclass
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+from urllib.parse import parse_qsl
+
+from pytest_perspectivegap.calls.types import Exchange, Fault, HttpRequest, HttpResponse
 
 KEY = "sk-standin-7f3a9c1e5b2d4860"
 COOKIE = "session=cookie-91d4e7b2"
@@ -47,6 +50,21 @@ class Raw:
     headers: dict | None = None
     cut: bool = False
     """Reset the connection in mid-body."""
+    silent: bool = False
+    """Close the connection with no response, as a gateway closes an idle one."""
+    blank_lines: int = 0
+    """Send so many first, ten a second, as DeepSeek does while a request waits."""
+
+    @property
+    def payload(self):
+        if isinstance(self.body, bytes):
+            return self.body
+        return (self.body if isinstance(self.body, str) else json.dumps(self.body)).encode()
+
+    @property
+    def all_headers(self):
+        usual = {"content-type": "application/json", "set-cookie": COOKIE, "openai-organization": ACCOUNT}
+        return usual | (self.headers or {})
 
 
 def error(status, message="something went wrong", code=None, **headers):
@@ -61,24 +79,79 @@ def perfect(evaluation, task):
     return "\n\n".join(f"# {role}\n\n" + "\n\n".join(texts[each] for each in needed) for role, needed in needs.items())
 
 
-class StandIn(ThreadingHTTPServer):
-    """`respond(seen)` gives text, a Reply or a Raw."""
+class Endpoint:
+    """What a provider does with a request. `respond(seen)` gives text, a Reply or a Raw."""
+
+    def __init__(self, respond, key):
+        self.respond, self.key, self.delay = respond, key, 0.0
+        self.seen, self.in_flight, self.most_in_flight = [], 0, 0
+        self.lock = threading.Lock()
+
+    @property
+    def prompts(self):
+        return [seen.prompt for seen in self.seen]
+
+    def serve(self, seen):
+        with self.lock:
+            self.seen.append(seen)
+            self.in_flight += 1
+            self.most_in_flight = max(self.most_in_flight, self.in_flight)
+        try:
+            return self._response(seen)
+        finally:
+            with self.lock:
+                self.in_flight -= 1
+
+    def _response(self, seen):
+        offered = " ".join(seen.headers.get(name, "") for name in ("authorization", "x-api-key", "x-goog-api-key"))
+        if self.key and self.key not in offered + seen.path:
+            return error(401, f"Incorrect API key provided: {offered.strip()} for {ACCOUNT}")
+        reply = self.respond(seen)
+        if isinstance(reply, Raw):
+            return reply
+        time.sleep(self.delay)
+        seen.answered = True
+        return answer(seen, reply)
+
+
+class FakeTransport(Endpoint):
+    """Stands for litellm and a provider both, in process: `Client(options, FakeTransport(respond))`."""
+
+    def __init__(self, respond=None):
+        super().__init__(respond, key=None)
+
+    def start(self):
+        pass
+
+    def prepare(self, options):
+        return None
+
+    def send(self, options, messages, parameters, stream):
+        body = {"model": options.model.partition("/")[2], "messages": messages, **parameters}
+        body |= body.pop("extra_body", {}) | ({"stream": True} if stream else {})
+        headers = {"authorization": f"Bearer {KEY}", **{k.lower(): v for k, v in body.pop("extra_headers", {}).items()}}
+        request = HttpRequest("POST", "http://fake.invalid/v1/chat/completions", headers, json.dumps(body).encode())
+        raw = self.serve(Seen("/v1/chat/completions", headers, json.loads(request.body), time.monotonic()))
+        if raw.cut or raw.silent:
+            return Fault("transient", "The connection broke", maybe_billed=True, timed_out=raw.silent)
+        return Exchange(request, HttpResponse(raw.status, raw.all_headers, raw.payload))
+
+    def close(self):
+        pass
+
+
+class StandIn(Endpoint, ThreadingHTTPServer):
+    """An `Endpoint` on loopback."""
 
     daemon_threads = True
     request_queue_size = 512
 
     def __init__(self, respond, port=0):
-        super().__init__(("127.0.0.1", port), _Handler)
-        self.respond, self.key, self.delay = respond, KEY, 0.0
-        self.seen, self.in_flight, self.most_in_flight = [], 0, 0
-        self.lock = threading.Lock()
+        Endpoint.__init__(self, respond, KEY)
+        ThreadingHTTPServer.__init__(self, ("127.0.0.1", port), _Handler)
         self.origin = f"http://127.0.0.1:{self.server_port}"
         self.url = f"{self.origin}/v1"
-        threading.Thread(target=self.serve_forever, args=(0.02,), daemon=True).start()
-
-    @property
-    def prompts(self):
-        return [seen.prompt for seen in self.seen]
+        threading.Thread(target=self.serve_forever, args=(0.005,), daemon=True).start()
 
     def stop(self):
         self.shutdown()
@@ -99,49 +172,69 @@ class _Handler(BaseHTTPRequestHandler):
         pass
 
     def do_POST(self):
-        server = self.server
-        body = json.loads(self.rfile.read(int(self.headers["content-length"])))
-        seen = Seen(self.path, {name.lower(): value for name, value in self.headers.items()}, body, time.monotonic())
-        with server.lock:
-            server.seen.append(seen)
-            server.in_flight += 1
-            server.most_in_flight = max(server.most_in_flight, server.in_flight)
-        try:
-            raw = self._response(seen)
-        finally:
-            with server.lock:
-                server.in_flight -= 1
+        sent = self.rfile.read(int(self.headers.get("content-length", 0)))
+        body = json.loads(sent) if sent.startswith(b"{") else dict(parse_qsl(sent.decode()))
+        headers = {name.lower(): value for name, value in self.headers.items()}
+        raw = self.server.serve(Seen(self.path, headers, body, time.monotonic()))
         with contextlib.suppress(OSError):
             self._send(raw)
 
-    def _response(self, seen):
-        offered = " ".join(seen.headers.get(name, "") for name in ("authorization", "x-api-key", "x-goog-api-key"))
-        if self.server.key and self.server.key not in offered + seen.path:
-            return error(401, f"Incorrect API key provided: {offered.strip()} for {ACCOUNT}")
-        reply = self.server.respond(seen)
-        if isinstance(reply, Raw):
-            return reply
-        time.sleep(self.server.delay)
-        seen.answered = True
-        reply = reply if isinstance(reply, Reply) else Reply(reply)
-        build = _anthropic if seen.path.endswith("/messages") else _gemini if "contents" in seen.body else _openai
-        return Raw(200, build(seen, reply, len(seen.prompt) // 4, len(reply.text or "") // 4 + 1))
+    do_GET = do_PUT = do_POST
 
     def _send(self, raw):
-        payload = (raw.body if isinstance(raw.body, str) else json.dumps(raw.body)).encode()
-        headers = {"content-type": "application/json", "set-cookie": COOKIE, "openai-organization": ACCOUNT}
-        if payload and "gzip" in self.headers.get("accept-encoding", ""):
+        if raw.silent:
+            self.close_connection = True
+            return
+        payload, headers = raw.payload, raw.all_headers
+        if payload and not raw.blank_lines and "gzip" in self.headers.get("accept-encoding", ""):
             payload, headers["content-encoding"] = gzip.compress(payload, 1), "gzip"
         self.send_response(raw.status)
-        for name, value in (headers | (raw.headers or {}) | {"content-length": str(len(payload))}).items():
+        for name, value in (headers | {"content-length": str(raw.blank_lines + len(payload))}).items():
             self.send_header(name, value)
         self.end_headers()
+        for _ in range(raw.blank_lines):
+            self.wfile.write(b"\n")
+            time.sleep(0.1)
         self.wfile.write(payload[: len(payload) // 2] if raw.cut else payload)
         if raw.cut:
             self.connection.setsockopt(socket.SOL_SOCKET, socket.SO_LINGER, struct.pack("ii", 1, 0))
             self.rfile.close()
             self.connection.close()
             self.close_connection = True
+
+
+def answer(seen, reply):
+    """The response that gives this text or Reply, in the request's protocol, and streamed if it asks for that."""
+    reply = reply if isinstance(reply, Reply) else Reply(reply)
+    build = _anthropic if seen.path.endswith("/messages") else _gemini if "contents" in seen.body else _openai
+    whole = build(seen, reply, len(seen.prompt) // 4, len(reply.text or "") // 4 + 1)
+    if not (seen.body.get("stream") or "streamGenerateContent" in seen.path):
+        return Raw(200, whole)
+    pieces = [(reply.text or "")[start : start + 7] for start in range(0, len(reply.text or ""), 7)]
+    if build is _openai:
+        chunk = whole | {"object": "chat.completion.chunk", "usage": None}
+        deltas = [{"index": 0, "delta": {"role": "assistant", "content": piece}} for piece in pieces]
+        last = {"index": 0, "delta": {}, "finish_reason": whole["choices"][0]["finish_reason"]}
+        events = [chunk | {"choices": [choice]} for choice in (*deltas, last)]
+        return stream(*events, chunk | {"choices": [], "usage": whole["usage"]}, "[DONE]")
+    if build is _gemini:
+        return stream(whole)
+    return stream(
+        {"type": "message_start", "message": whole | {"content": [], "stop_reason": None}},
+        {"type": "content_block_start", "index": 0, "content_block": {"type": "text", "text": ""}},
+        *({"type": "content_block_delta", "index": 0, "delta": {"type": "text_delta", "text": p}} for p in pieces),
+        {"type": "content_block_stop", "index": 0},
+        {"type": "message_delta", "delta": {"stop_reason": whole["stop_reason"]}, "usage": whole["usage"]},
+        {"type": "message_stop"},
+    )
+
+
+def stream(*events):
+    def line(event):
+        name = f"event: {event['type']}\n" if isinstance(event, dict) and "type" in event else ""
+        return f"{name}data: {event if isinstance(event, str) else json.dumps(event)}\n\n"
+
+    return Raw(200, "".join(map(line, events)), {"content-type": "text/event-stream"})
 
 
 def _openai(seen, reply, tokens_in, tokens_out):

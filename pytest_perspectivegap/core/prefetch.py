@@ -1,16 +1,18 @@
 """Keeping requests in flight ahead of the items that will ask for them."""
 
+import contextlib
 import threading
 from collections.abc import Callable, Sequence
 
-from .options import Prompt
-from .service import ModelService
+from ..calls.client import Client
+from ..calls.service import Question
+from ..errors import NoAnswerError
 
 
 class Prefetcher:
     """Buys answers in the items' order. Workers only collect them, so a slow answer never idles the others."""
 
-    def __init__(self, service: ModelService, prompts: Sequence[tuple[str, Callable[[], Prompt]]], cautious: bool):
+    def __init__(self, service: Client, prompts: Sequence[tuple[str, Callable[[], Question]]], cautious: bool):
         """`prompts` are by item id. A run that may end at its first failure is `cautious`: it stays close behind."""
         self._service, self._prompts, self._cautious = service, prompts, cautious
         self._changed = threading.Condition()
@@ -31,11 +33,15 @@ class Prefetcher:
         for item_id, make_prompt in self._prompts:
             with self._changed:
                 self._changed.wait_for(lambda: len(self._ahead) < most)
-                if service.limits.stopped:
+                if service.stopped:
                     return
                 if item_id in self._finished:
                     continue
                 self._ahead.add(item_id)
-            purchase = service.buy(make_prompt())
-            if not self._cautious:
-                purchase.add_done_callback(lambda _, item_id=item_id: self.item_finished(item_id))  # type: ignore[misc]
+            threading.Thread(target=self._fetch, args=(item_id, make_prompt()), daemon=True).start()
+
+    def _fetch(self, item_id: str, question: Question) -> None:
+        with contextlib.suppress(NoAnswerError):
+            self._service.ask(question)
+        if not self._cautious:
+            self.item_finished(item_id)

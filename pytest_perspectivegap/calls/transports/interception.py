@@ -1,0 +1,273 @@
+"""Catching HTTP requests with vcrpy's patches, and handing each to the owner of the code that made it.
+
+vcrpy asks a cassette for a recorded response, and gives it the live one. It neither reports a request that failed nor
+lets an async one wait, so each of its stubs is wrapped here in a guard that does both.
+"""
+
+import asyncio
+import contextlib
+import functools
+import json
+import threading
+from collections.abc import Callable, Iterator, Mapping
+from concurrent.futures import Future
+from contextvars import ContextVar
+from dataclasses import dataclass, field
+from typing import Any, Protocol
+from unittest import mock
+
+from vcr.cassette import Cassette
+from vcr.filters import decode_response
+from vcr.patch import patch_cassette
+from vcr.stubs import VCRConnection, httpx_stubs
+
+from ...errors import NoAnswerError
+from ..log import UnownedCallError
+from ..types import HttpRequest, HttpResponse
+
+_PATIENCE = 0.5
+_ASYNC_POLL = 0.05
+
+
+class Abort(BaseException):
+    """Ends the user's code from inside its HTTP client, which would catch an Exception and try again."""
+
+
+class CaughtRequest(Protocol):
+    def begin(self, patience: float) -> HttpResponse | bool:
+        """Return the response to replay, or True to send the request, or False to be asked again."""
+
+    def end(self, outcome: HttpResponse | BaseException) -> None:
+        """Take what came of sending it."""
+
+
+@dataclass(eq=False)
+class Owner:
+    """Takes the requests of one block of code. If `catch` returns None, the request goes out untouched."""
+
+    catch: Callable[[HttpRequest], CaughtRequest | None]
+    fail: Callable[[NoAnswerError], None] = lambda error: None
+    adopts_threads: bool = True
+    thread: threading.Thread = field(default_factory=threading.current_thread)
+
+    @contextlib.contextmanager
+    def aborting(self) -> Iterator[None]:
+        try:
+            yield
+        except NoAnswerError as error:
+            self.fail(error)
+            raise Abort from None
+
+
+@contextlib.contextmanager
+def intercepting(owner: Owner) -> Iterator[None]:
+    """Give `owner` the requests that are made inside the block. Any number of threads or tasks may be in one."""
+    outer = _current_owner.get()
+    _patches.add(owner)
+    _current_owner.set(owner)
+    try:
+        yield
+    finally:
+        _current_owner.set(outer)  # Not by token, since a fixture may leave the block in another context.
+        _patches.remove(owner)
+
+
+@dataclass
+class _Attempt:
+    """One pass through a stub of vcrpy's."""
+
+    may_block: bool = True
+    guarded: bool = True
+    owner: Owner | None = None
+    caught: CaughtRequest | None = None
+    sent: bool = False
+    response: HttpResponse | None = None
+
+    def finish(self, error: BaseException | None) -> None:
+        if self.sent and self.owner and self.caught:
+            with self.owner.aborting():
+                self.caught.end(self.response or error or ConnectionError("no response came"))
+
+
+class _NotYetError(Exception):
+    """An async request must wait, and must not hold up its event loop meanwhile."""
+
+
+_current_owner: ContextVar[Owner | None] = ContextVar("owner", default=None)
+_current_attempt: ContextVar[_Attempt | None] = ContextVar("attempt", default=None)
+
+
+class _Interceptor(Cassette):  # type: ignore[misc]
+    """A cassette that holds nothing, and asks each request's owner instead."""
+
+    def can_play_response_for(self, request: Any) -> bool:
+        return True  # Or vcrpy would connect before it knows the request.
+
+    def filter_request(self, request: Any) -> Any:
+        return request if _owners() else None
+
+    def _try_play_response(self, request: Any) -> dict[str, Any] | None:
+        attempt = request.attempt = _current_attempt.get() or _Attempt(guarded=False)
+        owners = [attempt.owner] if attempt.owner else _owners()
+        if len(owners) > 1:
+            for owner in owners:
+                owner.fail(UnownedCallError("An HTTP call came from a thread that cannot be traced to its item."))
+            raise Abort
+        if not owners:
+            return None
+        attempt.owner = owners[0]
+        with attempt.owner.aborting():
+            attempt.caught = attempt.caught or attempt.owner.catch(_http_request(request))
+            if attempt.caught is None:
+                return None
+            while (begun := attempt.caught.begin(_PATIENCE if attempt.may_block else 0)) is False:
+                if not attempt.may_block:
+                    raise _NotYetError
+        if begun is True:
+            attempt.sent = True
+            return None
+        headers = {name: [value] for name, value in begun.headers.items()}
+        return {
+            "status": {"code": begun.status, "message": "Recorded"},
+            "headers": headers,
+            "body": {"string": begun.body},
+        }
+
+    def append(self, request: Any, response: Mapping[str, Any]) -> None:
+        self._append_filtered_request(request, response)
+
+    def _append_filtered_request(self, request: Any, response: Mapping[str, Any]) -> None:
+        # aiohttp follows redirects by itself, and reports each. The last one is the response.
+        attempt = getattr(request, "attempt", None) or _current_attempt.get()
+        if attempt and attempt.sent:
+            plain = decode_response({**response, "body": {"string": response["body"].get("string") or b""}})
+            headers = {name.lower(): ", ".join(values) for name, values in plain["headers"].items()}
+            attempt.response = HttpResponse(plain["status"]["code"], headers, plain["body"]["string"])
+            if not attempt.guarded:
+                attempt.finish(None)
+
+
+def _owners() -> list[Owner]:
+    """Return the owner of the calling code or, if it has none, all who could be."""
+    active, main = _patches.owners.copy(), threading.main_thread()
+    if (owner := _current_owner.get()) in active:
+        return [owner]
+    # The main thread was not started by anyone's code, so only a block that it entered itself can own its calls.
+    on_main = threading.current_thread() is main
+    return [each for each in active if each.adopts_threads and (not on_main or each.thread is main)]
+
+
+def _http_request(request: Any) -> HttpRequest:
+    headers = {str(name).lower(): _text(value) for name, value in request.headers.items()}
+    body = request._body if isinstance(request._body, list) and not request._was_iter else request.body_bytes
+    if body is not None and not isinstance(body, bytes | bytearray | memoryview):
+        # aiohttp's `json=` and `data=` arrive before it has encoded them.
+        try:
+            body = json.dumps(body, default=_text).encode()
+        except (TypeError, ValueError):
+            raise NoAnswerError(f"A request body of type {type(body).__name__} cannot be recorded.") from None
+    return HttpRequest(request.method.upper(), request.uri, headers, bytes(body or b""))
+
+
+def _text(value: object) -> str:
+    if isinstance(value, bytes):
+        return value.decode("latin-1")
+    if isinstance(value, str | int):
+        return str(value)
+    raise TypeError
+
+
+@contextlib.contextmanager
+def _attempting(attempt: _Attempt) -> Iterator[None]:
+    token = _current_attempt.set(attempt)
+    try:
+        yield
+    except BaseException as error:
+        attempt.finish(error)
+        raise
+    else:
+        attempt.finish(None)
+    finally:
+        _current_attempt.reset(token)
+
+
+def _guard(stub: Callable[..., Any]) -> Callable[..., Any]:
+    @functools.wraps(stub)
+    def guarded(*args: Any, **kwargs: Any) -> Any:
+        with _attempting(_Attempt()):
+            return stub(*args, **kwargs)
+
+    return guarded
+
+
+def _guard_async(stub: Callable[..., Any]) -> Callable[..., Any]:
+    @functools.wraps(stub)
+    async def guarded(*args: Any, **kwargs: Any) -> Any:
+        with _attempting(_Attempt(may_block=False)):
+            while True:
+                with contextlib.suppress(_NotYetError):
+                    return await stub(*args, **kwargs)
+                await asyncio.sleep(_ASYNC_POLL)
+
+    return guarded
+
+
+def _guards() -> Iterator[Any]:
+    yield mock.patch.object(VCRConnection, "getresponse", _guard(VCRConnection.getresponse))
+    yield mock.patch.object(httpx_stubs, "_vcr_handle_request", _guard(httpx_stubs._vcr_handle_request))
+    yield mock.patch.object(
+        httpx_stubs, "_vcr_handle_async_request", _guard_async(httpx_stubs._vcr_handle_async_request)
+    )
+    with contextlib.suppress(ImportError):
+        from vcr.stubs import aiohttp_stubs
+
+        make_stub = aiohttp_stubs.vcr_request
+
+        def make_guarded_stub(get_cassette: Any, real_request: Any) -> Any:
+            guarded = _guard_async(make_stub(get_cassette, real_request))
+            guarded.__wrapped__ = real_request  # type: ignore[attr-defined]
+            return guarded
+
+        yield mock.patch.object(aiohttp_stubs, "vcr_request", make_guarded_stub)
+
+
+class _Patches:
+    """Keeps vcrpy's patches in place for as long as there is an owner."""
+
+    def __init__(self) -> None:
+        self.owners: list[Owner] = []
+        self._lock = threading.Lock()
+        self._holder = contextlib.ExitStack()
+
+    def add(self, owner: Owner) -> None:
+        with self._lock:
+            if not self.owners:
+                # vcrpy ties a cassette to the thread that opens it. Only with one such thread does it serve all others.
+                installed, done = Future[None](), threading.Event()
+                thread = threading.Thread(target=self._hold, args=(installed, done), daemon=True)
+                self._holder.callback(thread.join)
+                self._holder.callback(done.set)
+                thread.start()
+                installed.result()
+            self.owners.append(owner)
+
+    def remove(self, owner: Owner) -> None:
+        with self._lock:
+            self.owners.remove(owner)
+            if not self.owners:
+                self._holder.close()
+
+    @staticmethod
+    def _hold(installed: Future[None], done: threading.Event) -> None:
+        with contextlib.ExitStack() as stack:
+            try:
+                for patch in (*_guards(), patch_cassette(_Interceptor("perspectivegap", record_mode="all"))):
+                    stack.enter_context(patch)
+            except Exception as error:
+                installed.set_exception(error)
+            else:
+                installed.set_result(None)
+                done.wait()
+
+
+_patches = _Patches()

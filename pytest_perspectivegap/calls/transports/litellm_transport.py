@@ -1,0 +1,75 @@
+"""The transport of `model()`: litellm, in a process of its own.
+
+litellm and vcrpy both change global state. In that process they cannot touch the user's environment, logging or HTTP
+calls, nor the user's tests theirs, and litellm's slow import runs on another core.
+"""
+
+import os
+from collections.abc import Mapping
+from typing import Any, Protocol
+
+from ...errors import RunStoppedError
+from ...rpc import ConnectionLostError
+from ...subprocess_server import Child
+from ..options import ModelOptions
+from ..secrets import redact_message
+from ..types import Exchange, Fault, Messages
+
+_VARIABLES = {
+    "LITELLM_MODE": "PRODUCTION",
+    "LITELLM_OFFLINE_MODE": "true",
+    "LITELLM_LOCAL_MODEL_COST_MAP": "true",
+    "LITELLM_DROP_PARAMS": None,
+    "LITELLM_MODIFY_PARAMS": None,
+}
+
+
+class Transport(Protocol):
+    """Sends the requests of `model()`. It neither retries, nor judges what comes back."""
+
+    def start(self) -> None:
+        """Begin any slow loading, without waiting for it."""
+
+    def prepare(self, options: ModelOptions) -> str | None:
+        """Raise `InputError` if the model cannot be asked. If no key will be sent, return what to say on a 401."""
+
+    def send(
+        self, options: ModelOptions, messages: Messages, parameters: Mapping[str, Any], stream: bool
+    ) -> Exchange | Fault:
+        """Make one request. Return a fault only if no response came."""
+
+    def close(self) -> None: ...
+
+
+class LiteLLMTransport:
+    """Calls `litellm_process.Caller`. It keeps nothing of any one model, so clients may share it."""
+
+    def __init__(self) -> None:
+        self._child = Child(f"{__package__}.litellm_process", "Caller", _VARIABLES, redact=redact_message)
+
+    def start(self) -> None:
+        self._child.launch()
+
+    def prepare(self, options: ModelOptions) -> str | None:
+        # The process may have started before a conftest.py set the key.
+        environment = {name: value for name, value in os.environ.items() if name not in _VARIABLES}
+        advice: str | None = self._call("prepare", options, environment)
+        return advice
+
+    def send(
+        self, options: ModelOptions, messages: Messages, parameters: Mapping[str, Any], stream: bool
+    ) -> Exchange | Fault:
+        outcome: Exchange | Fault = self._call("send", options, messages, parameters, stream)
+        return outcome
+
+    def close(self) -> None:
+        self._child.close()
+
+    def _call(self, method: str, *args: object) -> Any:
+        try:
+            return getattr(self._child.launch(), method)(*args)
+        except ConnectionLostError:
+            raise RunStoppedError(
+                "The process that holds litellm ended. If running again does not help, see whether "
+                f'`python -c "import litellm, vcr"` works.\n{self._child.last_output}'.rstrip()
+            ) from None

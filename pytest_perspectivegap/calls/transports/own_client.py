@@ -1,0 +1,166 @@
+"""Recording and replaying the HTTP calls that the user's code makes with a client of its own."""
+
+import contextlib
+import signal
+import threading
+import time
+from collections.abc import Callable, Iterator
+from dataclasses import replace
+from typing import Any
+
+from ..log import CallLog
+from ..matching import request_for_http
+from ..replies import connection_fault, needs_handling
+from ..service import Reply, Reservation
+from ..types import Exchange, Fault, HttpRequest, HttpResponse, Request
+from .interception import Abort, Owner, intercepting
+
+_SIGNALS = [getattr(signal, name) for name in ("SIGINT", "SIGTERM", "SIGHUP") if hasattr(signal, name)]
+
+
+class OwnClient:
+    """The requests that are caught for one log, in one block of the user's code."""
+
+    def __init__(self, log: CallLog) -> None:
+        self.log = log
+        self.in_flight: set[InterceptedRequest] = set()
+        self.failed: dict[Request, list[Request]] = {}
+        """By its first occurrence, the occurrences of a request whose last attempt failed."""
+        self.to_be_handled: list[tuple[InterceptedRequest, Exchange]] = []
+
+    @contextlib.contextmanager
+    def intercepting(self) -> Iterator[None]:
+        log = self.log
+        with intercepting(Owner(lambda caught: InterceptedRequest(self, caught), log.fail)):
+            try:
+                yield
+            except KeyboardInterrupt:
+                if not _interrupts.gave_up and self.in_flight:
+                    log.service.interrupt()
+                    while any(each.may_still_end for each in self.in_flight.copy()):
+                        time.sleep(0.05)
+                raise
+            except (Abort, BaseExceptionGroup):
+                if log.fault:
+                    raise log.fault from None
+                raise
+        for request, exchange in self.to_be_handled:
+            request.record_as_handled(exchange)
+
+
+class InterceptedRequest:
+    """One request, from the moment that it is caught."""
+
+    def __init__(self, owner: OwnClient, caught: HttpRequest) -> None:
+        self._owner, self._log, self._caught = owner, owner.log, caught
+        self._secrets = self._log.secrets()
+        self._first = request_for_http(caught, self._log.origin, self._secrets)
+        self._request, self._place = self._next_occurrence(), self._log.next_place()
+        self._thread = threading.current_thread()
+
+    @property
+    def may_still_end(self) -> bool:
+        return self._thread.is_alive() and self._thread is not threading.current_thread()
+
+    def begin(self, patience: float) -> HttpResponse | bool:
+        if self._log.fault:  # The item is lost already, so nothing more is paid for it.
+            raise self._log.fault
+        granted = self._log.service.reserve(self._request, self._secrets, patience)
+        if isinstance(granted, Reply):
+            self._log.unanswered.pop(self._request, None)
+            return self._log.add(self._place, granted, self._caught).response
+        if isinstance(granted, Reservation):
+            self._reservation, self._started = granted, time.monotonic()
+            self._log.unanswered[self._request] = "no response came"
+            self._owner.in_flight.add(self)
+            _interrupts.hold(self._log.service.interrupt)
+        return granted is not None
+
+    def end(self, outcome: HttpResponse | BaseException) -> None:
+        try:
+            if isinstance(outcome, HttpResponse):
+                self._settle(Exchange(self._caught, outcome, round(time.monotonic() - self._started, 3)))
+            else:
+                given_up = Fault("transient", f"It was given up with {type(outcome).__name__}", maybe_billed=True)
+                self._settle(connection_fault(outcome, self._caught.url) or given_up)
+        finally:
+            self._owner.in_flight.discard(self)
+            _interrupts.release()
+
+    def record_as_handled(self, exchange: Exchange) -> None:
+        service = self._log.service
+        while (granted := service.reserve(self._request, self._secrets, 1.0)) is None:
+            pass
+        reply = granted if isinstance(granted, Reply) else service.settle(granted, exchange, True)
+        assert isinstance(reply, Reply)
+        self._log.add(self._place, reply, self._caught, exchange.response)
+        self._log.unanswered.pop(self._request, None)
+
+    def _settle(self, outcome: Exchange | Fault) -> None:
+        log, request = self._log, self._request
+        settled = log.service.settle(self._reservation, outcome)
+        if isinstance(settled, Reply):
+            assert isinstance(outcome, Exchange)
+            log.add(self._place, settled, self._caught, outcome.response)
+            log.unanswered.pop(request, None)
+            return
+        log.unanswered[request] = settled.message
+        if isinstance(outcome, Exchange) and needs_handling(request, outcome.response):
+            self._owner.to_be_handled.append((self, outcome))
+        else:
+            self._owner.failed.setdefault(self._first, []).append(request)
+
+    def _next_occurrence(self) -> Request:
+        # A client's retry takes the place of the attempt that failed, so that a replay finds it.
+        with contextlib.suppress(KeyError, IndexError):
+            return self._owner.failed[self._first].pop()
+        first, count = self._first, self._log.occurrence
+        legacy = first.legacy and replace(first.legacy, occurrence=count(["legacy", first.legacy.digest]))
+        return replace(first, occurrence=count(first.digest), legacy=legacy)
+
+
+class _Interrupts:
+    """Puts off Ctrl-C while the main thread has a request in flight, since it would lose the answer."""
+
+    def __init__(self) -> None:
+        self._held = 0
+        self._handlers: dict[int, Callable[..., Any]] = {}
+        self._pending: int | None = None
+        self.gave_up = False
+        """A second Ctrl-C came."""
+
+    def hold(self, on_signal: Callable[[], None]) -> None:
+        if threading.current_thread() is not threading.main_thread():
+            return
+        self._held += 1
+        if self._held > 1:
+            return
+
+        def note(number: int, frame: object) -> None:
+            if self._pending is None:
+                self._pending = number
+                threading.Thread(target=on_signal, daemon=True).start()  # It takes locks, so not in a handler.
+            else:
+                self.gave_up = True
+                self._restore()
+
+        self.gave_up = False
+        self._handlers = {number: each for number in _SIGNALS if callable(each := signal.getsignal(number))}
+        for number in self._handlers:
+            signal.signal(number, note)
+
+    def release(self) -> None:
+        if threading.current_thread() is threading.main_thread():
+            self._held -= 1
+            if not self._held:
+                self._restore()
+
+    def _restore(self) -> None:
+        handlers, pending, self._handlers, self._pending = self._handlers, self._pending, {}, None
+        for number, handler in handlers.items():
+            signal.signal(number, handler)
+        if pending is not None:
+            handlers[pending](pending, None)
+
+
+_interrupts = _Interrupts()
