@@ -1,19 +1,19 @@
 """The size of the HTML report, and the time until it is usable in headless Chromium.
 
-python benchmarks/page.py EVALUATIONS.jsonl TOKENIZER.json PREDICTIONS.jsonl
+python benchmarks/page.py EVALUATIONS.jsonl TOKENIZER.json PREDICTIONS.jsonl [--runs 32]
 """
 
 import argparse
 import json
-import shutil
+import random
+import sys
 import tempfile
 import time
-from collections.abc import Iterator
-from contextlib import contextmanager
+from dataclasses import replace
 from pathlib import Path
 from statistics import median
 
-from playwright.sync_api import Browser, sync_playwright
+from playwright.sync_api import Browser
 
 from pytest_perspectivegap.analysis.results import Provenance, Result, Run
 from pytest_perspectivegap.benchmark.datasets import Dataset, load_dataset
@@ -21,8 +21,8 @@ from pytest_perspectivegap.files import read_text
 from pytest_perspectivegap.reports.html import render_html
 from pytest_perspectivegap.scoring.scorers import make_scorer
 
-BROWSERS = ("chromium", "chromium-browser", "google-chrome", "google-chrome-stable", "chrome")
-OFFLINE = ["--disable-background-networking", "--disable-component-update", "--disable-sync", "--disable-quic"]
+sys.path.insert(0, str(Path(__file__).parents[1] / "tests" / "support"))
+from browsers import chromium
 
 # Each time ends when the frame after the work has been drawn. The first starts with the navigation.
 TIMINGS = """async () => {
@@ -36,22 +36,13 @@ TIMINGS = """async () => {
     if (!link) throw new Error("the page lists no item");
     const usable = await drawn();
     const opening = await timed(() => link.click());
-    document.querySelector("dialog").close();
+    document.getElementById("close").click();
     await drawn();
     const search = document.querySelector("[name=search]");
     search.value = "a word that sends the search through every text";
     const searching = await timed(() => search.dispatchEvent(new Event("input", { bubbles: true })));
     return { "until usable": usable, "opening an item": opening, "first search": searching };
 }"""
-
-
-@contextmanager
-def chromium() -> Iterator[Browser]:
-    executable = next(filter(None, map(shutil.which, BROWSERS)), None)
-    if executable is None:
-        raise SystemExit("needs Chromium or Google Chrome on PATH")
-    with sync_playwright() as playwright:
-        yield playwright.chromium.launch(executable_path=executable, args=OFFLINE)
 
 
 def scored_run(dataset: Dataset, tokenizer: Path, predictions: Path) -> Run:
@@ -62,6 +53,21 @@ def scored_run(dataset: Dataset, tokenizer: Path, predictions: Path) -> Run:
         evaluation = dataset.find(row["evaluation_id"].partition("__task_")[0])
         results.append(Result.scored(evaluation.case(row["task"]).item, evaluation, scorer, row["response"], "ok"))
     return Run(Provenance(rows[0].get("model"), dataset.name, dataset.digest, scorer.name), results)
+
+
+def study_of(run: Run, count: int) -> list[Run]:
+    """Make up runs of four settings for each model. The runs share no paragraph, the worst case for size."""
+    chance, runs = random.Random(0), []
+    for number in range(count):
+        results = []
+        for result in run.results:
+            response = (result.response or "").replace("\n\n", f" [{number} {result.key}]\n\n")
+            # A third of the answers get a format error, so that the runs disagree.
+            score = replace(result.score, format_error="made up") if chance.random() < 1 / 3 else result.score
+            results.append(replace(result, response=response, score=score))
+        settings = {"model": f"model-{number // 4}", "parameters": {"temperature": number % 4 / 4}}
+        runs.append(Run(replace(run.provenance, **settings), results))
+    return runs
 
 
 def load_timings(browser: Browser, file: Path) -> dict[str, float]:
@@ -78,13 +84,16 @@ def main() -> None:
     parser.add_argument("tokenizer", type=Path)
     parser.add_argument("predictions", type=Path, help="answers in the reference's format")
     parser.add_argument("--loads", type=int, default=9, help="how often to load the page, each time in a new context")
+    parser.add_argument("--runs", type=int, default=1, help="show a study of this many runs, made from the answers")
     options = parser.parse_args()
 
     dataset = load_dataset(options.dataset)
     run = scored_run(dataset, options.tokenizer, options.predictions)
-    start = time.perf_counter()
-    html = render_html([run], dataset.find).encode()
-    print(f"{len(run.results)} items: {len(html) / 1e6:.2f} MB, written in {time.perf_counter() - start:.2f} s")
+    runs = study_of(run, options.runs) if options.runs > 1 else [run]
+    start = time.process_time()
+    html = render_html(runs, dataset.find).encode()
+    seconds = time.process_time() - start
+    print(f"{len(runs)} x {len(run.results)} items: {len(html) / 1e6:.2f} MB, written in {seconds:.2f} s of CPU time")
 
     with tempfile.TemporaryDirectory() as folder, chromium() as browser:
         file = Path(folder) / "report.html"

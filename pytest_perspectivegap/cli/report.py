@@ -6,7 +6,6 @@ from pathlib import Path
 from ..analysis.baseline import Baseline
 from ..analysis.gate import decide
 from ..analysis.summary import summarize
-from ..benchmark.types import Evaluation
 from ..errors import InputError
 from ..files import write_output
 from ..reports import wording
@@ -30,13 +29,9 @@ def run(options: Namespace) -> int:
     if baseline:
         _check_fits(baseline, options.baseline, subject)
         gate = decide(subject.run, baseline)
-    homes = {result.item.evaluation_id: scored.dataset for scored in runs for result in scored.run.results}
-
-    def find(evaluation_id: str) -> Evaluation:
-        return homes.get(evaluation_id, subject.dataset).find(evaluation_id)
-
+    finders = [scored.dataset.find for scored in runs]
     items = baseline.items if baseline else None
-    page = render_html([scored.run for scored in runs], find, labels=names, gate=gate, baseline=items)
+    page = render_html([scored.run for scored in runs], finders, labels=names, gate=gate, baseline=items)
     write_output(options.html, page)
     say(f"{names[-1]}: {wording.headline(summarize(subject.run))}", *([gate.line] if gate else []))
     say(f"Wrote {options.html}")

@@ -1,12 +1,17 @@
 """The data from which the page's script builds the list of items, and an item when it is opened."""
 
 import json
-from collections.abc import Callable, Mapping, Sequence
+import math
+from collections import defaultdict
+from collections.abc import Mapping, Sequence
+from contextlib import suppress
+from dataclasses import dataclass
 from functools import cache
 from typing import Any
 
 from markupsafe import Markup
 
+from ...analysis.gate import Gate
 from ...analysis.outcomes import Outcome
 from ...analysis.results import Result, Usage
 from ...benchmark.types import Evaluation
@@ -16,165 +21,228 @@ from ...scoring.types import RoleScore, without_reasoning
 from ...text import excerpt, plural, printable
 from .. import wording
 from . import names
-from .sides import Pairing, Side
-from .texts import TextStore
+from .comparisons import accepted_outcome, broken_rules
+from .overview import shown
+from .sides import BASELINE, Finder, Side
+from .texts import StoreFullError, TextStore
 
 Record = dict[str, Any]
 
-# Texts are cut at the first of these lengths that keeps the data within its share of the page.
-_TEXT_LIMITS = (100_000, 30_000, 15_000, 8_000, 4_000, 2_000)
-_BYTES_PER_ITEM = 10_000
-_LEAST_BUDGET = 440 * _BYTES_PER_ITEM
+# Texts are cut at the first of these lengths that keeps the data within its budget. If none does, answers are left out.
+_TEXT_LIMITS = (100_000, 30_000, 15_000, 8_000, 4_000, 2_000, 500)
+_BYTES_PER_RESULT = 10_000
+_LEAST_BYTES, _MOST_BYTES = 440 * _BYTES_PER_RESULT, 20_000_000
+_LEAST_FRAGMENT_LENGTH = _MOST_EVIDENCE_LENGTH = 2_000
+_LEAST_ERROR_LENGTH = 500
 _MOST_INVENTED_IDS = 10
 
 
-def item_data(subject: Side, pairings: Sequence[Pairing], find: Callable[[str], Evaluation]) -> Markup:
-    """JSON with no `<` in it, so that nothing can end the script element that holds it."""
+@dataclass(frozen=True)
+class ItemData:
+    """The items of all sides, ready to put in the page."""
 
-    @cache
-    def find_if_there(evaluation_id: str) -> Evaluation | None:
+    json: Markup
+    """It has no `<` in it, so that nothing can end the script element that holds it."""
+    text_limit: int
+    """The length at which answers are cut, or 0 if they are left out."""
+    cut_answers: int
+
+
+def item_data(
+    sides: Sequence[Side], gate: Gate | None, baseline: Mapping[str, Outcome] | None, changes: Mapping[str, str]
+) -> ItemData:
+    """`changes` says, by key, what changed for which role of the last run since the baseline."""
+    results = sum(len(side.run.results) for side in sides)
+    budget = min(max(_LEAST_BYTES, results * _BYTES_PER_RESULT), _MOST_BYTES)
+    evaluations, items = _Evaluations(), _items(sides, gate, changes)
+    for limit in _TEXT_LIMITS:
+        with suppress(StoreFullError):
+            data = _Builder(evaluations, limit, budget).build(items, sides, baseline)
+            if len(data.json.encode()) <= budget:
+                return data
+    return _Builder(evaluations, 0, math.inf).build(items, sides, baseline)
+
+
+class _Evaluations:
+    """Numbers the evaluations by content, since one id has other fragments in a run with more distractors."""
+
+    def __init__(self) -> None:
+        self.found: list[Evaluation] = []
+        self._places: dict[str, int] = {}
+        self.place = cache(self._place)
+
+    def _place(self, find: Finder, evaluation_id: str, digest: str) -> int | None:
+        """Return None if the data is gone or has changed, because a grid against other data would mislead."""
+        if digest in self._places:
+            return self._places[digest]
         try:
-            return find(evaluation_id)
+            evaluation = find(evaluation_id)
         except (InputError, LookupError):
             return None
-
-    budget = max(_LEAST_BUDGET, len(subject.results) * _BYTES_PER_ITEM)
-    for limit in _TEXT_LIMITS:
-        data = _Builder(find_if_there, limit).build(subject, pairings)
-        encoded = json.dumps(data, ensure_ascii=False, separators=(",", ":")).replace("<", "\\u003c")
-        if len(encoded.encode()) <= budget:
-            break
-    return Markup(encoded)
+        if digest not in ("", evaluation.digest):
+            return None
+        if evaluation.digest not in self._places:
+            self._places[evaluation.digest] = len(self.found)
+            self.found.append(evaluation)
+        return self._places[evaluation.digest]
 
 
 class _Builder:
-    def __init__(self, find: Callable[[str], Evaluation | None], limit: int) -> None:
-        self._find, self._limit, self._store = find, limit, TextStore()
+    def __init__(self, evaluations: _Evaluations, limit: int, most_bytes: float) -> None:
+        self._evaluations, self._limit, self._store = evaluations, limit, TextStore(most_bytes)
+        self._cut_answers = 0
 
-    def build(self, subject: Side, pairings: Sequence[Pairing]) -> Record:
-        evaluation_ids = dict.fromkeys(result.item.evaluation_id for result in subject.results)
-        places = {evaluation_id: place for place, evaluation_id in enumerate(evaluation_ids)}
-        return {
-            "names": {
-                "tasks": names.TASKS,
-                "changes": names.CHANGES,
-                "modes": {mode: names.failure_mode(mode) for mode in FAILURE_MODES},
-            },
-            "label": subject.label,
-            "evaluations": [self._evaluation(self._find(each)) for each in evaluation_ids],
-            "items": [self._item(result, places[result.item.evaluation_id]) for result in subject.results],
-            "others": [self._other(subject, pairing) for pairing in pairings],
+    def build(
+        self, items: Mapping[str, Record], sides: Sequence[Side], baseline: Mapping[str, Outcome] | None
+    ) -> ItemData:
+        modes = {mode: names.failure_mode(mode) for mode in FAILURE_MODES}
+        data = {
+            "names": {"tasks": names.TASKS, "modes": modes, "rules": names.RULES},
+            "items": list(items.values()),
+            "runs": [self._run(side, list(items)) for side in sides],
+            "baseline": None if baseline is None else self._baseline(baseline, sides[-1].find, list(items)),
+            "evaluations": [self._evaluation(each) for each in self._evaluations.found],
             **self._store.to_dict(),
         }
+        encoded = json.dumps(data, ensure_ascii=False, separators=(",", ":")).replace("<", "\\u003c")
+        return ItemData(Markup(encoded), self._limit, self._cut_answers)
 
-    def _text(self, text: str, limit: int | None = None) -> Record:
-        limit = limit or self._limit
-        cut = f"Cut for display: the first {limit:,} of {len(text):,} characters." if len(text) > limit else None
+    def _text(self, text: str, limit: int) -> Record:
+        cut = [limit, len(text)] if len(text) > limit else None
         return _present(text=self._store.add(text[:limit]), cut=cut)
 
-    def _evaluation(self, evaluation: Evaluation | None) -> Record | None:
-        if evaluation is None:
-            return None
-        key = evaluation.key
+    def _evaluation(self, evaluation: Evaluation) -> Record:
+        key, roles, limit = evaluation.key, evaluation.roles, max(self._limit, _LEAST_FRAGMENT_LENGTH)
         fragments = [
             _present(
                 id=excerpt(fragment.id),
                 distractor=fragment.id in key.distractor_ids or None,
-                neededBy=[place for place, role in enumerate(evaluation.roles) if fragment.id in key.needs[role]],
-                **self._text(fragment.text),
+                neverLeak=fragment.id in key.never_leak or None,
+                neededBy=[place for place, role in enumerate(roles) if fragment.id in key.needs[role]],
+                optionalFor=[place for place, role in enumerate(roles) if fragment.id in key.may_see.get(role, ())],
+                **self._text(fragment.text, limit),
             )
             for fragment in evaluation.fragments
         ]
-        roles = [excerpt(role, 200) for role in evaluation.roles]
-        return {"roles": roles, "fragments": fragments, "background": self._text(evaluation.background)}
+        background = self._text(evaluation.background, limit)
+        return {"roles": [excerpt(role, 200) for role in roles], "fragments": fragments, "background": background}
 
-    def _item(self, result: Result, evaluation_place: int) -> Record:
-        item = result.item
-        return _present(
-            key=printable(result.key),
-            name=printable(item.evaluation_id),
-            task=item.task,
-            topology=printable(item.topology or "(none)"),
-            roleCount=result.role_count or None,
-            repeat=item.repeat if item.repeat > 1 else None,
-            test=result.test and printable(result.test),
-            evaluation=evaluation_place,
-            answer=self._answer(result),
-        )
+    def _run(self, side: Side, keys: Sequence[str]) -> Record:
+        answers = {result.key: self._answer(side, result) for result in side.run.results}
+        return {"label": side.label, "answers": [answers.get(key) for key in keys]}
 
-    def _other(self, subject: Side, pairing: Pairing) -> Record:
-        """Its lists are in the order of the subject's items."""
-        other, keys = pairing.other, [result.key for result in subject.results]
-        results = {result.key: result for result in other.results}
+    def _baseline(self, baseline: Mapping[str, Outcome], find: Finder, keys: Sequence[str]) -> Record:
+        answers = [(outcome := accepted_outcome(baseline, key)) and self._accepted(outcome, find) for key in keys]
+        return {"label": BASELINE, "answers": answers}
 
-        def answer(key: str) -> Record | None:
-            if key in results:
-                return self._answer(results[key])
-            return self._kept_outcome(other.outcomes[key]) if key in other.outcomes else None
-
-        return {
-            "label": other.label,
-            "answers": list(map(answer, keys)),
-            "changes": [pairing.changes[key] for key in keys],
-            "regressions": [excerpt(pairing.regressions.get(key, ""), 1000) for key in keys],
-        }
-
-    def _answer(self, result: Result) -> Record:
-        score, response = result.score, result.response or ""
-        if score is None:
-            return {"outcome": "error", "error": self._text(result.error or "No cause was recorded.")}
-        scored = without_reasoning(response)
-        reasoning = response.removesuffix(scored)
-        marks = self._marks(result.item.evaluation_id, result.evaluation_digest, score.roles)
+    def _answer(self, side: Side, result: Result) -> Record:
+        place = self._evaluations.place(side.find, result.item.evaluation_id, result.evaluation_digest)
+        uncounted = result.key not in side.counted or None
+        if (score := result.score) is None:
+            cause = shown(result.error or "No cause was recorded.")
+            error = self._text(cause, max(self._limit, _LEAST_ERROR_LENGTH))
+            return _present(outcome="error", evaluation=place, uncounted=uncounted, error=error)
         return _present(
             outcome="pass" if score.passed else "miss",
+            evaluation=place,
+            uncounted=uncounted,
             status=None if result.status == "ok" else result.status,
-            missing=score.counts.fn,
-            leaked=score.counts.fp,
-            modes=result.failure_modes,
+            missing=score.counts.fn or None,
+            leaked=score.counts.fp or None,
+            modes=result.failure_modes or None,
             formatError=score.format_error and excerpt(score.format_error, 500),
-            notes=[excerpt(note, 500) for note in score.notes],
-            response=self._text(scored),
-            reasoning=self._text(reasoning, self._limit // 4) if reasoning else None,
-            usage=_usage(result),
-            explanation=self._text(result.explanation) if marks is None and result.explanation else None,
-            marks=marks,
+            notes=[excerpt(note, 500) for note in score.notes] or None,
+            marks=self._marks(place, score.roles),
+            **self._texts(result, side.run.provenance.scorer, has_grid=place is not None),
         )
 
-    def _kept_outcome(self, outcome: Outcome) -> Record:
+    def _texts(self, result: Result, scorer: str, *, has_grid: bool) -> Record:
+        if not self._limit:
+            return {}
+        response = result.response or ""
+        scored = without_reasoning(response)
+        reasoning = response.removesuffix(scored)
+        self._cut_answers += len(scored) > self._limit
+        return {
+            "response": self._text(scored, self._limit),
+            "reasoning": self._text(reasoning, self._limit // 4) if reasoning else None,
+            "usage": _usage(result),
+            "explanation": None if has_grid or not result.explanation else self._text(result.explanation, self._limit),
+        }
+
+    def _accepted(self, outcome: Outcome, find: Finder) -> Record:
+        place = self._evaluations.place(find, outcome.evaluation_id, outcome.data)
         roles = {
             role: RoleScore(tuple(outcome.missing.get(role, ())), tuple(outcome.leaked.get(role, ())))
             for role in (*outcome.missing, *outcome.leaked)
         }
         return _present(
             outcome="pass" if outcome.passed else "miss",
-            missing=outcome.counts.fn,
-            leaked=outcome.counts.fp,
-            marks=self._marks(outcome.evaluation_id, outcome.data, roles),
+            evaluation=place,
+            missing=outcome.counts.fn or None,
+            leaked=outcome.counts.fp or None,
+            marks=self._marks(place, roles),
         )
 
-    def _marks(self, evaluation_id: str, digest: str, roles: Mapping[str, RoleScore]) -> list[Record] | None:
-        """The grid's wrong cells. None if the answer was to other data, against which a grid would mislead."""
-        evaluation = self._find(evaluation_id)
-        if evaluation is None or digest not in ("", evaluation.digest):
+    def _marks(self, place: int | None, roles: Mapping[str, RoleScore]) -> list[list[object]] | None:
+        """List the grid's wrong cells as `[sign, role, fragment, evidence]`, which is short enough for a large study.
+
+        The evidence may be absent. Ids that no fragment has make one mark, with a phrase in place of the fragment.
+        """
+        if place is None:
             return None
-        places = {fragment.id: place for place, fragment in enumerate(evaluation.fragments)}
-        marks = []
+        evaluation = self._evaluations.found[place]
+        places = {fragment.id: number for number, fragment in enumerate(evaluation.fragments)}
+        marks: list[list[object]] = []
         for role, name in enumerate(evaluation.roles):
             found = roles.get(name, RoleScore())
-            for kind, fragment_ids in (("missing", found.missing), ("leaked", found.leaked)):
+            for sign, fragment_ids in (("-", found.missing), ("+", found.leaked)):
                 for each in filter(places.__contains__, fragment_ids):
-                    evidence = excerpt(found.evidence.get(each, ""), 300) or None
-                    marks.append(_present(kind=kind, role=role, fragment=places[each], evidence=evidence))
+                    marks.append([sign, role, places[each], *self._evidence(found.evidence.get(each))])
             if invented := [each for each in found.leaked if each not in places]:
-                marks.append({"kind": "leaked", "role": role, "invented": _invented(invented)})
+                marks.append(["+", role, _invented(invented)])
         return marks
+
+    def _evidence(self, evidence: str | None) -> list[int]:
+        limit = min(self._limit, _MOST_EVIDENCE_LENGTH)
+        if not (evidence and limit):
+            return []
+        return [self._store.add(evidence if len(evidence) <= limit else evidence[:limit] + "...")]
+
+
+def _items(sides: Sequence[Side], gate: Gate | None, changes: Mapping[str, str]) -> dict[str, Record]:
+    """Describe each item that any run has, by key, in the order of the last run."""
+    rules = defaultdict[str, list[str]](list)
+    for objection in broken_rules(gate):
+        for key in objection.keys:
+            rules[key].append(objection.rule)
+    items: dict[str, Record] = {}
+    for result in (result for side in reversed(sides) for result in side.run.results):
+        if (key := result.key) not in items:
+            found = gate and ("regressed" if key in gate.regressions else "rescored" if key in gate.rescored else None)
+            changed = excerpt(changes.get(key, ""), 1000) or None
+            items[key] = _item(result) | _present(rules=rules.get(key), gateFinding=found, roleChanges=changed)
+    return items
+
+
+def _item(result: Result) -> Record:
+    item = result.item
+    return _present(
+        key=printable(result.key),
+        id=printable(item.id),
+        name=printable(item.evaluation_id),
+        task=item.task,
+        topology=printable(item.topology or "(none)"),
+        roleCount=result.role_count or None,
+        repeat=item.repeat if item.repeat > 1 else None,
+        test=result.test and printable(result.test),
+    )
 
 
 def _invented(fragment_ids: Sequence[str]) -> str:
-    shown = ", ".join(f'"{excerpt(each, 20)}"' for each in fragment_ids[:_MOST_INVENTED_IDS])
+    listed = ", ".join(f'"{excerpt(each, 20)}"' for each in fragment_ids[:_MOST_INVENTED_IDS])
     rest = ", ..." if len(fragment_ids) > _MOST_INVENTED_IDS else ""
-    return f"{plural(len(fragment_ids), 'id')} that no fragment has: {shown}{rest}"
+    return f"{plural(len(fragment_ids), 'id')} that no fragment has: {listed}{rest}"
 
 
 def _usage(result: Result) -> str | None:

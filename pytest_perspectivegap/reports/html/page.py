@@ -2,64 +2,67 @@
 
 import base64
 import hashlib
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from functools import cache
 from pathlib import Path
 
 from jinja2 import Environment, FileSystemLoader, StrictUndefined
 from markupsafe import Markup
 
-from ...analysis.comparison import LEVEL
-from ...analysis.gate import Gate
+from ...analysis.gate import MEASURES, Gate, figure, p_value, unseen
 from ...analysis.outcomes import Outcome
 from ...analysis.results import Run
-from ...benchmark.types import Evaluation
 from ...scoring.failure_modes import FAILURE_MODES
 from ...text import excerpt, plural, printable
 from .. import wording
 from ..terminal import error_causes
-from . import names
-from .chart import chart
+from . import names, overview
+from .comparisons import broken_rules, changes_by_role, run_pairs
 from .items import item_data
-from .overview import provenance_facts, verdict
-from .sides import line_up, pair
+from .ranking import ranking
+from .sides import Finder, Links, line_up
+from .study import study
 
 _HERE = Path(__file__).parent
-_MOST_GATE_LINES = 50
+_SCRIPTS = ("common.js", "search.js", "item.js", "list.js", "navigation.js")
+_STYLES = ("page.css", "figures.css", "items.css")
 
 
 def render_html(
     runs: Sequence[Run],
-    find: Callable[[str], Evaluation],
+    find: Finder | Sequence[Finder],
     *,
     labels: Sequence[str] | None = None,
     gate: Gate | None = None,
     baseline: Mapping[str, Outcome] | None = None,
 ) -> str:
-    """The last run is the subject. It is set beside the baseline and the earlier runs."""
-    *others, subject = sides = line_up(runs, labels, baseline)
-    run, summary = runs[-1], subject.summary
-    assert summary is not None
-    pairings = [pair(other, subject) for other in others]
-    style, script = _inlined("page.css"), _inlined("common.js", "item.js", "list.js")
+    """Return the page of one run or several. The gate and the baseline belong to the last run.
+
+    `find` looks up the evaluations that were answered. Runs on different data need one for each run.
+    """
+    sides = line_up(runs, labels, find)
+    last = sides[-1]
+    changes = changes_by_role(last, gate, baseline)
+    style, script = _inlined(*_STYLES), _inlined(*_SCRIPTS)
     template = _environment().get_template("page.html")
     return template.render(
         policy=f"default-src 'none'; style-src {_hash(style)}; script-src {_hash(script)}; "
         "base-uri 'none'; form-action 'none'",
         style=Markup(style),
         script=Markup(script),
-        data=item_data(subject, pairings, find),
-        run=run,
-        summary=summary,
-        subject=subject,
+        data=item_data(sides, gate, baseline, changes),
+        gate=gate,
+        objections=broken_rules(gate),
+        changes=changes,
+        pairs=run_pairs(sides),
+        study=study(sides),
         sides=sides,
-        pairings=pairings,
-        significance_level=LEVEL,
-        verdict=verdict(run, summary, gate),
-        gate_lines=wording.gate_lines(gate, _MOST_GATE_LINES) if gate else [],
-        error_causes=error_causes(run),
-        facts=provenance_facts(run, summary),
-        chart=chart(sides),
+        last=last,
+        several=len(sides) > 1,
+        links=Links(sides),
+        verdict=overview.verdict(last.run, last.summary, gate),
+        agreement=overview.agreement(sides),
+        ranking=ranking(sides),
     )
 
 
@@ -85,6 +88,9 @@ def _environment() -> Environment:
         trim_blocks=True,
         lstrip_blocks=True,
     )
-    environment.globals.update(names=names, wording=wording, plural=plural, failure_modes=FAILURE_MODES)
+    environment.globals.update(names=names, overview=overview, wording=wording, plural=plural)
+    environment.globals.update(failure_modes=FAILURE_MODES, error_causes=error_causes)
+    environment.globals.update(measures=MEASURES, figure=figure, p_value=p_value, unseen=unseen)
     environment.filters.update(excerpt=excerpt, printable=printable, percent="{:.1%}".format, count="{:,}".format)
+    environment.filters.update(shown=overview.shown)
     return environment

@@ -1,87 +1,75 @@
-"""The runs and the baseline that a page sets side by side, and how each item changed between two of them."""
+"""The runs and the baseline that a page shows side by side."""
 
 from collections import Counter
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from functools import cached_property
+from urllib.parse import urlencode
 
-from ...analysis.comparison import Comparison, compare
-from ...analysis.outcomes import Outcome, outcomes, regression
-from ...analysis.results import Result, Run
+from ...analysis.outcomes import Outcome, outcomes
+from ...analysis.results import Run
 from ...analysis.summary import Summary, summarize
-from ...text import excerpt, plural
+from ...benchmark.types import Evaluation
+from ...text import excerpt, printable
+
+Finder = Callable[[str], Evaluation]
+"""Returns the evaluation that has an id, as `Dataset.find` does."""
+
+BASELINE = "Baseline"
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Side:
+    """One run of the page. Its label is unique, since the page's address names runs by label."""
+
     label: str
-    outcomes: Mapping[str, Outcome]
-    run: Run | None = None
-    summary: Summary | None = None
-    """A baseline has neither a run nor a summary."""
+    run: Run
+    find: Finder
 
-    @property
-    def results(self) -> Sequence[Result]:
-        return self.run.results if self.run else ()
+    @cached_property
+    def summary(self) -> Summary:
+        return summarize(self.run)
 
+    @cached_property
+    def outcomes(self) -> dict[str, Outcome]:
+        return outcomes(self.run.results)
 
-@dataclass(frozen=True)
-class Pairing:
-    """The subject against one other side."""
-
-    other: Side
-    comparison: Comparison | None
-    changes: Mapping[str, str]
-    """For each of the subject's items, a key of `names.CHANGES`."""
-    regressions: Mapping[str, str]
-    cautions: Sequence[str]
-
-    def items(self, change: str) -> list[str]:
-        return [key for key, each in self.changes.items() if each == change]
+    @cached_property
+    def counted(self) -> set[str]:
+        """The keys of the results that the summary's rates count."""
+        return {result.key for result in self.run.headline_results if result.score}
 
 
-def line_up(runs: Sequence[Run], labels: Sequence[str] | None, baseline: Mapping[str, Outcome] | None) -> list[Side]:
-    """The baseline first and the subject last."""
+def line_up(runs: Sequence[Run], labels: Sequence[str] | None, find: Finder | Sequence[Finder]) -> list[Side]:
     if not runs:
         raise ValueError("a page needs at least one run")
-    given = [excerpt(label, 120) for label in labels or map(_default_label, runs)]
-    uses = Counter(given)
+    given = [excerpt(label, 200) for label in labels or map(_default_label, runs)]
+    uses = Counter([BASELINE, *given])
     distinct = [f"{label} (run {place})" if uses[label] > 1 else label for place, label in enumerate(given, 1)]
-    sides = [Side(label, outcomes(run.results), run, summarize(run)) for label, run in zip(distinct, runs, strict=True)]
-    return sides if baseline is None else [Side("Baseline", baseline), *sides]
+    finders = [find] * len(runs) if callable(find) else find
+    return [Side(*each) for each in zip(distinct, runs, finders, strict=True)]
 
 
 def _default_label(run: Run) -> str:
-    return " with ".join(filter(None, (run.provenance.model, run.provenance.generator))) or "This run"
+    provenance = run.provenance
+    return provenance.label or " with ".join(filter(None, (provenance.model, provenance.generator))) or "This run"
 
 
-def pair(other: Side, subject: Side) -> Pairing:
-    before, after = other.outcomes, subject.outcomes
-    shared = [key for key in after if key in before]
-    # Only a baseline is an earlier state of the same code. Another run may well be another model's.
-    regressions = {} if other.run else {key: why for key in shared if (why := regression(before[key], after[key]))}
-    changes = {
-        result.key: "regressed" if result.key in regressions else _change(before.get(result.key), after.get(result.key))
-        for result in subject.results
-    }
-    return Pairing(other, compare(before, after), changes, regressions, _cautions(other, subject, shared))
+class Links:
+    """Makes the addresses that lead into the list of items. The page's script reads them in `viewOf`."""
 
+    def __init__(self, sides: Sequence[Side]) -> None:
+        self._last = sides[-1]
+        self._listed = len({result.key for side in sides for result in side.run.results})
 
-def _change(before: Outcome | None, after: Outcome | None) -> str:
-    if before is None or after is None:
-        return "unpaired"
-    if before.passed != after.passed:
-        return "gained" if after.passed else "lost"
-    more_mistakes = after.counts.fp + after.counts.fn - before.counts.fp - before.counts.fn
-    return "worse" if more_mistakes > 0 else "better" if more_mistakes < 0 else "same"
+    def items(self, side: Side, **filters: object) -> str:
+        """Show one run's items, narrowed by the filters that have a value."""
+        parts = {"run": None if side is self._last else side.label, **filters, "section": "items"}
+        return "#" + urlencode({name: printable(str(value)) for name, value in parts.items() if value})
 
+    def figure(self, side: Side, **filters: object) -> str:
+        """Show exactly the items behind a figure of the summary, which counts no error and no answer twice."""
+        return self.items(side, **filters, counted="yes" if len(side.counted) < self._listed else None)
 
-def _cautions(other: Side, subject: Side, shared: Sequence[str]) -> list[str]:
-    cautions = []
-    if other.run and subject.run and other.run.provenance.scorer != subject.run.provenance.scorer:
-        cautions.append("The two runs had different scorers, so a change may be the scorer's.")
-    if differing := sum(other.outcomes[key].data != subject.outcomes[key].data for key in shared):
-        cautions.append(f"The text, key or distractors differ in {plural(differing, 'paired item')}.")
-    for side in (other, subject):
-        if shared and (alone := len(side.outcomes) - len(shared)):
-            cautions.append(f"Left out of the pairing: {plural(alone, 'item')} answered only in {side.label}.")
-    return cautions
+    def item(self, key: str) -> str:
+        return "#" + urlencode({"item": printable(key)})

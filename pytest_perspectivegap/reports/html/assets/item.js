@@ -1,166 +1,224 @@
-// One item, built when it is opened: its grid, its findings, the answer and the fragments.
+// One item, built when it is opened: for each side its grid, findings and answer, and then the fragments.
 
 const CELLS = {
-  right: ["✓", "right"],
+  right: ["✓", "needed and given"],
   missing: ["−", "missing"],
   leaked: ["+", "leaked"],
-  withheld: ["·", "not needed, not given"],
+  withheld: ["·", "rightly left out"],
+  optional: ["○", "allowed, not needed"],
 };
+const STATUS_MEANINGS = {
+  truncated: "the answer was cut off at the output limit.",
+  refused: "the model declined to answer.",
+};
+const MARK_KINDS = { "-": "missing", "+": "leaked" };
 
 const MOST_LEVEL_HEADS = 4; // With more roles, their names are turned so that every column stays in view.
 
-const heading = (text) => element("h3", {}, text);
+const heading = (...children) => element("h3", {}, ...children);
 const aside = (...children) => element("p", { className: "aside" }, ...children);
-const distractorTag = (fragment) => fragment.distractor && span("tag", "distractor");
+const remark = (kind, text) => element("p", { className: "remark" }, element("b", {}, `${kind}: `), text);
+const column = (className, ...children) => element("div", { className }, ...children);
+const folded = (title, ...children) => element("details", {}, element("summary", {}, title), ...children);
+const sideNames = (group) => group.map((side) => span("side-name", isolated(nameOf(side))));
+
+const tagsOf = (fragment) => [
+  fragment.distractor && element("span", { className: "tag", title: "No role needs this fragment." }, "distractor"),
+  fragment.neverLeak && element("span", { className: "tag bad", title: "One new leak fails the gate." }, "never leak"),
+];
+
+function groupBy(members, keyOf) {
+  const groups = new Map();
+  for (const member of members) groups.set(keyOf(member), [...(groups.get(keyOf(member)) ?? []), member]);
+  return [...groups.values()];
+}
 
 function passage(stored, className = "") {
-  const text = textOf(stored);
+  const text = textOf(stored.text);
+  const [shown, whole] = stored.cut?.map(count) ?? [];
   return [
-    stored.cut && element("p", { className: "aside cut" }, stored.cut),
+    stored.cut && element("p", { className: "aside cut" }, `Cut for display: the first ${shown} of ${whole} characters.`),
     text.trim() ? element("pre", { className }, text.replace(/^\n+/, "")) : aside("Empty."),
   ];
 }
 
-function cellKind(answer, evaluation, role, fragment) {
-  const mark = answer.marks.find((each) => each.role === role && each.fragment === fragment);
-  return mark?.kind ?? (evaluation.fragments[fragment].neededBy.includes(role) ? "right" : "withheld");
+function cellKind(answer, role, place) {
+  const mark = answer.marks.find(([, itsRole, itsPlace]) => itsRole === role && itsPlace === place);
+  const { neededBy, optionalFor } = data.evaluations[answer.evaluation].fragments[place];
+  if (mark) return MARK_KINDS[mark[0]];
+  return neededBy.includes(role) ? "right" : optionalFor.includes(role) ? "optional" : "withheld";
 }
 
 function cellSign(kind) {
   return element("span", { className: `cell ${kind}`, ariaHidden: "true" }, CELLS[kind][0]);
 }
 
-function revealFragment(place) {
-  const details = byId(`fragment-${place}`);
+function revealFragment(evaluation, place) {
+  const details = byId(`fragment-${evaluation}-${place}`);
   details.open = true;
   details.firstChild.focus();
   details.scrollIntoView({ block: "nearest" });
 }
 
-function grid(answer, evaluation, earlier) {
-  const comparable = Boolean(earlier?.marks);
-  const rows = evaluation.fragments.map((fragment, place) => {
+// Cells that differ from the answer of the `reference` side are outlined.
+function grid(item, answer, reference) {
+  const { roles, fragments } = data.evaluations[answer.evaluation];
+  const theirs = reference?.answers[item.place];
+  const comparable = theirs?.marks && theirs.evaluation === answer.evaluation;
+  const rows = fragments.map((fragment, place) => {
     const name = element(
       "button",
-      { type: "button", className: "fragment-name", onclick: () => revealFragment(place) },
+      { type: "button", className: "fragment-name", onclick: () => revealFragment(answer.evaluation, place) },
       span("id", fragment.id),
-      distractorTag(fragment),
-      span("opening", opening(fragment, 90)),
+      tagsOf(fragment),
+      span("opening", opening(textOf(fragment.text), 90)),
     );
-    const cells = evaluation.roles.map((roleName, role) => {
-      const kind = cellKind(answer, evaluation, role, place);
-      const changed = comparable && cellKind(earlier, evaluation, role, place) !== kind;
-      const meaning = CELLS[kind][1] + (changed ? ", changed" : "");
-      const properties = { className: changed ? "changed" : "", title: `${roleName}, ${fragment.id}: ${meaning}` };
+    const cells = roles.map((roleName, role) => {
+      const kind = cellKind(answer, role, place);
+      const differs = comparable && cellKind(theirs, role, place) !== kind;
+      const meaning = CELLS[kind][1] + (differs ? ", differs" : "");
+      const properties = { className: differs ? "differs" : "", title: `${roleName}, ${fragment.id}: ${meaning}` };
       return element("td", properties, cellSign(kind), span("unseen", meaning));
     });
     return element("tr", {}, element("th", { scope: "row" }, name), cells);
   });
-  const heads = ["Fragment", ...evaluation.roles].map((name) => element("th", { scope: "col" }, isolated(name)));
+  const heads = ["Fragment", ...roles].map((name) => element("th", { scope: "col" }, isolated(name)));
   const table = element(
     "table",
-    { className: evaluation.roles.length > MOST_LEVEL_HEADS ? "grid crowded" : "grid" },
+    { className: roles.length > MOST_LEVEL_HEADS ? "grid crowded" : "grid" },
     element("thead", {}, element("tr", {}, heads)),
     element("tbody", {}, rows),
   );
-  const legend = Object.entries(CELLS).map(([kind, [, meaning]]) => span("", cellSign(kind), meaning));
-  if (comparable) legend.push(span("changed", span("cell"), "changed"));
+  const kinds = Object.keys(CELLS).filter((kind) => table.querySelector(`.cell.${kind}`));
+  const legend = [
+    kinds.map((kind) => span("", cellSign(kind), CELLS[kind][1])),
+    table.querySelector(".differs") && span("differs", span("cell"), span("", "differs from ", isolated(nameOf(reference)))),
+  ];
   return [element("div", { className: "scroll" }, table), element("p", { className: "legend" }, legend)];
 }
 
-function finding(mark, evaluation) {
-  const role = element("b", {}, isolated(evaluation.roles[mark.role]));
-  const fragment = evaluation.fragments[mark.fragment];
-  const what = fragment ? [span("id", fragment.id), " ", distractorTag(fragment)] : [mark.invented];
-  const verb = mark.kind === "missing" ? " lacks " : " was given ";
-  const evidence = mark.evidence && small(isolated(mark.evidence));
-  return element("li", {}, cellSign(mark.kind), span("", role, verb, what, evidence));
+function findings(answer) {
+  const { roles, fragments } = data.evaluations[answer.evaluation];
+  // The grid already shows the marks that have neither evidence nor made-up ids.
+  const telling = answer.marks.filter(([, , place, evidence]) => evidence !== undefined || !fragments[place]);
+  const entries = telling.map(([sign, role, place, evidence]) => {
+    const fragment = fragments[place];
+    const sentence = [
+      element("b", {}, isolated(roles[role])),
+      sign === "-" ? " lacks " : " was given ",
+      fragment ? [span("id", fragment.id), tagsOf(fragment)] : place,
+    ];
+    const proof = evidence !== undefined && element("small", { className: "evidence" }, textOf(evidence));
+    return element("li", {}, cellSign(MARK_KINDS[sign]), span("", sentence, proof));
+  });
+  return entries.length > 0 && element("ul", { className: "findings" }, entries);
 }
 
-function scoring(answer, evaluation, earlier) {
-  if (answer.outcome === "error") return passage(answer.error, "log");
+function scoring(item, answer, reference) {
+  if (answer.error) return passage(answer.error, "log");
+  if (answer.marks) return grid(item, answer, reference);
+  return aside("There is no grid, because the scenario has changed or gone since this answer was scored.");
+}
+
+// What belongs to one answer, even where another side's has the same grid.
+function answerDetails(answer) {
   const remarks = [
-    answer.formatError && element("p", { className: "remark" }, element("b", {}, "Format: "), answer.formatError),
-    ...(answer.notes ?? []).map((note) => element("p", { className: "remark" }, element("b", {}, "Note: "), note)),
+    answer.status && remark(STATUSES[answer.status], STATUS_MEANINGS[answer.status]),
+    answer.formatError && remark("Format", answer.formatError),
+    (answer.notes ?? []).map((note) => remark("Note", note)),
   ];
-  if (!answer.marks) {
-    const why = aside("No grid: the data at hand does not hold the evaluation as it was when this answer was scored.");
-    return [...remarks, why, ...(answer.explanation ? passage(answer.explanation, "log") : [])];
-  }
-  // The grid already says the rest.
-  const telling = answer.marks.filter((mark) => mark.evidence || mark.invented);
-  const findings = element("ul", { className: "findings" }, telling.map((mark) => finding(mark, evaluation)));
-  return [...remarks, ...grid(answer, evaluation, earlier), telling.length > 0 && findings];
+  return [remarks, answer.marks && findings(answer), answer.explanation && passage(answer.explanation, "log")];
 }
 
-function verdictLine(answer) {
-  const detail = joined([mistakesOf(answer), modesOf(answer).join(", ")]);
-  return element("p", { className: "item-verdict" }, outcomeBadge(answer), span("quiet", detail));
+function answerText(answer) {
+  if (!answer.response) return aside("The answer's text is left out, to keep this page small enough to open.");
+  const reasoning = answer.reasoning && folded("Reasoning, which is not scored", passage(answer.reasoning, "log"));
+  return [answer.usage && aside(answer.usage), reasoning, passage(answer.response, "answer")];
 }
 
-function response(answer) {
-  if (!answer.response) return answer.outcome === "error" ? [] : [aside("A baseline keeps no answers.")];
-  const reasoning =
-    answer.reasoning &&
-    element("details", {}, element("summary", {}, "Reasoning, which is not scored"), passage(answer.reasoning, "log"));
-  return [heading("Answer"), answer.usage && aside(answer.usage), reasoning, ...passage(answer.response, "answer")];
+function responses(item, group) {
+  const answerOf = (side) => side.answers[item.place];
+  const answering = group.filter((side) => side !== baseline && isScored(answerOf(side)));
+  const [first, ...others] = groupBy(answering, (side) => answerOf(side).response?.text);
+  if (!first) return group.includes(baseline) && aside("A baseline keeps scores, but not the answers' text.");
+  const title = (same) => (others.length ? ["Answer of ", sideNames(same)] : "Answer");
+  return [
+    heading(title(first)),
+    answerText(answerOf(first[0])),
+    others.map((same) => folded(title(same), answerDetails(answerOf(same[0])), answerText(answerOf(same[0])))),
+  ];
 }
 
-function fragmentTexts(evaluation, answer) {
-  if (!evaluation) return [];
-  const entries = evaluation.fragments.map((fragment, place) => {
-    const owners = fragment.neededBy.map((role) => evaluation.roles[role]).join(", ");
-    const kinds = new Set((answer.marks ?? []).filter((mark) => mark.fragment === place).map((mark) => mark.kind));
+function card(item, group, reference) {
+  const answer = group[0].answers[item.place];
+  const detail = joined([mistakesOf({ missing: answer.missing, leaked: answer.leaked }), modesOf(answer).join(", ")]);
+  const verdict = element("p", { className: "item-verdict" }, outcomeBadge(answer), span("quiet", detail));
+  return column(
+    "card",
+    column("card-head", sides.length > 1 && heading(sideNames(group)), verdict),
+    column("scoring", scoring(item, answer, reference), answerDetails(answer)),
+    column("response", responses(item, group)),
+  );
+}
+
+// `group` holds the sides that were asked with these fragments. The first side's mistakes are unfolded.
+function fragmentTexts(item, group, isOnlyGroup) {
+  const answer = group[0].answers[item.place];
+  const { roles, fragments, background } = data.evaluations[answer.evaluation];
+  const named = (places) => places.map((role) => roles[role]).join(", ");
+  const entries = fragments.map((fragment, place) => {
+    const signs = new Set((answer.marks ?? []).filter((mark) => mark[2] === place).map(([sign]) => sign));
+    const readers = [
+      `needed by ${named(fragment.neededBy) || "no role"}`,
+      fragment.optionalFor.length && `allowed for ${named(fragment.optionalFor)}`,
+    ];
     const summary = element(
       "summary",
       {},
       span("id", fragment.id),
-      distractorTag(fragment),
-      [...kinds].map((kind) => span(`tag ${kind}`, kind)),
-      span("quiet", owners ? `for ${owners}` : "for no role"),
+      tagsOf(fragment),
+      [...signs].map((sign) => span(`tag ${MARK_KINDS[sign]}`, MARK_KINDS[sign])),
+      span("quiet", joined(readers)),
     );
-    return element("details", { id: `fragment-${place}`, open: kinds.size > 0 }, summary, passage(fragment));
+    const properties = { id: `fragment-${answer.evaluation}-${place}`, open: signs.size > 0 };
+    return element("details", properties, summary, passage(fragment));
   });
-  const background = element("details", {}, element("summary", {}, "Background"), passage(evaluation.background));
-  return [heading("Fragments"), element("div", { className: "fragments" }, entries, background)];
+  const title = heading(isOnlyGroup ? "Fragments" : ["Fragments of ", sideNames(group)]);
+  return [title, column("fragments", entries, folded("Background", passage(background)))];
 }
 
-const column = (className, ...children) => element("div", { className }, ...children);
-
-function alone(answer, evaluation) {
-  return column(
-    "alone",
-    column("scoring", verdictLine(answer), scoring(answer, evaluation)),
-    column("response", response(answer)),
-    column("sources", fragmentTexts(evaluation, answer)),
-  );
+// Sides that were scored alike share one card, and so one grid.
+function scoringKey(answer) {
+  const { outcome, evaluation, missing, leaked, error } = answer;
+  return JSON.stringify([outcome, evaluation, wrongCells(answer), missing, leaked, error?.text]);
 }
 
-function sideBySide(item, evaluation, other) {
-  const earlier = other.answers[item.place];
-  const side = (label, answer, against) =>
-    column(
-      "side",
-      column("scoring", heading(isolated(label)), verdictLine(answer), scoring(answer, evaluation, against)),
-      column("response", response(answer)),
-    );
-  const why = other.regressions[item.place];
-  return column(
-    "",
-    element("p", { className: "item-verdict" }, changeBadge(other.changes[item.place]), why && span("", why)),
-    column("sides", side(other.label, earlier), side(data.label, item.answer, earlier)),
-    fragmentTexts(evaluation, item.answer),
-  );
-}
+function fillItem(item, run, other) {
+  const answerOf = (side) => side.answers[item.place];
+  const ordered = [...new Set([run, other, ...sides])].filter(Boolean);
+  const [present, absent] = [ordered.filter(answerOf), ordered.filter((side) => !answerOf(side))];
+  const groups = groupBy(present, (side) => scoringKey(answerOf(side)));
+  const cards = groups.map((group, place) => card(item, group, place ? present[0] : other));
+  const withData = present.filter((side) => answerOf(side).evaluation !== undefined);
+  const sources = groupBy(withData, (side) => answerOf(side).evaluation);
+  const change = baseline && changeOf(item, run, baseline);
+  const why = roleChangesOf(item, run);
 
-function fillItem(item, other) {
-  const evaluation = data.evaluations[item.evaluation];
   byId("item-title").textContent = item.key;
   byId("item-facts").textContent = joined([
     data.names.tasks[item.task],
     item.topology !== "(none)" && item.topology,
     item.roleCount && plural(item.roleCount, "role"),
   ]);
-  const body = other?.answers[item.place] ? sideBySide(item, evaluation, other) : alone(item.answer, evaluation);
+  const body = column(
+    cards.length > 1 ? "several" : "single",
+    column(
+      "preface",
+      (change || why) && element("p", { className: "item-verdict" }, change && changeBadge(change), why),
+      absent.length > 0 && aside("This item is not in: ", sideNames(absent)),
+    ),
+    column("cards", cards),
+    column("sources", sources.map((group) => fragmentTexts(item, group, sources.length === 1))),
+  );
   byId("item-body").replaceChildren(body);
 }

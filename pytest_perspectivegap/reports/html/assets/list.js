@@ -1,187 +1,157 @@
-// The list of items: filters, search, and moving from the list into an item and on to the next.
+// The list of items and its filters. `view` is what the address asks for: see `viewOf` in navigation.js.
 
-const FIRST_ROWS = 50;
+const FIRST_ROWS = 10;
 const MORE_ROWS = 500;
-const CHANGE_ORDER = Object.keys(data.names.changes);
+const MOST_RUN_COLUMNS = 4; // With more runs, each gets a small mark instead of a column.
 
 const form = byId("filters");
 const fields = form.elements;
-const dialog = byId("item");
 const rows = byId("list").tBodies[0];
-const items = data.items.map((item, place) => ({ ...item, place }));
-let matching = items;
-let opened = null;
+const hasColumns = runs.length <= MOST_RUN_COLUMNS;
 
-const otherSide = () => data.others[Number(fields.other.value)];
+function agreementOf(item) {
+  const outcomes = runs.map((run) => run.answers[item.place]).filter(isScored).map((answer) => answer.outcome);
+  if (new Set(outcomes).size > 1) return "disagree";
+  return outcomes.length === runs.length ? outcomes[0] : "partial";
+}
 
 // For each filter: the values that an item has, and the names of the values in the order of the menu.
-const FACETS = {
-  change: { of: (item) => [otherSide()?.changes[item.place]], names: data.names.changes },
-  outcome: {
-    of: ({ answer }) => [answer.outcome, answer.status, answer.notes?.length && "noted"],
-    names: { ...OUTCOMES, truncated: "Truncated", refused: "Refused", noted: "With a scorer's note" },
-  },
-  task: { of: (item) => [item.task], names: data.names.tasks },
-  topology: { of: (item) => [item.topology] },
-  roles: { of: (item) => [item.roleCount && String(item.roleCount)] },
-  mode: { of: (item) => item.answer.modes ?? [], names: data.names.modes },
-};
+function facetsOf({ run, other }) {
+  const answerOf = (item) => run.answers[item.place];
+  return {
+    agreement: {
+      of: (item) => [runs.length > 1 && agreementOf(item)],
+      names: { disagree: "Runs disagree", pass: "All pass", miss: "All miss", partial: "Some have no answer" },
+    },
+    rule: { of: (item) => item.rules ?? [], names: data.names.rules },
+    change: {
+      of: (item) => [other && changeOf(item, run, other)],
+      names: other === baseline ? CHANGES_SINCE_BASELINE : DIFFERENCES_BETWEEN_RUNS,
+    },
+    outcome: {
+      of: (item) => [answerOf(item)?.outcome, answerOf(item)?.status, answerOf(item)?.notes && "noted"],
+      names: { ...OUTCOMES, ...STATUSES, noted: "With a scorer's note" },
+    },
+    task: { of: (item) => [item.task], names: data.names.tasks },
+    topology: { of: (item) => [item.topology] },
+    roles: { of: (item) => [String(item.roleCount ?? data.evaluations[answerOf(item)?.evaluation]?.roles.length ?? "")] },
+    mode: { of: (item) => answerOf(item)?.modes ?? [], names: data.names.modes },
+    counted: {
+      of: (item) => [answerOf(item) && !answerOf(item).uncounted ? "yes" : "no"],
+      names: { yes: "Yes", no: "No" },
+    },
+  };
+}
+const FILTERS = ["search", ...Object.keys(facetsOf({}))];
 
-function fillMenu(name) {
-  const { of, names } = FACETS[name];
+// A value that the address asks for is offered even if no item has it, so that an empty list shows its cause.
+function fillMenu(name, { of, names }, chosen) {
   const present = new Set(items.flatMap(of).filter(Boolean));
   const values = names
     ? Object.keys(names).filter((value) => present.has(value))
     : [...present].sort(new Intl.Collator("en", { numeric: true }).compare);
-  const options = values.map((value) => new Option(names ? names[value] : value, value));
+  const nameOfValue = (value) => (names && Object.hasOwn(names, value) ? names[value] : value);
+  const options = [...new Set([...values, chosen])].filter(Boolean).map((value) => new Option(nameOfValue(value), value));
   fields[name].replaceChildren(new Option("All", ""), ...options);
-  fields[name].parentNode.hidden = !values.some((value) => items.some((item) => !of(item).includes(value)));
+  fields[name].value = chosen;
+  fields[name].classList.toggle("chosen", Boolean(chosen));
+  const narrows = values.some((value) => items.some((item) => !of(item).includes(value)));
+  fields[name].parentNode.hidden = !narrows && !chosen && document.activeElement !== fields[name];
 }
 
-function searchedText(item) {
-  const { answer } = item;
-  const evaluation = data.evaluations[item.evaluation];
-  const stored = [answer.response, answer.error, ...(evaluation?.fragments ?? [])].filter(Boolean);
-  const short = [item.key, item.topology, answer.formatError, answer.notes, modesOf(answer), evaluation?.roles];
-  return [...short.flat(), ...stored.map(textOf)].join("\n").toLowerCase();
+function fillForm(view) {
+  for (const [name, facet] of Object.entries(facetsOf(view))) fillMenu(name, facet, view.filters[name]);
+  if (fields.search.value !== view.filters.search) fields.search.value = view.filters.search;
+  const others = sides.filter((side) => side !== view.run);
+  fields.against.replaceChildren(...others.map((side) => new Option(side.label, side.label)));
+  fields.against.value = view.other?.label;
+  fields.against.parentNode.hidden = others.length < 2;
 }
 
-function isMatch(item, words) {
-  const chosen = ([name, { of }]) => !fields[name].value || of(item).includes(fields[name].value);
-  const found = (word) => (item.searched ??= searchedText(item)).includes(word);
-  return Object.entries(FACETS).every(chosen) && words.every(found);
+// What needs attention comes first.
+function rankOf(item, { run, other }) {
+  const outcome = ["error", "miss", "pass", undefined].indexOf(run.answers[item.place]?.outcome);
+  if (other && other === baseline) {
+    return (outcome ? 10 : 0) * (1 + Object.keys(CHANGES_SINCE_BASELINE).indexOf(changeOf(item, run, other))) + outcome;
+  }
+  return (runs.length > 1 && agreementOf(item) !== "disagree" ? 10 : 0) + outcome;
 }
 
-const addressOf = (item) =>
-  `#${new URLSearchParams({ item: item.key, ...(otherSide() && { other: fields.other.value }) })}`;
+function matchingItems(view) {
+  const chosen = Object.entries(facetsOf(view)).filter(([name]) => view.filters[name]);
+  const isChosen = (item) => chosen.every(([name, { of }]) => of(item).includes(view.filters[name]));
+  const ranked = items.filter(isChosen).filter(searchTest(view.filters.search)).map((item) => [rankOf(item, view), item]);
+  return ranked.sort(([first], [second]) => first - second).map(([, item]) => item);
+}
 
-function row(item) {
-  const { answer } = item;
-  const change = otherSide()?.changes[item.place];
-  const origin = joined([item.topology !== "(none)" && item.topology, item.repeat && `repeat ${item.repeat}`, item.test]);
-  const link = element("a", { className: "id", href: addressOf(item) }, item.name);
-  const causes = answer.error ? opening(answer.error, 160) : modesOf(answer).join(", ");
+const columnsOf = ({ run }) => [run, ...sides.filter((side) => side !== run && (hasColumns || side === baseline))];
+
+function runMarks(item) {
+  const answers = runs.map((run) => run.answers[item.place]);
+  const marks = answers.map((answer, place) => {
+    const title = `${runs[place].label}: ${outcomeName(answer)}`;
+    return element("span", { className: `mark ${answer?.outcome ?? "absent"}`, title, role: "img", ariaLabel: title });
+  });
+  const passes = answers.filter((answer) => answer?.outcome === "pass").length;
+  return element("td", { className: "marks" }, marks, small(`${passes} of ${runs.length} runs pass`));
+}
+
+// An error's first line names its kind, and a traceback's last line gives the reason.
+function causeOf(error) {
+  const lines = textOf(error.text).trim().split("\n");
+  return opening(lines.some((line) => line.startsWith("Traceback")) && !error.cut ? lines.at(-1) : lines.join(" "), 160);
+}
+
+function row(item, view) {
+  const answer = view.run.answers[item.place];
+  const origin = [data.names.tasks[item.task], item.topology !== "(none)" && item.topology];
+  const link = element("a", { className: "id", href: addressOf({ ...view, key: item.key }) }, item.name);
+  const results = columnsOf(view).map((side) => {
+    const theirs = side.answers[item.place];
+    const name = sides.length > 1 && span("column-name", isolated(nameOf(side)));
+    const detail = runs.length > 1 && small(theirs?.error ? causeOf(theirs.error) : mistakesOf(theirs));
+    return element("td", { className: "result" }, name, outcomeBadge(theirs, side), detail);
+  });
+  const change = baseline && changeOf(item, view.run, baseline);
+  const causes = answer?.error ? causeOf(answer.error) : roleChangesOf(item, view.run) || modesOf(answer).join(", ");
   return element(
     "tr",
     { onclick: (event) => event.target !== link && getSelection().isCollapsed && link.click() },
-    element("th", { scope: "row" }, link, small(origin)),
-    element("td", {}, data.names.tasks[item.task]),
-    element("td", {}, outcomeBadge(answer)),
-    change && element("td", {}, changeBadge(change)),
-    element("td", {}, mistakesOf(answer), small(joined([causes, answer.notes?.length && "Has a scorer's note"]))),
+    element("th", { scope: "row" }, link, small(joined([...origin, item.repeat && `repeat ${item.repeat}`, item.test]))),
+    results,
+    !hasColumns && runMarks(item),
+    change && element("td", {}, changeBadge(change), runs.length > 1 && small(roleChangesOf(item, view.run))),
+    runs.length === 1 &&
+      element("td", { className: "causes" }, mistakesOf(answer), small(joined([causes, answer.notes && "Scorer's note"]))),
   );
 }
 
-function showRows(total) {
-  for (const item of matching.slice(rows.children.length, total)) rows.append(row(item));
+function fillHead(view) {
+  const head = (className, name) => element("th", { scope: "col", className }, isolated(name));
+  const heads = [
+    head("", "Item"),
+    columnsOf(view).map((side) => head(runs.length > 1 ? "run" : "result", sides.length > 1 ? nameOf(side) : "Result")),
+    !hasColumns && head("marks", "Every run, in the order of the table of runs"),
+    baseline && head("since", "Change"),
+    runs.length === 1 && head("causes", "What went wrong"),
+  ];
+  byId("list").tHead.replaceChildren(element("tr", {}, heads));
+}
+
+function showRows(matching, view, total) {
+  for (const item of matching.slice(rows.children.length, total)) rows.append(row(item, view));
   const rest = matching.length - rows.children.length;
   byId("more").hidden = rest === 0;
   byId("more").textContent = rest > MORE_ROWS ? `Show ${MORE_ROWS} more` : `Show the other ${count(rest)}`;
 }
 
-function refresh() {
-  const words = fields.search.value.toLowerCase().split(/\s+/).filter(Boolean);
-  const changes = otherSide()?.changes;
-  matching = items.filter((item) => isMatch(item, words));
-  if (changes) matching.sort((a, b) => CHANGE_ORDER.indexOf(changes[a.place]) - CHANGE_ORDER.indexOf(changes[b.place]));
-  const filtered = words.length > 0 || Object.keys(FACETS).some((name) => fields[name].value);
-  const tally = (filtered ? `${count(matching.length)} of ` : "") + plural(items.length, "item");
-  byId("shown").textContent = changes && matching.length > 1 ? `${tally}, regressions first` : tally;
+function fillList(matching, view, total) {
+  const filtered = FILTERS.some((name) => view.filters[name]);
+  byId("shown").textContent = (filtered ? `${count(matching.length)} of ` : "") + plural(items.length, "item");
   byId("clear").hidden = !filtered;
   byId("list").hidden = matching.length === 0;
+  fillForm(view);
+  fillHead(view);
   rows.replaceChildren();
-  showRows(FIRST_ROWS);
+  showRows(matching, view, total);
 }
-
-function setFilters(wanted) {
-  if (data.others[wanted.get("other")]) fields.other.value = wanted.get("other");
-  fillMenu("change");
-  for (const name of ["search", ...Object.keys(FACETS)]) fields[name].value = wanted.get(name) ?? "";
-  refresh();
-}
-
-function openItem(item) {
-  const place = matching.indexOf(item);
-  opened = item;
-  fillItem(item, otherSide());
-  byId("previous").ariaDisabled = String(place === 0);
-  byId("next").ariaDisabled = String(place === matching.length - 1);
-  if (!dialog.open) dialog.showModal();
-  if (!dialog.contains(document.activeElement)) byId("item-body").focus();
-  byId("item-body").scrollTop = 0;
-  setAddress(addressOf(item));
-}
-
-function setAddress(address) {
-  try {
-    history.replaceState(null, "", address);
-  } catch {
-    // A sandboxed frame, as some CI servers use, may refuse. The item is open all the same.
-  }
-}
-
-function follow(address) {
-  const wanted = new URLSearchParams(address.slice(1));
-  const item = items.find((each) => each.key === wanted.get("item"));
-  if (!item) return false;
-  const otherDiffers = wanted.has("other") && wanted.get("other") !== fields.other.value;
-  if (otherDiffers || !matching.includes(item)) setFilters(wanted);
-  openItem(item);
-  return true;
-}
-
-function step(by) {
-  const item = matching[matching.indexOf(opened) + by];
-  if (item) openItem(item);
-}
-
-function focusRow(place) {
-  showRows(place + 1);
-  rows.children[place].querySelector("a").focus();
-}
-
-document.addEventListener("click", (event) => {
-  const link = event.target.closest("a");
-  if (!link || event.ctrlKey || event.metaKey || event.shiftKey) return;
-  if (link.dataset.filters) return setFilters(new URLSearchParams(link.dataset.filters));
-  link.focus({ preventScroll: true });
-  if (follow(link.hash)) event.preventDefault();
-});
-addEventListener("hashchange", () => follow(location.hash));
-
-form.onsubmit = (event) => event.preventDefault();
-form.oninput = (event) => {
-  if (event.target === fields.other) fillMenu("change");
-  refresh();
-};
-byId("clear").onclick = () => {
-  setFilters(new URLSearchParams());
-  fields.search.focus();
-};
-byId("more").onclick = () => {
-  const firstNew = rows.children.length;
-  showRows(firstNew + MORE_ROWS);
-  focusRow(firstNew);
-};
-
-byId("previous").onclick = () => step(-1);
-byId("next").onclick = () => step(1);
-byId("close").onclick = () => dialog.close();
-dialog.onmousedown = (event) => event.target === dialog && dialog.close();
-dialog.onkeydown = (event) => {
-  if (event.ctrlKey || event.metaKey || event.altKey) return;
-  if (event.key === "j") step(1);
-  if (event.key === "k") step(-1);
-};
-dialog.onclose = () => {
-  if (dialog.open) return; // The event comes late, and another item may have been opened since.
-  setAddress(location.href.split("#")[0]);
-  if (rows.contains(document.activeElement)) focusRow(matching.indexOf(opened));
-};
-
-fields.other.replaceChildren(...data.others.map((other, place) => new Option(other.label, place)));
-fields.other.parentNode.hidden = data.others.length < 2;
-Object.keys(FACETS).forEach(fillMenu);
-form.hidden = items.length === 0;
-refresh();
-follow(location.hash);

@@ -1,0 +1,73 @@
+"""How the last run stands to the baseline, and how the runs stand to each other."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from itertools import combinations
+
+from ...analysis.comparison import Comparison, compare
+from ...analysis.gate import Gate, Objection, Rule
+from ...analysis.outcomes import Outcome, item_key, role_changes
+from ...text import plural
+from .sides import Side
+
+_MOST_RUNS_IN_ALL_PAIRS = 4
+
+
+def accepted_outcome(baseline: Mapping[str, Outcome], key: str) -> Outcome | None:
+    """Return the baseline's sample to show beside a result: that of the same repeat, or else the item's first."""
+    return baseline.get(key) or baseline.get(item_key(key))
+
+
+def changes_by_role(side: Side, gate: Gate | None, baseline: Mapping[str, Outcome] | None) -> dict[str, str]:
+    """Say, by key, what changed for which role since the baseline. Where the gate has said it, its words are used."""
+    changes = {
+        key: "; ".join(map(str, role_changes(before, after)))
+        for key, after in side.outcomes.items()
+        if (before := accepted_outcome(baseline or {}, key))
+    }
+    return changes | (gate.rescored | gate.regressions if gate else {})
+
+
+def broken_rules(gate: Gate | None) -> list[Objection]:
+    """Return one objection for each rule, since the test may object both to the whole run and to one scenario."""
+    rules: dict[Rule, Objection] = {}
+    for each in gate.objections if gate else ():
+        if earlier := rules.get(each.rule):
+            each = Objection(each.rule, f"{earlier.text}; {each.text}", list(dict.fromkeys(each.keys + earlier.keys)))
+        rules[each.rule] = each
+    return list(rules.values())
+
+
+@dataclass(frozen=True)
+class RunPair:
+    """One run compared with another by the gate's test, on the items that both answered."""
+
+    side: Side
+    other: Side
+    comparison: Comparison | None
+
+    def only_passes(self, side: Side) -> int:
+        """Count the results that pass in one of the two runs and miss in the other."""
+        theirs = (self.other if side is self.side else self.side).outcomes
+        return sum(ours.passed and not theirs[key].passed for key, ours in side.outcomes.items() if key in theirs)
+
+    @property
+    def cautions(self) -> list[str]:
+        cautions = []
+        if self.side.run.provenance.scorer != self.other.run.provenance.scorer:
+            cautions.append("The scorers differ, so a difference may be the scorer's.")
+        if self.comparison and self.comparison.other_data:
+            cautions.append(f"The text, key or distractors differ in {plural(self.comparison.other_data, 'item')}.")
+        ours, theirs = (set(map(item_key, side.outcomes)) for side in (self.side, self.other))
+        if self.comparison and ours != theirs:
+            cautions.append(f"Left out: {plural(len(ours ^ theirs), 'item')} that only one of the two answered.")
+        return cautions
+
+
+def run_pairs(sides: Sequence[Side]) -> list[RunPair]:
+    """Compare every two runs. Of many runs, compare each with the last only, so that the work grows linearly."""
+    if len(sides) <= _MOST_RUNS_IN_ALL_PAIRS:
+        pairs = list(combinations(reversed(sides), 2))
+    else:
+        pairs = [(side, sides[-1]) for side in sides[:-1]]
+    return [RunPair(side, other, compare(other.outcomes, side.outcomes)) for side, other in pairs]
