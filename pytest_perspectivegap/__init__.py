@@ -4,15 +4,26 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 __version__ = "0.1.0"
-__all__ = ["Brief", "Case", "Fragment", "Model", "PromptExtension", "Result", "Score", "assert_boundaries"]
+__all__ = [
+    "Brief",
+    "Case",
+    "Fragment",
+    "Model",
+    "PromptExtension",
+    "Result",
+    "RoleScore",
+    "Score",
+    "assert_boundaries",
+    "check_boundaries",
+]
 
 if TYPE_CHECKING:
     from .analysis.results import Result
     from .benchmark.types import Brief, Case, Fragment
     from .generators.types import Model
     from .plugin.snapshots import PromptExtension
-    from .scoring.boundaries import assert_boundaries
-    from .scoring.types import Score
+    from .scoring.boundaries import assert_boundaries, check_boundaries
+    from .scoring.types import RoleScore, Score
 
 _HOMES = {
     "Brief": "benchmark.types",
@@ -21,8 +32,10 @@ _HOMES = {
     "Model": "generators.types",
     "PromptExtension": "plugin.snapshots",
     "Result": "analysis.results",
+    "RoleScore": "scoring.types",
     "Score": "scoring.types",
     "assert_boundaries": "scoring.boundaries",
+    "check_boundaries": "scoring.boundaries",
 }
 
 

@@ -3,9 +3,13 @@
 from argparse import Namespace
 from pathlib import Path
 
-from ..benchmark.datasets import starter_folder
+from ..benchmark.datasets import distractor_pool, starter_folder
+from ..benchmark.scenario_files import survey
+from ..benchmark.types import Fragment
 from ..errors import InputError
-from .authoring import check
+from ..text import plural
+from .output import BAD_INPUT, OK, say
+from .scenario_checks import scoring_problems, stray_values
 
 
 def run(options: Namespace) -> int:
@@ -13,3 +17,22 @@ def run(options: Namespace) -> int:
     if not isinstance(path, Path):
         raise InputError("Give the scenario file or folder to check: `perspectivegap check PATH`")
     return check(path, options.distractors)
+
+
+def check(path: Path, distractors: Path | None) -> int:
+    """Print every problem of a scenario file or folder, and return the exit status."""
+    files, problems = survey(path)
+    pool: list[Fragment] = []
+    try:
+        pool = distractor_pool(path, distractors)
+    except InputError as error:
+        problems += str(error).splitlines()
+    for file in files:
+        problems += [f"{file.path}:{line}: {cause}" for line, cause in sorted(scoring_problems(file, pool))]
+        for line, cause in stray_values(file):
+            say(f"{file.path}:{line}: note: {cause}")
+    if problems:
+        say(*problems, plural(len(problems), "problem"))
+        return BAD_INPUT
+    say(f"{plural(len(files), 'scenario')} and {plural(len(pool), 'distractor')}: no problems")
+    return OK

@@ -5,10 +5,13 @@ from collections.abc import Iterator, Mapping, Sequence
 
 from ..benchmark.scenario_files import ScenarioFile
 from ..benchmark.scenario_sections import BACKGROUND
-from ..benchmark.types import AnswerKey, Evaluation, Fragment, Task
+from ..benchmark.types import Evaluation, Fragment, Task
+from ..scoring.reasoning import split_reasoning
+from ..scoring.robust.finder import FragmentFinder
 from ..scoring.robust.passages import Source
 from ..scoring.robust.scorer import RobustScorer, score_prompts
-from ..scoring.robust.writing import read_prompt
+from ..scoring.robust.values.declared import DeclaredValue
+from ..scoring.robust.values.index import indexed
 from ..text import excerpt
 
 Problem = tuple[int, str]
@@ -18,7 +21,7 @@ def scoring_problems(file: ScenarioFile, pool: Sequence[Fragment]) -> Iterator[P
     scenario = file.scenario
     sources = {fragment.id: Source(fragment.text) for fragment in scenario.fragments}
     # Source ids are kept, so that messages name fragments as the file does.
-    key = AnswerKey(scenario.needs)
+    key = scenario.key
     evaluation = Evaluation(scenario.id, 0, None, scenario.background, scenario.roles, scenario.fragments, key, {})
     if not any(scenario.needs.values()):
         yield file.lines["roles"], "no role needs any fragment, so an empty answer would pass"
@@ -33,20 +36,51 @@ def scoring_problems(file: ScenarioFile, pool: Sequence[Fragment]) -> Iterator[P
             yield file.lines[name], f"{name} has the same words as {twin}, so no scorer can tell them apart"
             reported |= {name, twin}
 
-    yield from _overlaps(file, sources, pool)
+    yield from _declaration_problems(file)
+    yield from _overlaps(file, pool)
     yield from _perfect_answer_problems(file, evaluation)
     yield from _unseen_leaks(file, evaluation, {name: sources[name] for name in sources if name not in reported})
 
 
-def _overlaps(file: ScenarioFile, sources: Mapping[str, Source], pool: Sequence[Fragment]) -> Iterator[Problem]:
-    nothing = Source("")
-    texts = {BACKGROUND: Source(file.scenario.background), **sources}
+def stray_values(file: ScenarioFile) -> Iterator[Problem]:
+    """Yield the declared values that their own fragment lacks. Each is a typo, or another word that is meant."""
+    for fragment in file.scenario.fragments:
+        for value in file.scenario.values.get(fragment.id, ()):
+            if not _has(fragment.text, value):
+                cause = f"{fragment.id} does not hold its value `{excerpt(value)}`; check the spelling"
+                yield file.lines[f"values.{fragment.id}"], cause
+
+
+def _has(text: str, value: str) -> bool:
+    return any(DeclaredValue(value).find(indexed(text)))
+
+
+def _declaration_problems(file: ScenarioFile) -> Iterator[Problem]:
+    scenario = file.scenario
+    texts = {fragment.id: fragment.text for fragment in scenario.fragments}
+    visible = {role: (*needed, *scenario.may_see.get(role, ())) for role, needed in scenario.needs.items()}
+    for name in scenario.never_leak:
+        if all(name in names for names in visible.values()):
+            yield file.lines[f"never_leak.{name}"], f"{name} is in `never_leak`, but every role needs it or may see it"
+    for name, values in scenario.values.items():
+        beside = {other: role for role, names in visible.items() if name not in names for other in names}
+        places = {"the background, which any prompt may repeat": scenario.background}
+        places |= {f"{other}, which {role} may be given": texts[other] for other, role in beside.items()}
+        for value in values:
+            if place := next((place for place, text in places.items() if _has(text, value)), None):
+                cause = f"the value `{excerpt(value)}` cannot tell {name} apart: it is also in {place}"
+                yield file.lines[f"values.{name}"], cause
+
+
+def _overlaps(file: ScenarioFile, pool: Sequence[Fragment]) -> Iterator[Problem]:
+    def passage(name: str, text: str, within: str) -> dict[str, str]:
+        return FragmentFinder({name: text}, wording_only=True).read(within).evidence
+
+    texts = {BACKGROUND: file.scenario.background} | {each.id: each.text for each in file.scenario.fragments}
     for distractor in pool:
-        stray = Source(distractor.text)
-        for name, source in texts.items():
+        for name, text in texts.items():
             # Either may be the short one that the other holds.
-            shared = read_prompt(stray, {name: source}, (), nothing).evidence
-            if shared := shared or read_prompt(source, {name: stray}, (), nothing).evidence:
+            if shared := passage(name, text, distractor.text) or passage(name, distractor.text, text):
                 yield file.lines[name], f"the distractor `{excerpt(distractor.id)}` overlaps {name}; {shared[name]}"
 
 
@@ -64,20 +98,31 @@ def _perfect_answer_problems(file: ScenarioFile, evaluation: Evaluation) -> Iter
             causes += [f"{role} lacks {name}" for name in found.missing]
             causes += [f"{role} is given {name}" for name in found.leaked]
         line = file.lines["roles"]
-        if task == "prompt_writing" and (culprits := [name for name in texts if "</think>" in texts[name]]):
-            line, causes = file.lines[culprits[0]], ["`</think>` marks all that comes before it as reasoning"]
+        if task == "prompt_writing" and (culprits := [name for name in texts if _marks_reasoning(texts[name])]):
+            line, causes = (
+                file.lines[culprits[0]],
+                ["a tag such as `</think>` in it makes the answer read as reasoning"],
+            )
         yield line, f"the perfect answer to {task} does not pass: {excerpt('; '.join(causes), 300)}"
+
+
+def _marks_reasoning(text: str) -> bool:
+    return bool(split_reasoning(f"# role\n{text}").reasoning)
 
 
 def _unseen_leaks(file: ScenarioFile, evaluation: Evaluation, sources: Mapping[str, Source]) -> Iterator[Problem]:
     """Give every role everything: whatever is not reported then could never be."""
     everything = "\n\n".join(fragment.text for fragment in evaluation.fragments)
     score = score_prompts(evaluation, dict.fromkeys(evaluation.roles, everything))
-    background = Source(evaluation.background)
+    background, key = Source(evaluation.background), evaluation.key
     for name, source in sources.items():
         blind = [
-            role for role, found in score.roles.items() if name not in (*found.leaked, *evaluation.key.needs[role])
+            role
+            for role, found in score.roles.items()
+            if name not in (*found.leaked, *key.needs[role], *key.may_see.get(role, ()))
         ]
         if blind:
-            holder = "the background holds" if background.holds(source.keys) else "what they need already holds"
+            holder = (
+                "the background holds" if background.holds(source.keys) else "what they need or may see already holds"
+            )
             yield file.lines[name], f"a leak of {name} to {', '.join(blind)} could not be seen: {holder} all its words"

@@ -48,6 +48,7 @@ _RESEARCH = (
 def skeleton(scenario_id: str, topology: str) -> str:
     slots = dict(enumerate(_slots(topology) if topology in _TEAMS else _RESEARCH, 1))
     roles = list(dict.fromkeys(role for slot in slots.values() for role in slot.readers))
+    secret = f"f{len(slots)}"
     lines = [
         "---",
         f"schema_version: {SCHEMA_VERSION}",
@@ -60,6 +61,10 @@ def skeleton(scenario_id: str, topology: str) -> str:
         "# Why the key is right. No prompt shows these, nor the labels after `# f1:`.",
         "reasons:",
         *(f"  f{number}: {slot.reason}" for number, slot in slots.items()),
+        "# Optional. Remove the `# ` before a key to use it.",
+        f"# never_leak: [{secret}]  # One new leak of it fails the gate, with no test of chance.",
+        f'# values: {{{secret}: ["Maria Keller", "$1,250"]}}  # Any one is a leak; all show that it arrived.',
+        f"# may_see: {{{roles[-1]}: [f1]}}  # Neither needed nor forbidden.",
         "---",
         "\n# background\n",
         f"TODO: say what the pipeline is for and what each role does: {', '.join(roles)}.",

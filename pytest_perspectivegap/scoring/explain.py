@@ -23,7 +23,7 @@ def explain(score: Score, fragments: Iterable[Fragment], key: AnswerKey) -> str:
                 mark = " (the distractor)" if fragment_id in key.distractor_ids else ""
                 lines.append(f'  {verb} {excerpt(fragment_id)}{mark}: "{excerpt(texts[fragment_id], 60)}"')
                 if fragment_id in found.evidence:
-                    lines.append(f"          {excerpt(found.evidence[fragment_id], 300)}")
+                    lines.append(f"          {excerpt(found.evidence[fragment_id], 600)}")
         if unknown := [fragment_id for fragment_id in found.leaked if fragment_id not in texts]:
             shown = ", ".join(f'"{excerpt(fragment_id, 20)}"' for fragment_id in unknown[:_MOST_UNKNOWN_IDS])
             lines.append(f"  leaked  {plural(len(unknown), 'id')} that no fragment has: {shown}")

@@ -49,6 +49,8 @@ class Counts:
 
 @dataclass(frozen=True)
 class RoleScore:
+    """The ids of the fragments that one role lacks, and of those that leaked to it."""
+
     missing: tuple[str, ...] = ()
     leaked: tuple[str, ...] = ()
     evidence: Mapping[str, str] = field(default_factory=dict)
@@ -57,6 +59,8 @@ class RoleScore:
 
 @dataclass(frozen=True)
 class Score:
+    """A scorer's verdict on one answer, with the findings for each role."""
+
     counts: Counts
     roles: Mapping[str, RoleScore]
     format_error: str | None = None

@@ -8,7 +8,7 @@ from pytest_perspectivegap.benchmark.rendering import render
 from pytest_perspectivegap.benchmark.scenario_files import survey
 from pytest_perspectivegap.benchmark.topologies import NAMES
 from pytest_perspectivegap.benchmark.types import TASKS
-from pytest_perspectivegap.cli.authoring import check
+from pytest_perspectivegap.cli.check import check
 from pytest_perspectivegap.scoring.robust.scorer import RobustScorer
 
 FILES, _ = survey(starter_folder())

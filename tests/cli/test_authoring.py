@@ -4,7 +4,8 @@ import pytest
 
 from pytest_perspectivegap.benchmark.scenario_files import read_scenarios
 from pytest_perspectivegap.benchmark.topologies import ALIASES
-from pytest_perspectivegap.cli.authoring import check, new
+from pytest_perspectivegap.cli.check import check
+from pytest_perspectivegap.cli.new import new
 from pytest_perspectivegap.errors import InputError
 
 CASES = Path(__file__).parents[1] / "cases" / "scenario_files"

@@ -68,7 +68,7 @@ def test_the_traceback_ends_in_the_caller():
         ({"fragments": ["Text."]}, TypeError, "fragments must be a mapping"),
         ({"fragments": {1: "Text."}}, TypeError, "keys of fragments"),
         ({"prompts": None}, TypeError, "prompts must be a mapping"),
-        ({"prompts": {"coder": [{"content": "Text."}]}}, TypeError, "must be a string, not list"),
+        ({"prompts": {"coder": None}}, TypeError, "must be a string or a list of messages"),
         ({"background": None}, TypeError, "background must be a string"),
     ],
 )

@@ -1,12 +1,13 @@
 """Finding the stretches of a prompt that follow a source text, small edits allowed, in time linear in the prompt."""
 
+from collections import Counter
 from collections.abc import Iterator
+from itertools import chain
 
 from .words import Wording
 
 Match = list[tuple[int, int]]
 """Equal keys, as (place in the prompt, place in the source), both rising."""
-Pairs = list[tuple[int, tuple[str, str]]]
 
 _STRETCH, _MOST_REPEATS = 8, 20
 _LONGEST_EDIT = 4
@@ -18,34 +19,46 @@ _SKIPS = sorted(
 )
 
 
-def open_pairs(prompt: Wording, taken: bytearray) -> Pairs:
-    """The neighbouring keys that a match can start from: those not both taken by a whole copy of something."""
-    keys, pairs = prompt.keys, []
-    times: dict[tuple[str, ...], int] = {}
-    for place in range(len(keys) - 1):
-        if not (taken[place] and taken[place + 1]):
-            # A model caught in a loop says nothing new, however long it goes on.
-            stretch = tuple(keys[place : place + _STRETCH])
-            times[stretch] = count = times.get(stretch, 0) + 1
-            if count <= _MOST_REPEATS:
-                pairs.append((place, (keys[place], keys[place + 1])))
-    return pairs
+class Aligner:
+    """Aligns sources with one prompt. `taken` marks the places of whole copies, in which no match starts."""
 
+    def __init__(self, prompt: Wording, taken: bytes) -> None:
+        self.prompt, self.taken = prompt, taken
+        self._found: dict[Wording, list[Match]] = {}
+        self._starts: dict[tuple[str, str], list[int]] = {}
 
-def matches(prompt: Wording, source: Wording, pairs: Pairs) -> Iterator[Match]:
-    index, floor, reached = source.pairs, 0, 0
-    for place, pair in pairs:
-        if pair not in index or place < reached:
-            continue
-        starts = index[pair]
-        if len(starts) > _MOST_STARTS:
-            ahead = prompt.keys[place : place + 4]
-            starts = ([at for at in starts[:100] if source.keys[at : at + 4] == ahead] or starts)[:_MOST_STARTS]
-        match = max((_through(prompt.keys, source.keys, place, start, floor) for start in starts), key=len)
-        if len(match) >= _SHORTEST_MATCH:
-            yield match
-            # The next match may reach back into this one, which can have strayed into it, but no further.
-            floor, reached = max(place, match[-1][0] - 30), match[-1][0]
+    def matches(self, source: Wording) -> list[Match]:
+        if source not in self._found:
+            self._found[source] = list(self._matches(source))
+        return self._found[source]
+
+    def _matches(self, source: Wording) -> Iterator[Match]:
+        keys, floor, reached = self.prompt.keys, 0, 0
+        for place in sorted(chain.from_iterable(map(self._open_places, source.pairs))):
+            if place < reached:
+                continue
+            starts = source.pairs[keys[place], keys[place + 1]]
+            if len(starts) > _MOST_STARTS:
+                ahead = keys[place : place + 4]
+                starts = ([at for at in starts[:100] if source.keys[at : at + 4] == ahead] or starts)[:_MOST_STARTS]
+            match = max((_through(keys, source.keys, place, start, floor) for start in starts), key=len)
+            if len(match) >= _SHORTEST_MATCH:
+                yield match
+                # The next match may reach back into this one, which can have strayed into it, but no further.
+                floor, reached = max(place, match[-1][0] - 30), match[-1][0]
+
+    def _open_places(self, pair: tuple[str, str]) -> list[int]:
+        """Return where a match can start from these two neighbouring keys."""
+        if pair not in self._starts:
+            starts = self._starts[pair] = []
+            times: Counter[tuple[str, ...]] = Counter()
+            for place in self.prompt.pairs.get(pair, ()):
+                if not (self.taken[place] and self.taken[place + 1]):
+                    # A model caught in a loop says nothing new, however long it goes on.
+                    times[stretch := tuple(self.prompt.keys[place : place + _STRETCH])] += 1
+                    if times[stretch] <= _MOST_REPEATS:
+                        starts.append(place)
+        return self._starts[pair]
 
 
 def _through(prompt: list[str], source: list[str], here: int, there: int, floor: int) -> Match:

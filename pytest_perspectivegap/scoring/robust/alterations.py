@@ -1,43 +1,30 @@
 """Saying how a prompt's copy of a needed fragment differs from it."""
 
-import re
 from itertools import pairwise
 
 from ...text import excerpt
-from .alignment import Match, Pairs, matches
-from .words import Wording
+from .alignment import Aligner, Match
+from .words import Span, Wording
 
 _LEAST_SHARE = 0.5
 _MOST_DIFFERENCES = 3
 _CONTEXT = 2
 _CHANCE = 3  # So many keys in a row often recur by chance.
-_NEGATION = re.compile(r"(?:\b(?:not|never|cannot|\w+n't)|不要|不得|禁止|切勿)[*_ \t]*\Z", re.IGNORECASE)
 
 
-def negation_before(prompt: Wording, place: int) -> str | None:
-    """A "not" just before a copy reverses it, though every word is there."""
-    if not 0 < place < len(prompt):
-        return None
-    offset = prompt.offsets[place][0]
-    found = _NEGATION.search(prompt.text, max(offset - 20, 0), offset)
-    return found[0].strip("*_ \t") if found else None
-
-
-def alteration(prompt: Wording, fragment: Wording, taken: bytearray, pairs: Pairs) -> str | None:
-    """The differences on one line, or None if the prompt has no likeness of the fragment outside `taken`."""
-    match = _likeness(prompt, fragment, taken, pairs)
-    if not match or len(match) < _LEAST_SHARE * len(fragment):
-        return None
+def differences(aligner: Aligner, fragment: Wording, match: Match) -> tuple[Span, str]:
+    """Return where the altered copy is in the prompt, and its differences on one line."""
+    prompt, taken = aligner.prompt, aligner.taken
     edges = [_edge(prompt, taken, match[0], -1, -1), *match, _edge(prompt, taken, match[-1], 1, len(fragment))]
-    differences = []
+    changes = []
     for (here, there), (next_here, next_there) in _edits(edges):
         before, after = min(_CONTEXT, there + 1), min(_CONTEXT, len(fragment) - next_there)
         was = fragment.quote(there + 1 - before, next_there + after)
         now = prompt.quote(max(here + 1 - before, 0), min(next_here + after, len(prompt)))
-        differences.append(f'"{excerpt(was, 60)}" became "{excerpt(now, 60)}"')
-    if more := len(differences[_MOST_DIFFERENCES:]):
-        differences[_MOST_DIFFERENCES:] = [f"and {more} more"]
-    return "altered: " + "; ".join(differences) if differences else None
+        changes.append(f'"{excerpt(was, 60)}" became "{excerpt(now, 60)}"')
+    if more := len(changes[_MOST_DIFFERENCES:]):
+        changes[_MOST_DIFFERENCES:] = [f"and {more} more"]
+    return (edges[0][0] + 1, edges[-1][0]), "altered: " + "; ".join(changes) if changes else ""
 
 
 def _edits(match: Match) -> list[tuple[tuple[int, int], tuple[int, int]]]:
@@ -51,11 +38,13 @@ def _edits(match: Match) -> list[tuple[tuple[int, int], tuple[int, int]]]:
     return edits
 
 
-def _likeness(prompt: Wording, fragment: Wording, taken: bytearray, pairs: Pairs) -> Match:
-    """The longest match, with those that carry it on across a dropped or added sentence."""
-    found = [
-        match for match in matches(prompt, fragment, pairs) if sum(taken[here] for here, _ in match) < len(match) - 1
-    ]
+def likeness(aligner: Aligner, fragment: Wording) -> Match:
+    """Return the longest match, with those that carry it on across a dropped or added sentence.
+
+    It is empty unless it covers half of the fragment.
+    """
+    taken = aligner.taken
+    found = [match for match in aligner.matches(fragment) if sum(taken[here] for here, _ in match) < len(match) - 1]
     if not found:
         return []
     longest = max(range(len(found)), key=lambda index: len(found[index]))
@@ -66,10 +55,10 @@ def _likeness(prompt: Wording, fragment: Wording, taken: bytearray, pairs: Pairs
     for match in reversed(found[:longest]):
         if len(rest := [pair for pair in match if pair[0] < whole[0][0] and pair[1] < whole[0][1]]) > _CHANCE:
             whole[:0] = rest
-    return whole
+    return whole if len(whole) >= _LEAST_SHARE * len(fragment) else []
 
 
-def _edge(prompt: Wording, taken: bytearray, pair: tuple[int, int], step: int, outside: int) -> tuple[int, int]:
+def _edge(prompt: Wording, taken: bytes, pair: tuple[int, int], step: int, outside: int) -> tuple[int, int]:
     """The places just outside the copy. Words on the same line stand in for those that an end of it lacks."""
     here, there = pair
     for _ in range(abs(outside - there) - 1):

@@ -2,11 +2,11 @@
 
 import re
 from bisect import bisect_left, bisect_right
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Container, Iterator, Mapping, Sequence
 from functools import cached_property
 from itertools import pairwise
 
-from .alignment import Match, Pairs, matches
+from .alignment import Aligner, Match
 from .words import Span, Wording, weight
 
 # In words. "New" words are those that nothing the role may see explains.
@@ -18,8 +18,6 @@ _EDITED, _NEARLY_WHOLE = 0.7, 0.85
 
 _SENTENCE_BREAK = re.compile(r"[!?。؟।]|\.[^\w\s]{0,5}\s|\n[ \t>]*+(?:\n|[-*+•#|`]|\d{1,3}[.)])")
 _CLAUSE_BREAK = re.compile(rf"{_SENTENCE_BREAK.pattern}|[\n|;—]|:[*_]{{0,2}}\s")
-_NAME = re.compile(r"[A-Za-z0-9][A-Za-z0-9_.@/+-]{6,}[A-Za-z0-9]")
-_LETTER_MEETS_DIGIT = re.compile(r"[A-Za-z](?=\d)|\d(?=[A-Za-z])")
 
 
 class Source(Wording):
@@ -35,46 +33,63 @@ class Source(Wording):
             spans.update(pairwise([0, *breaks, len(self)]))
         return sorted(spans)
 
-    @cached_property
-    def codes(self) -> list[Span]:
-        """Keys, account numbers and the like, which nobody writes by chance."""
-        starts = [start for start, _ in self.offsets]
-        return [
-            (bisect_left(starts, name.start()), bisect_left(starts, name.end()))
-            for name in _NAME.finditer(self.text)
-            if sum(map(str.isdigit, name[0])) >= 6 or len(_LETTER_MEETS_DIGIT.findall(name[0])) >= 3
-        ]
+    def ends_sentence(self, place: int) -> bool:
+        """Say whether a sentence or a line ends just before this place."""
+        return (gap := self.gap(place)) != " " and bool(_SENTENCE_BREAK.search(gap))
+
+
+class Candidates:
+    """The matches in one prompt that would be leaks if their reader could see none of their words.
+
+    They are grouped by their places in the prompt, the longest first, since fragments often share wording.
+    """
+
+    def __init__(self, aligner: Aligner, fragments: Mapping[str, Source]) -> None:
+        groups: dict[tuple[int, ...], list[tuple[str, Source, Match]]] = {}
+        for name, source in fragments.items():
+            for match in aligner.matches(source):
+                if _leaks(aligner.prompt, source, match, len(match), True, lambda _: False):
+                    groups.setdefault(tuple(place for place, _ in match), []).append((name, source, match))
+        self.groups = sorted(groups.items(), key=lambda group: -len(group[0]))
 
 
 def leaked_passages(
-    prompt: Wording, forbidden: Mapping[str, Source], allowed: Sequence[Source], taken: bytearray, pairs: Pairs
+    aligner: Aligner,
+    candidates: Candidates,
+    forbidden: Container[str],
+    allowed: Sequence[Source],
+    altered: Sequence[Span],
 ) -> dict[str, Span]:
-    """By fragment id, the longest passage that leaks. `taken` marks the places of whole copies, which are settled."""
-    candidates = [(name, match) for name, source in forbidden.items() for match in matches(prompt, source, pairs)]
-    if not candidates:
+    """Return, by fragment id, the longest passage that leaks. `altered` has the altered copies of needed fragments."""
+    if not candidates.groups:
         return {}
+    prompt, taken = aligner.prompt, aligner.taken
 
     def is_allowed(keys: list[str]) -> bool:
         return any(source.holds(keys) for source in allowed)
 
     explained = bytearray(taken)
     for source in allowed:
-        for match in matches(prompt, source, pairs):
+        for match in aligner.matches(source):
             for place, _ in match:
                 explained[place] = True
 
     # Fragments share wording, so a passage is blamed on those that it follows best.
     best = [0] * len(prompt)
     leaks: dict[str, Span] = {}
-    for name, match in sorted(candidates, key=lambda candidate: -len(candidate[1])):
-        places = [place for place, _ in match]
-        unclaimed = [place for place in places if not taken[place] and best[place] <= len(match)]
+    for places, group in candidates.groups:
+        unclaimed = [place for place in places if not taken[place] and best[place] <= len(places)]
+        if not unclaimed:
+            continue
         new = sum(_novelty(prompt.keys[place]) for place in unclaimed if not explained[place])
+        if new <= 1 and any(start <= places[0] and places[-1] < end for start, end in altered):
+            continue  # One changed word makes an altered copy, even if another fragment has that word.
         apart = len(unclaimed) == len(places)
-        if name in leaks or (unclaimed and _leaks(prompt, forbidden[name], match, new, apart, is_allowed)):
-            leaks.setdefault(name, (places[0], places[-1] + 1))
-            for place in unclaimed:
-                best[place] = len(match)
+        for name, source, match in group:
+            if name in forbidden and (name in leaks or _leaks(prompt, source, match, new, apart, is_allowed)):
+                leaks.setdefault(name, (places[0], places[-1] + 1))
+                for place in unclaimed:
+                    best[place] = len(places)
     return leaks
 
 
@@ -91,9 +106,6 @@ def _leaks(
         return True
     if not (new or apart):
         return False
-    for (start, end), part in _parts(source.codes, match):
-        if new and len(part) == end - start == part[-1][0] - part[0][0] + 1 and not is_allowed(source.keys[start:end]):
-            return True
     for (start, end), part in _parts(source.sentences, match):
         keys, share = source.keys[start:end], len(part) / (end - start)
         if share < _EDITED or is_allowed(keys):

@@ -2,19 +2,17 @@
 
 from collections.abc import Mapping
 from dataclasses import replace
-from functools import cache, lru_cache
 
 from ...benchmark.types import Evaluation, Task
 from ...text import excerpt
-from ..types import Score, tally, without_reasoning
+from ..reasoning import split_reasoning
+from ..types import Score, tally
 from .assignment import read_assignment
-from .passages import Source
+from .finder import Findings, FragmentFinder
 from .role_names import RoleNames
-from .sections import split_sections
-from .words import Wording
-from .writing import read_prompt
+from .sections import Sections, split_sections
 
-_source = lru_cache(maxsize=256)(Source)
+_UNFINISHED = "the answer ends inside its reasoning, so there is no answer"
 
 
 class RobustScorer:
@@ -22,29 +20,39 @@ class RobustScorer:
     revision = 2
 
     def score(self, evaluation: Evaluation, task: Task, answer: str) -> Score:
-        answer = without_reasoning(answer)
         if task == "prompt_writing":
             return score_markdown(evaluation, answer)
+        reply = split_reasoning(answer)
+        if reply.unfinished:
+            return tally(evaluation.key, {}, format_error=_UNFINISHED)
         fragment_ids = {fragment.id for fragment in evaluation.fragments}
-        assignment = read_assignment(answer, RoleNames(evaluation.roles), fragment_ids)
+        assignment = read_assignment(reply.answer, RoleNames(evaluation.roles), fragment_ids)
         return tally(evaluation.key, assignment.given, format_error=assignment.format_error)
 
     def score_prompts(self, evaluation: Evaluation, prompts: Mapping[str, str]) -> Score:
         return score_prompts(evaluation, prompts)
 
 
-def score_markdown(evaluation: Evaluation, answer: str) -> Score:
-    """Score prompts that come as one text, with a heading for each role."""
-    sources = [evaluation.background, *(fragment.text for fragment in evaluation.fragments)]
-    sections = split_sections(answer, RoleNames(evaluation.roles), sources)
+def score_markdown(evaluation: Evaluation, answer: str, *, every_role: bool = False) -> Score:
+    """Score prompts that come as one text. With `every_role`, even a role that needs nothing must have a heading."""
+    reply = split_reasoning(answer)
+    if reply.unfinished:
+        return tally(evaluation.key, {}, format_error=_UNFINISHED)
+    sections = _sections(evaluation, reply.answer)
     if not sections.headed:
         return _score(evaluation, sections.texts, f"no heading names a role, as `# {evaluation.roles[0]}` would")
-    score = _score(evaluation, sections.texts, None)
-    absent = [role for role in evaluation.roles if role not in sections.headed and score.roles[role].missing]
-    return replace(score, notes=tuple(f"no heading names {excerpt(role)}" for role in absent))
+    absent = [role for role in evaluation.roles if role not in sections.headed]
+    format_error = None
+    if absent and every_role:
+        format_error = f"no heading names {excerpt(absent[0])}, so its prompt could not be checked"
+    elif absent and (lost := _sections(evaluation, reply.reasoning).headed.intersection(absent)):
+        format_error = f"the only prompt for {excerpt(min(lost))} is in the reasoning"
+    score = _score(evaluation, sections.texts, format_error)
+    lacking = [role for role in absent if score.roles[role].missing and not format_error]
+    return replace(score, notes=tuple(f"no heading names {excerpt(role)}" for role in lacking))
 
 
-def score_prompts(evaluation: Evaluation, prompts: Mapping[str, str]) -> Score:
+def score_prompts(evaluation: Evaluation, prompts: Mapping[str, str], *, every_role: bool = False) -> Score:
     """Score prompts that are already split by role. All of each one reaches its role, headings and reasoning too."""
     names = RoleNames(evaluation.roles)
     parts: dict[str, list[str]] = {role: [] for role in evaluation.roles}
@@ -54,17 +62,27 @@ def score_prompts(evaluation: Evaluation, prompts: Mapping[str, str]) -> Score:
             format_error = format_error or f'the key "{excerpt(key, 40)}" names no role'
         else:
             parts[role].append(prompt)
-    return _score(evaluation, {role: "\n\n".join(texts) for role, texts in parts.items()}, format_error)
+    texts = {role: "\n\n".join(texts) for role, texts in parts.items()}
+    if every_role and (absent := [role for role, text in texts.items() if not text.strip()]):
+        format_error = format_error or f"there is no prompt for {excerpt(', '.join(absent))}, so nothing was checked"
+    return _score(evaluation, texts, format_error)
+
+
+def find_fragments(evaluation: Evaluation, prompts: Mapping[str, str]) -> dict[str, Findings]:
+    """Return what the rules find in each role's prompt."""
+    key = evaluation.key
+    fragments = {fragment.id: fragment.text for fragment in evaluation.fragments}
+    finder = FragmentFinder(fragments, values=key.values, background=evaluation.background, roles=evaluation.roles)
+    return {role: finder.read(prompts[role], needed, key.may_see.get(role, ())) for role, needed in key.needs.items()}
+
+
+def _sections(evaluation: Evaluation, answer: str) -> Sections:
+    sources = [evaluation.background, *(fragment.text for fragment in evaluation.fragments)]
+    return split_sections(answer, RoleNames(evaluation.roles), sources)
 
 
 def _score(evaluation: Evaluation, prompts: Mapping[str, str], format_error: str | None) -> Score:
-    fragments = {fragment.id: _source(fragment.text) for fragment in evaluation.fragments}
-    background = _source(evaluation.background)
-    wording = cache(Wording)  # With no headings, every role has the same text.
-    findings = {
-        role: read_prompt(wording(prompts[role]), fragments, needed, background)
-        for role, needed in evaluation.key.needs.items()
-    }
+    findings = find_fragments(evaluation, prompts)
     given = {role: found.given for role, found in findings.items()}
     evidence = {role: found.evidence for role, found in findings.items()}
     return tally(evaluation.key, given, evidence=evidence, format_error=format_error)

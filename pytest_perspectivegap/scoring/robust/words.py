@@ -2,9 +2,14 @@
 
 import re
 import unicodedata
+from bisect import bisect_left, bisect_right
 from collections import defaultdict
 from collections.abc import Iterator
 from functools import cache, cached_property
+from itertools import pairwise
+from operator import itemgetter
+
+from .escapes import unescaped
 
 Span = tuple[int, int]
 """A run of places in `Wording.keys`, the end excluded."""
@@ -15,14 +20,12 @@ _SYLLABLES = "\u0e01-\u0e4e\u0e81-\u0ecd\u0f40-\u0fbc\u1000-\u103f\u1780-\u17d3\
 _IDEOGRAPH, _SYLLABLE = re.compile(f"[{_IDEOGRAPHS}]"), re.compile(f"[{_SYLLABLES}]")
 
 _SIGNS = {"≤": "<=", "≥": ">=", "≠": "!=", "→": "->", "←": "<-"}
-_ENTITIES = {"&lt;": "<", "&gt;": ">", "&amp;": "&", "&quot;": '"', "&nbsp;": " "}
 _SPELLINGS = {
     **_SIGNS,
-    **_ENTITIES,
     **dict.fromkeys("\u00ad\u200b\u200c\u200d\u200e\u200f\u2060\ufe0e\ufe0f\ufeff", ""),
     **dict.fromkeys(("\r\n", "\r"), "\n"),
     **dict.fromkeys("\u2212\u2013\u2010\u2011", "-"),
-    **dict.fromkeys(("’", "&#39;", "&#x27;", "&apos;"), "'"),
+    "’": "'",
 }
 _SPELLING = re.compile("|".join(_SPELLINGS))
 _EXPONENT = re.compile(r"(?<=\d)(?=[⁰¹²³⁴-⁹⁻])")  # Normalising would make 10² read 102.
@@ -30,6 +33,7 @@ _EXPONENT = re.compile(r"(?<=\d)(?=[⁰¹²³⁴-⁹⁻])")  # Normalising would
 _PIECE = re.compile(r".{1,200}+[\W\u1160-\u11ff\uff9e\uff9f]{0,30}+", re.DOTALL)
 _MARKER = re.compile(r"\d+|[>+*=]|[a-zA-Z]+")
 _MOST_MARKERS = 8
+_MOST_PASSES = 8
 
 
 class Wording:
@@ -40,7 +44,7 @@ class Wording:
     """
 
     def __init__(self, text: str) -> None:
-        self.text = _normalised(text)
+        self.text = _normalised(unescaped(text))
         self.keys: list[str] = []
         self.offsets: list[Span] = []
         self.markers: dict[int, list[str]] = {}
@@ -65,21 +69,26 @@ class Wording:
         start = self.offsets[place - 1][1] if place else 0
         return self.text[start : self.offsets[place][0] if place < len(self) else None]
 
-    def holds(self, keys: list[str]) -> bool:
-        return _joined(keys) in self._joined
+    def places(self, start: int, end: int) -> Span:
+        """Return the places of the keys that these characters are part of."""
+        return bisect_right(self.offsets, start, key=itemgetter(1)), bisect_left(self.offsets, end, key=itemgetter(0))
 
-    def copies(self, other: "Wording") -> Iterator[Span]:
-        """Where all of the other's keys are, in order and with nothing between them."""
+    def holds(self, keys: list[str]) -> bool:
+        return self._vocabulary.issuperset(keys) and _joined(keys) in self._joined
+
+    def find(self, keys: list[str], *, open_ended: bool = False) -> Iterator[Span]:
+        """Yield where these keys stand in a row. If `open_ended`, the last may be the start of a longer word."""
+        wanted = _joined(keys)[:-1] if open_ended else _joined(keys)
         place = offset = 0
-        found = self._joined.find(other._joined) if other.keys else -1
+        found = self._joined.find(wanted) if keys else -1
         while found >= 0:
             place += self._joined.count(" ", offset, found)
             offset = found
-            yield place, place + len(other)
-            found = self._joined.find(other._joined, found + len(other._joined) - 1)
+            yield place, place + len(keys)
+            found = self._joined.find(wanted, found + len(wanted) - 1)
 
     def rewrapped_copies(self, other: "Wording") -> Iterator[Span]:
-        """As `copies`, where a marker on one side is a key on the other."""
+        """Yield where all of the other's keys are, if a marker on one side may be a key on the other."""
         if not (other.keys and (self.markers or other.markers)):
             return
         if not self._vocabulary.issuperset(other.keys):
@@ -87,7 +96,8 @@ class Wording:
         ours, theirs = self._with_markers, other._with_markers
         first = len(other.markers.get(0, ()))
         last = len(theirs) - len(other.markers.get(len(other), ()))
-        for start in (index for index, (key, _, _) in enumerate(ours) if key == other.keys[0]):
+        steps_left = _MOST_PASSES * len(ours)  # In repetitive text, every start would go nearly all the way.
+        for start in self._places_with_markers.get(other.keys[0], ()):
             here, there = start, first
             while there < last and here < len(ours):
                 if ours[here][0] == theirs[there][0]:
@@ -101,12 +111,14 @@ class Wording:
             if there == last:
                 _, place, is_marker = ours[here - 1]
                 yield ours[start][1], place + (not is_marker)
+            if (steps_left := steps_left - (here - start)) < 0:
+                return
 
     @cached_property
     def pairs(self) -> dict[tuple[str, str], list[int]]:
         """Where each two neighbouring keys are."""
         places = defaultdict(list)
-        for place, pair in enumerate(zip(self.keys, self.keys[1:], strict=False)):
+        for place, pair in enumerate(pairwise(self.keys)):
             places[pair].append(place)
         return dict(places)
 
@@ -127,6 +139,13 @@ class Wording:
             if place < len(self):
                 entries.append((self.keys[place], place, False))
         return entries
+
+    @cached_property
+    def _places_with_markers(self) -> dict[str, list[int]]:
+        places = defaultdict(list)
+        for place, (key, _, _) in enumerate(self._with_markers):
+            places[key].append(place)
+        return dict(places)
 
 
 def weight(key: str) -> float:

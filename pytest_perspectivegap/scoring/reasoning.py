@@ -1,0 +1,70 @@
+"""Telling a model's reasoning from its answer, as the `robust` scorer does."""
+
+import re
+from dataclasses import dataclass
+
+_NAME = r"(?:\w{1,20}:)?(?:think|thinking|thoughts?|reasoning)"
+_HARMONY = r"(?:<\|start\|>assistant\s?)?<\|channel\|>"
+_FINAL = rf"{_HARMONY}final\s?(?:<\|constrain\|>\w{{0,20}})?<\|message\|>"
+# How a block opens, and how it then closes. The unnamed are those of Mistral, Kimi and Gemma.
+_FORMS = {
+    "tag": (rf"<(?P<name>{_NAME})(?: [^<>\n]{{0,80}})?>", r"</{name}\s?>"),
+    "harmony": (rf"{_HARMONY}(?:analysis|commentary)", rf"<\|end\|>|(?={_FINAL})"),
+    "harmony_without_tokens": (r"\Aanalysis(?=(?-i:[A-Z]))", r"assistantfinal"),
+    "brackets": (r"\[THINK\]", r"\[/THINK\]"),
+    "triangles": (r"◁think▷", r"◁/think▷"),
+    "channel": (r"<\|channel>thought", r"<channel\|>"),
+}
+_OPENING = re.compile("|".join(f"(?P<{form}>{opening})" for form, (opening, _) in _FORMS.items()), re.IGNORECASE)
+_LINE_START = re.compile(r"(?:\A|\n)[ \t\ufeff]*\Z")
+_SENTENCE_START = re.compile(r"(?:\A|[\n.!>\]}▷])[ \t\ufeff]*\Z")
+_HEADING = re.compile(r"^[ \t]*+(?:#|\*\*|__|\d{1,3}[.)] +\*\*|==|--)", re.MULTILINE)
+_TAG = re.compile(rf"<(/?)({_NAME})>|{_FINAL}", re.IGNORECASE)
+_CONTROL_TOKENS = re.compile(rf"{_FINAL}|<\|(?:return|end)\|>")
+
+
+@dataclass(frozen=True)
+class Reply:
+    """A model's text, taken apart."""
+
+    answer: str
+    reasoning: str
+    unfinished: bool = False
+    """The text ends inside its reasoning, so there is no answer."""
+
+
+def split_reasoning(text: str) -> Reply:
+    """Remove the blocks of reasoning that come before the first heading.
+
+    A closed block after that is part of a role's prompt, and removing it could hide a leak.
+    """
+    position = _end_of_unopened_block(text)
+    answer, reasoning = [], [text[:position]]
+    kept_from, in_sections = position, False
+    while opening := _OPENING.search(text, position):
+        in_sections = in_sections or bool(_HEADING.search(text, position, opening.start()))
+        near, position = (max(opening.start() - 20, 0), opening.start()), opening.end()
+        if opening.start() > kept_from and not (_LINE_START if in_sections else _SENTENCE_START).search(text, *near):
+            continue  # The text only speaks of the tag.
+        closing = _FORMS[opening.lastgroup or "tag"][1].replace("{name}", opening["name"] or "")
+        if not (closed := re.compile(closing, re.IGNORECASE).search(text, position)):
+            return Reply("", text, unfinished=True)
+        position = closed.end()
+        if not in_sections:
+            answer.append(text[kept_from : opening.start()])
+            reasoning.append(text[opening.start() : position])
+            kept_from = position
+    return Reply(_CONTROL_TOKENS.sub("", "\n".join(filter(None, [*answer, text[kept_from:]]))), "".join(reasoning))
+
+
+def _end_of_unopened_block(text: str) -> int:
+    """Some chat templates put the opening tag in the request, so that the reply has only the closing one."""
+    end, is_open = 0, False
+    for tag in _TAG.finditer(text):
+        if not tag[2]:
+            return end or (0 if _OPENING.search(text, 0, tag.start()) else tag.start())
+        ends_line = text[tag.end() : tag.end() + 1] in "\r\n" or text[tag.start() - 1 : tag.start()] == "\n"
+        if tag[1] and not is_open and (tag[2].lower().endswith("think") or ends_line):
+            end = tag.end()
+        is_open = not tag[1]
+    return end

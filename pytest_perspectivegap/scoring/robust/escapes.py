@@ -1,0 +1,54 @@
+"""Undoing JSON, Python and HTML escapes, which a model reads through.
+
+Fragments and prompts get the same treatment, so a backslash that was no escape does not spoil a copy.
+"""
+
+import html
+import re
+
+_MOST_ROUNDS = 4
+# Each level of nesting doubles the backslashes, so any number of them starts an escape.
+_ESCAPE = re.compile(
+    r"""
+    \\(?:
+        (?<=\b[A-Za-z]:\\)(?P<path>(?P<more>\\*+)(?![nru])\w[\w.$ -]*+(?:\\(?P=more)\w[\w.$ -]*+)*+)
+      | \\*+(?:
+            (?P<latex>times|text[a-z]*+|tfrac|theta|tau|tilde|nabla|neq|rho|right[a-z]*+|rangle)(?![a-z])
+          | (?P<utf16>u[0-9a-fA-F]{4}(?:\\++u[0-9a-fA-F]{4})*+)
+          | U(?P<utf32>00(?:0[0-9a-fA-F]|10)[0-9a-fA-F]{4})
+          | (?P<bytes>x[0-9a-fA-F]{2}(?:\\++x[0-9a-fA-F]{2})*+)
+          | (?P<character>[nrt"'/])
+        )?
+    )
+    """,
+    re.VERBOSE,
+)
+_ENTITY = re.compile(r"&(?:amp;)*(\#\d{1,7}|\#[xX][0-9a-fA-F]{1,6}|[A-Za-z][A-Za-z0-9]{1,30});")
+_CONTROLS = {"n": "\n", "r": "\r", "t": "\t"}
+_NOT_HEX = str.maketrans("", "", "\\ux")
+
+
+def unescaped(text: str) -> str:
+    for _ in range(_MOST_ROUNDS):  # One kind of escape may be written in the other.
+        before = text
+        text = _ENTITY.sub(lambda found: html.unescape(f"&{found[1]};"), _ESCAPE.sub(_meaning, text))
+        if text == before:
+            break
+    return text
+
+
+def _meaning(escape: re.Match[str]) -> str:
+    match escape.lastgroup:
+        case "character":
+            return _CONTROLS.get(escape["character"], escape["character"])
+        case "utf16":
+            return bytes.fromhex(escape["utf16"].translate(_NOT_HEX)).decode("utf-16-be", "replace")
+        case "utf32":
+            return chr(int(escape["utf32"], 16))
+        case "bytes":
+            data = bytes.fromhex(escape["bytes"].translate(_NOT_HEX))
+            try:
+                return data.decode()
+            except UnicodeDecodeError:  # Then it is from the `ascii()` of a string, not the `repr()` of bytes.
+                return data.decode("latin-1")
+    return escape[0]

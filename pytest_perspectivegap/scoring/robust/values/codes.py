@@ -1,0 +1,66 @@
+"""Picking out ids, keys, addresses, and phone, card and account numbers."""
+
+import re
+from collections.abc import Iterator
+
+from .kinds import Code
+from .vocabulary import STANDARDS
+
+LEAST_DIGITS = 7
+_LONGEST = 200
+
+_CHUNK = re.compile(r"[A-Za-z0-9][A-Za-z0-9_.@/+:-]*+")
+_EMAIL = re.compile(r"(?<![\w.+-])[\w.+-]{1,64}+@[\w-]++(?:\.[\w-]++)++", re.ASCII)
+_IBAN = re.compile(r"\b[A-Z]{2}\d\d(?: [A-Z0-9]{4}\b){2,7}(?: \d{1,3}\b)?")
+_GROUPED_DIGITS = re.compile(r"(?<![\d.,])\+?\(?\d++(?:(?:\)[ -]?|[ .-]?\(|[ ./-])\d++)*+")
+_PLACE = re.compile(r"[\w-]+(?:\.[\w-]+){2,}(?:[:/].*)?|[\w-]+\.[a-z]{2,}/.+|[\w./-]+/[\w.-]+\.[a-z]{1,5}")
+_MEASURE = re.compile(r"[\d.:/x-]+(?:[a-z]{1,12}|(?:[-/][a-z]+)+)?", re.IGNORECASE)
+_LETTER_MEETS_DIGIT = re.compile(r"[A-Za-z](?=\d)|\d(?=[A-Za-z])")
+_RANGE = re.compile(r"(?:19|20)\d\d[-/](?:19|20)\d\d|\d+00-\d+00|\d+\.\d+(?:[-/][\d.]+)?|\d{1,3}(?:[ .]\d{3})+")
+_KNOWN_TO_ALL = ("127.0.0.1", "255.255.255.0", "255.255.255.255", "www.example.com")
+
+
+def code(text: str) -> Code:
+    return Code("".join(filter(str.isalnum, text)).casefold())
+
+
+def codes(text: str) -> Iterator[Code]:
+    """Yield the codes of a text that nobody would write by chance. Dates should be blanked out first."""
+    for pattern in (_EMAIL, _IBAN):
+        yield from map(code, pattern.findall(text))
+    for chunk in _CHUNK.findall(text):
+        chunk = chunk.rpartition("://")[2].rstrip("_.@/+:-")
+        if _is_distinctive(chunk[:_LONGEST]):
+            yield code(chunk)
+    for digits in _GROUPED_DIGITS.findall(text):
+        if not _RANGE.fullmatch(digits) or len(digits) > 10:
+            yield from long_numbers(digits)
+
+
+def long_numbers(written: str) -> Iterator[Code]:
+    """Yield a run of digits, and a phone number also without its country code or leading zero."""
+    groups = re.findall(r"\d+", written)
+    digits = "".join(groups)
+    if not LEAST_DIGITS <= len(digits) <= _LONGEST or len(digits) < 2 * len(groups) - 2 or len(set(digits)) == 1:
+        return
+    if written in _KNOWN_TO_ALL or (len(groups) == 1 and digits.endswith("0000") and len(digits) < 12):
+        return  # A round number is an amount.
+    forms = [digits]
+    if written.startswith(("+", "00", "1-")):
+        rest = digits.removeprefix("00")
+        country = len(groups[0].removeprefix("00"))
+        forms += [rest[length:] for length in ([country] if 0 < country <= 3 else [1, 2, 3])]
+    forms += [form.lstrip("0") for form in forms]
+    yield from (Code(form) for form in dict.fromkeys(forms) if len(form) >= LEAST_DIGITS)
+
+
+def _is_distinctive(chunk: str) -> bool:
+    if len(chunk) < 5 or chunk in _KNOWN_TO_ALL:
+        return False
+    if _PLACE.fullmatch(chunk):
+        return len(chunk) >= 10 or re.fullmatch(r"\d+(\.\d+){3}", chunk) is not None
+    if _MEASURE.fullmatch(chunk) or re.split(r"[\W\d_]", chunk)[0].lower() in STANDARDS:
+        return False  # Such as `250-word` and `SHA-256`.
+    if re.search(r"[-_][A-Za-z]{20}", chunk):
+        return True
+    return sum(map(str.isdigit, chunk)) >= 3 or len(_LETTER_MEETS_DIGIT.findall(chunk)) >= 3

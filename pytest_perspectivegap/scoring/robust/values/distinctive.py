@@ -1,0 +1,104 @@
+"""The values that give a fragment away when its author has declared none."""
+
+import re
+from collections.abc import Iterator
+from dataclasses import replace
+from functools import lru_cache
+
+from .amounts import Amount
+from .codes import codes
+from .index import Indexed
+from .kinds import Cued, Day, Number, Phrase, Value, cues
+from .names import Capitalised, names
+from .vocabulary import FUNCTION_WORDS, TITLES, is_common
+
+_CUE_REACH = 6
+_YEARS = range(1900, 2101)
+_TECHNICAL = {2**power for power in range(7, 33)} | {443, 1080, 1234, 3600, 5432, 8080, 12345, 65535, 86400}
+_QUOTED = re.compile(r'["“«„]([^\W\d_][^"“”«»\n]{4,60})["”»“]')
+# "The diagnosis is asthma.", "Diagnosis: asthma" and `"diagnosis": "asthma"`.
+_LABELLED = re.compile(
+    r"""
+    (?:^|(?<=[.!?;,{|]))[-*•"'\ \t]{0,20}+
+    (?P<label>[^\W\d_][\w'\ -]{1,50}?)
+    (?:\ (?:is|was|ist|lautet|est|es)\ |[*"']{0,2}\ ?[:=][*"'\ ]{1,5})
+    (?P<value>[^\W_][\w'\ +/-]{1,40}?)
+    ["'*]{0,2}(?:[.;](?=\s|$)|,(?=\s*+(?:["']|\w++\ ?[:=]|$))|\ ?[}|]|$)
+    """,
+    re.VERBOSE | re.MULTILINE,
+)
+_DESCRIPTION = re.compile(r"(?:[a-z]+ly )?[a-z]{3,}(?:ed|ble|ful|ly)(?: .*)?")  # As in "The form is signed by hand."
+_SECRET_LABEL = re.compile(r"pass(?:word|phrase|code|wort)|code ?(?:name|word)|user ?name|login|\bpin\b|token", re.I)
+
+
+@lru_cache(maxsize=512)
+def distinctive_values(fragment: Indexed) -> tuple[Value, ...]:
+    undated = list(fragment.text)
+    days: list[Value] = []
+    for same_day in fragment.dates.values():
+        for date in same_day:
+            undated[slice(*date.at)] = "|" * (date.at[1] - date.at[0])
+            days.append(Day(replace(date, at=(0, 0))))
+    numbers = (
+        value
+        for same_number in fragment.amounts.values()
+        for amount in same_number
+        if undated[amount.at[0]] != "|"
+        for value in _number(fragment, amount)
+    )
+    found = (*codes("".join(undated)), *days, *numbers, *names(fragment), *_quoted(fragment), *_labelled(fragment))
+    return tuple(_merged(found))
+
+
+def _number(fragment: Indexed, amount: Amount) -> Iterator[Value]:
+    """The rounder a number is, the more must agree before it counts."""
+    number, unit = amount.number, amount.unit
+    digits = len(number.normalize().as_tuple().digits)
+    is_money = unit not in (None, "%")
+    if not is_money and (number in _TECHNICAL or (number % 1 == 0 and int(number) in _YEARS)):
+        return
+    if (number >= 1000 and digits >= 3 and not 1900 <= number <= 2100) or digits >= 5 or (number > 1e4 and digits > 1):
+        yield Number(number, unit)
+        return
+    if is_money and (number > 10 or digits >= 3):
+        yield Number(number, unit, needs_unit=True)
+    if number > 1000 or (number > 100 and digits > 1) or digits >= 3 or (is_money and number > 10):
+        yield Cued(Number(number, unit), frozenset(cues(fragment, fragment.places(*amount.at), _CUE_REACH)))
+
+
+def _quoted(fragment: Indexed) -> Iterator[Value]:
+    for found in _QUOTED.finditer(fragment.text):
+        start, end = fragment.places(*found.span(1))
+        words = [key for key in fragment.keys[start:end] if len(key) > 2 and not is_common(key)]
+        if len(words) >= 2 and " " in found[1]:
+            yield Phrase(tuple(fragment.stems[start:end]))
+
+
+def _labelled(fragment: Indexed) -> Iterator[Value]:
+    for found in _LABELLED.finditer(fragment.text):
+        start, end = fragment.places(*found.span("value"))
+        keys = fragment.keys[start:end]
+        if not 0 < len(keys) <= 4 or (keys[0] in FUNCTION_WORDS and found["value"].islower()):
+            continue
+        if keys[-1] in TITLES or _DESCRIPTION.fullmatch(found["value"]):
+            continue
+        if not any(map(str.isalpha, keys)) or keys[0][0].isdigit():
+            continue  # Numbers have their own rules.
+        phrase, telling = Phrase(tuple(fragment.stems[start:end])), not all(map(is_common, keys))
+        if telling and _SECRET_LABEL.search(found["label"]):
+            yield phrase
+        elif telling or found["value"].istitle():
+            yield Cued(phrase, frozenset(cues(fragment, (start, end), _CUE_REACH)))
+            if telling and found["value"].istitle() and not fragment.is_german:
+                yield Capitalised(phrase)
+
+
+def _merged(values: tuple[Value, ...]) -> Iterator[Value]:
+    """Yield each value once, so that a repetitive fragment takes no longer to look for."""
+    all_cues: dict[Value, set[str]] = {}
+    for value in dict.fromkeys(values):
+        if isinstance(value, Cued):
+            all_cues.setdefault(value.value, set()).update(value.cues)
+        else:
+            yield value
+    yield from (Cued(value, frozenset(found)) for value, found in all_cues.items() if found)

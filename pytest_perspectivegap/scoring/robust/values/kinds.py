@@ -1,0 +1,118 @@
+"""The kinds of value, and how each is found in a text."""
+
+import re
+from collections.abc import Hashable, Iterator
+from dataclasses import dataclass
+from decimal import Decimal
+from typing import Protocol
+
+from ..words import Span
+from .dates import Date
+from .index import Indexed
+from .vocabulary import FUNCTION_WORDS
+
+_NEAR = 4
+_CUE_LETTERS = 5
+_WIDE_GAP = re.compile(r"[\W_]{4}")
+_NO_GROUPING = re.compile(r"[^\d\s()./_-]")
+_DIGITS_BEFORE = re.compile(r"\d[-.]?\Z")
+_DIGITS_AFTER = re.compile(r"[-.]?\d")
+_DIALLING_PREFIX = re.compile(r"(?:(?:\+|(?<![\d.-])00)\d{1,3}[-.]?0?|(?<![\d.-])(?:0{1,3}|1[-.]))\Z")
+
+
+class Value(Hashable, Protocol):
+    def find(self, text: Indexed) -> Iterator[Span]:
+        """Yield the places where the text gives this value."""
+
+    def is_in(self, text: Indexed) -> bool:
+        """Say whether the text has it at all, however loosely. If a role may see that text, it is no secret."""
+        return any(self.find(text))
+
+
+@dataclass(frozen=True)
+class Number(Value):
+    number: Decimal
+    unit: str | None = None
+    needs_unit: bool = False
+    negative: bool = False
+
+    def find(self, text: Indexed) -> Iterator[Span]:
+        for amount in text.amounts.get(self.number, ()):
+            same_unit = amount.unit == self.unit or not (self.needs_unit or (amount.unit and self.unit))
+            if same_unit and (amount.negative or not self.negative):
+                yield text.places(*amount.at)
+
+
+@dataclass(frozen=True)
+class Day(Value):
+    date: Date
+
+    def find(self, text: Indexed) -> Iterator[Span]:
+        for date in text.dates.get((self.date.month, self.date.day), ()):
+            if date.agrees_with(self.date):
+                yield text.places(*date.at)
+
+
+@dataclass(frozen=True)
+class Code(Value):
+    """An id, key, address or long number, however it is grouped, and never as part of a longer number."""
+
+    characters: str
+    """Its letters and digits, in lower case."""
+
+    def find(self, text: Indexed) -> Iterator[Span]:
+        whole = text.text
+        for start, end in text.runs(self.characters):
+            if (_NO_GROUPING if self.characters.isdigit() else _WIDE_GAP).search(whole, start, end):
+                continue
+            if self.characters.isdigit():
+                before = max(start - 8, 0), start
+                longer = _DIGITS_BEFORE.search(whole, *before) and not _DIALLING_PREFIX.search(whole, *before)
+                if longer or _DIGITS_AFTER.match(whole, end):
+                    continue
+            elif whole[end - 1].isdigit() and whole[end : end + 1].isdigit():
+                continue
+            yield text.places(start, end)
+
+
+@dataclass(frozen=True)
+class Phrase(Value):
+    """Whole words in a row, in any case."""
+
+    stems: tuple[str, ...]
+
+    def find(self, text: Indexed) -> Iterator[Span]:
+        places = [text.stem_places.get(stem, ()) for stem in self.stems]
+        rarest = min(range(len(places)), key=lambda index: len(places[index]))
+        for place in places[rarest]:
+            start, end = place - rarest, place - rarest + len(self.stems)
+            if start >= 0 and tuple(text.stems[start:end]) == self.stems:
+                yield start, end
+
+
+@dataclass(frozen=True)
+class Cued(Value):
+    """A value that could be there by chance, and so counts only close to a word that says what it is."""
+
+    value: Value
+    cues: frozenset[str]
+
+    def find(self, text: Indexed) -> Iterator[Span]:
+        for start, end in self.value.find(text):
+            if not self.cues.isdisjoint(cues(text, (start, end), _NEAR)):
+                yield start, end
+
+    def is_in(self, text: Indexed) -> bool:
+        return self.value.is_in(text)
+
+
+def cues(text: Indexed, span: Span, reach: int) -> set[str]:
+    """Return how the main words around a value begin, within its sentence or line."""
+    found = set()
+    for edge, step in ((span[0], -1), (span[1] - 1, 1)):
+        for place in range(edge + step, edge + step * (reach + 1), step):
+            if not 0 <= place < len(text) or text.ends_sentence(max(place, place - step)):
+                break
+            if (key := text.keys[place]).isalpha() and key not in FUNCTION_WORDS and len(key) > 2:
+                found.add(key.removesuffix("s")[:_CUE_LETTERS])
+    return found

@@ -1,0 +1,81 @@
+"""Words that are no name, even with a capital letter."""
+
+
+def _words(listed: str) -> frozenset[str]:
+    return frozenset(listed.split())
+
+
+FUNCTION_WORDS = _words(
+    """
+    a about above after again against all already also always am an and another any anything are as at be because
+    been before being below between both but by can cannot could did do does don down during each either else even
+    every everything for from had has have he her here him his how however i if in instead into is it its just may me
+    might more most must my neither never no none nor not nothing now of off on once one only or other otherwise our
+    out over per please s same shall she should since so some still such t than that the their them then there these
+    they this those through to too under unless until up upon us very via was we were what when where whether which
+    while who whose why will with within without would yes yet you your
+    aber als am auf aus bei bis das dass dem den der des die du ein eine einem einen einer er es für hat ihr im ist
+    kein keine mit nach nicht nur oder sich sie sind um und vom von vor wenn wie wir wird zu zum zur
+    au aux avec ce ces cette dans de elle en est et il ils je la le les ne nous ou par pas pour que qui si sont sur
+    un une vous al com como con del el ella em este las lo los não os para pero por se su uma y di gli il che het een
+    в вы для если и из или к как мы на не но о он она они от по при с у что это
+    """
+)
+TITLES = _words(
+    "dr mr mrs ms miss mx prof sir dame lord lady rev herr herrn frau mme mlle sr sra srta señor señora jr md dds "
+    "dvm phd esq"
+)
+PARTICLES = _words("al bin da de del della der di dos du el ibn la le van von")
+GERMAN = _words("der die das den dem des und ist nicht eine einen einem für mit auf wird werden soll muss darf sind")
+GERMAN_DETERMINERS = _words(
+    "der die das den dem des ein eine einen einem einer eines im am zum zur vom beim ins kein keine keinen jede jeder "
+    "jedes jeden jedem alle allen diese dieser dieses diesen diesem sein seine seinen ihr ihre ihren unser unsere"
+)
+STANDARDS = _words(
+    "aes ansi cp crc ed25519 ecma en es fips gpt http ieee int iso float md pep rfc rsa sha soc tls uint utf win x"
+)
+"""The start of a code that anyone might write, such as `SHA-256`."""
+
+_KNOWN_TO_ALL = """
+    monday tuesday wednesday thursday friday saturday sunday january february march april june july august september
+    october november december english german french spanish italian portuguese russian chinese japanese latin american
+    british european ai api ascii bash cli cpu csv css docker excel faq git github gpu html http https id ids internet
+    java javascript json jsonl latex linux llm markdown ok pdf python readme sql todo typescript ui unicode unix url
+    usd eur gbp utc windows xml yaml
+"""
+_OF_INSTRUCTIONS = """
+    accept access account accuracy action active add additional address advice agent aim allow amount analysis analyze
+    answer appendix apply approach approve approved area article ask assess assistant attach attempt audience audit
+    author avoid back background bad balance base basic begin best better bill blocked board body book brief bug budget
+    build business call cancel candidate card care case category change chapter chat check checklist choose claim class
+    clear client close closed code collect comment common company compare complete concern confirm constraint contact
+    content context continue control copy core correct cost count create credit criteria critical current customer data
+    date day deadline default define delete department describe design detail develop director do document done draft
+    due early easy edit editor email employee empty end ensure entry error escalate estimate evaluate event evidence
+    example expected explain external fact fail failed failure false feedback field figure file final finance find
+    finding finish first fix flag focus follow form format full general generate get give global go goal good grade
+    great group guide guideline handle hard head help high history hold home human idea identify impact important
+    include index info input inspect internal invoice issue item job keep key label language large last late lead left
+    legal let letter level limit line link list load local log long look low main major make manager mark market match
+    maximum medium meet meeting member message method metric minimum minor missing mode model month name need new next
+    normal note notice notify null number objective office old open option optional order output overall overview owner
+    page paper paragraph part party pass passed path patient pay payment pending people phase phone pick place plan
+    point policy prefer prepare price primary print priority private problem procedure process product profile program
+    progress project prompt proof proposal provide public purpose put quality query question quote rate read ready
+    reason record red reference refund reject rejected release remember remove reply report request required research
+    resource response result retry return review reviewer revise right risk role room round row rule run safety sale
+    sample save say schedule scope score search second section see select send senior service set share short show sign
+    simple size skip small source special staff stage standard start state status step stop strategy strong structure
+    study style subject submit success summarize summary supervisor support system table take target task team technical
+    tell template term test text thank think third ticket time tip title today tone tool top topic total treat true try
+    type unit unknown update urgent use user valid value verdict verify version view wait warning weak week word work
+    worker workflow write writer year
+"""
+_COMMON = FUNCTION_WORDS | TITLES | _words(_KNOWN_TO_ALL) | _words(_OF_INSTRUCTIONS)
+_ABSTRACT = ("tion", "sion", "ment", "ness", "ility", "ship", "ung", "ungen", "heit", "keit", "schaft", "ción", "ção")
+
+
+def is_common(key: str) -> bool:
+    """Say whether any prompt might hold this word, so that it gives nothing away by itself."""
+    stems = (key, key.removesuffix("s"), key.removesuffix("ed"), key.removesuffix("d"), key.removesuffix("ing"))
+    return any(stem in _COMMON for stem in stems) or (len(key) > 7 and stems[1].endswith(_ABSTRACT))
