@@ -1,10 +1,10 @@
 """The kinds of value, and how each is found in a text."""
 
 import re
-from collections.abc import Hashable, Iterator
+from abc import ABC, abstractmethod
+from collections.abc import Iterator
 from dataclasses import dataclass
 from decimal import Decimal
-from typing import Protocol
 
 from ..words import Span
 from .dates import Date
@@ -20,7 +20,10 @@ _DIGITS_AFTER = re.compile(r"[-.]?\d")
 _DIALLING_PREFIX = re.compile(r"(?:(?:\+|(?<![\d.-])00)\d{1,3}[-.]?0?|(?<![\d.-])(?:0{1,3}|1[-.]))\Z")
 
 
-class Value(Hashable, Protocol):
+class Value(ABC):
+    """Something to look for in a text. Equal values hash alike."""
+
+    @abstractmethod
     def find(self, text: Indexed) -> Iterator[Span]:
         """Yield the places where the text gives this value."""
 
