@@ -14,9 +14,9 @@ from ..errors import InputError
 from ..files import read_text, write_output
 from ..setting_names import setting
 from ..text import excerpt, plural
+from ..validation import adapter, first_problem
 from .outcomes import Outcome, by_item, item_key
 from .results import Provenance, exchanges_digest
-from .validation import adapter, first_problem
 
 FORMAT = "perspectivegap-baseline"
 VERSION = 2

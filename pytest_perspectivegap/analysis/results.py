@@ -10,7 +10,7 @@ from ..digests import digest
 from ..scoring.explain import explain
 from ..scoring.failure_modes import failure_modes
 from ..scoring.types import Score, Scorer
-from .validation import adapter
+from ..validation import adapter
 
 Status = Literal["ok", "truncated", "refused", "error"]
 

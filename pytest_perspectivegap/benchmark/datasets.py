@@ -11,11 +11,11 @@ from ..errors import InputError
 from ..setting_names import setting
 from ..text import plural
 from . import downloads
+from .instructions import WordingName, borrowed_frames, own_frames
 from .rendering import draw, render
 from .rows import read_rows, take_apart
 from .topologies import ALIASES, OF_OFFICIAL_SCENARIO
 from .types import Evaluation, Fragment, Scenario
-from .wordings import Wording, borrowed_frames, own_frames
 
 OFFICIAL_SEEDS = (1, 42)
 OFFICIAL_DIGEST = "a7d61e3542275a20d1592040978a61ebca214edc66777f9c7dbc2af66523396d"
@@ -42,7 +42,7 @@ class Dataset:
     distractor_count: int
     rows: Mapping[tuple[str, int], Evaluation]
     """Evaluations that came rendered, and are used as they came."""
-    wording: Wording | None
+    wording: WordingName | None
     """Whose instructions stand around the fragments. None for a rendered file that may have any."""
     _rendered: dict[tuple[str, int], Evaluation] = field(default_factory=dict, repr=False, compare=False)
 
@@ -77,7 +77,7 @@ def load_dataset(
     source: str | Path,
     distractors: Path | None = None,
     distractor_count: int | None = None,
-    wording: Wording = "ours",
+    wording: WordingName = "ours",
 ) -> Dataset:
     """Read a data set. `wording` applies to scenario files, since rendered rows already hold their prompts."""
     if source == "official":
@@ -126,7 +126,7 @@ def distractor_pool(scenario_path: Path, override: Path | None) -> list[Fragment
     return _read_distractors(override or next(filter(Path.is_dir, places)))
 
 
-def _from_scenario_files(path: Path, distractors: Path | None, wording: Wording) -> Dataset:
+def _from_scenario_files(path: Path, distractors: Path | None, wording: WordingName) -> Dataset:
     from .scenario_files import read_scenarios  # The parsers are slow to import, and rendered data needs neither.
 
     scenarios = {scenario.id: replace(scenario, topology=_topology(scenario)) for scenario in read_scenarios(path)}

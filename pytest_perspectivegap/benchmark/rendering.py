@@ -4,8 +4,8 @@ import random
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
 
+from .instructions import own_frames
 from .types import Evaluation, Fragment, FragmentSource, Scenario
-from .wordings import own_frames
 
 
 def render(scenario: Scenario, seed: int, distractors: Sequence[str]) -> Evaluation:

@@ -7,11 +7,12 @@ from dataclasses import dataclass, field, replace
 from itertools import chain
 from pathlib import Path
 
-from pydantic import StrictBool, StrictInt, TypeAdapter, ValidationError
+from pydantic import StrictBool, StrictInt, TypeAdapter
 
 from ..errors import InputError
 from ..files import read_text
 from ..text import excerpt
+from ..validation import first_problem
 from .rendering import shuffled
 from .topologies import OF_OFFICIAL_SCENARIO
 from .types import TASKS, AnswerKey, Evaluation, Fragment, FragmentSource, Frame, Scenario, fragment_block
@@ -57,23 +58,13 @@ def read_rows(path: Path) -> list[Evaluation]:
             evaluation = _evaluation(_ROW.validate_python(json.loads(line)))
         except json.JSONDecodeError as error:
             raise InputError(f"{path}:{number}: not one JSON row on a line: {error.msg}") from None
-        except ValidationError as error:
-            raise InputError(f"{path}:{number}: not a rendered evaluation: {_cause(error)}") from None
         except (ValueError, RecursionError) as error:
-            raise InputError(f"{path}:{number}: not a rendered evaluation: {error}") from None
+            raise InputError(f"{path}:{number}: not a rendered evaluation: {first_problem(error)}") from None
         if evaluations.setdefault(evaluation.id, evaluation) is not evaluation:
             raise InputError(f"{path}:{number}: {evaluation.id} is in the file twice")
     if not evaluations:
         raise InputError(f"{path}: the file holds no evaluation")
     return list(evaluations.values())
-
-
-def _cause(error: ValidationError) -> str:
-    first = error.errors()[0]
-    place = excerpt(".".join(map(str, first["loc"])))
-    if first["type"] == "missing":
-        return f"'{place}' is missing"
-    return f"'{place}' has the wrong type: {first['msg'].lower()}" if place else "expected a JSON object"
 
 
 def _evaluation(row: _Row) -> Evaluation:

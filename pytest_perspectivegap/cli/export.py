@@ -43,7 +43,7 @@ def run(options: Namespace) -> int:
     return OK
 
 
-def _check_free(folder: Path, made: submission.Submission) -> None:
+def _check_free(folder: Path, made: submission.LeaderboardEntry) -> None:
     """Only an earlier export of the same model is replaced."""
     taken = [path for name in made.files if (path := folder / name).exists() or path.is_symlink()]
     plain_files = all(path.is_file() and not path.is_symlink() for path in taken)

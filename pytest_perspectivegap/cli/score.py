@@ -30,5 +30,5 @@ def run(options: Namespace) -> int:
 
 def _rows(runs: Sequence[ScoredRun]) -> Iterator[dict[str, Any]]:
     for scored, label in zip(runs, labels(runs), strict=True):
-        for row in score_rows(scored.run.headline_results, scored.dataset, scored.scorer):
+        for row in score_rows(scored):
             yield row | {"model": label} if len(runs) > 1 else row

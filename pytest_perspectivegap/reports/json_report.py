@@ -7,8 +7,8 @@ from typing import Any
 from ..analysis.gate import Gate
 from ..analysis.results import Result, Run
 from ..analysis.summary import Summary
-from ..analysis.validation import adapter, first_problem
 from ..errors import InputError
+from ..validation import adapter, first_problem
 
 KEY = "perspectivegap"
 SCHEMA_VERSION = 1

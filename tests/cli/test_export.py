@@ -12,6 +12,7 @@ from cli_support import (
     official_options,
     read_jsonl,
     refusal,
+    result,
     row,
     write_jsonl,
     write_report,
@@ -22,6 +23,7 @@ from pytest_perspectivegap.benchmark.selection import Selection
 from pytest_perspectivegap.benchmark.types import TASKS
 from pytest_perspectivegap.calls.types import Call
 from pytest_perspectivegap.reports.formats.publishable import public_generator, public_name, public_value
+from pytest_perspectivegap.reports.formats.recognition import read_answers
 from pytest_perspectivegap.reports.formats.submission import is_untouched_export
 from pytest_perspectivegap.scoring import scorers
 
@@ -58,8 +60,11 @@ def metadata(folder):
 def test_a_submission_is_in_the_reference_s_formats_and_scores_the_same_again(shared, options, tmp_path):
     conformance = shared / "conformance"
     assert command("export", conformance / "synthetic.predictions.jsonl", f"--out={tmp_path}", *options).status == 0
-    for name in ("scores.jsonl", "summary.txt"):
-        assert (tmp_path / name).read_bytes() == (conformance / f"synthetic.{name}").read_bytes()
+    assert (tmp_path / "summary.txt").read_bytes() == (conformance / "synthetic.summary.txt").read_bytes()
+    assert read_jsonl(tmp_path / "scores.jsonl") == [
+        each | {"base_evaluation_id": each["evaluation_id"].partition("__task_")[0], "status": "ok"}
+        for each in read_jsonl(conformance / "synthetic.scores.jsonl")
+    ]
     by_the_runner = read_jsonl(conformance / "predictions_with_errors.jsonl")[0]
     assert list(read_jsonl(tmp_path / "predictions.jsonl")[0]) == list(by_the_runner)
     again = command("score", tmp_path / "predictions.jsonl", *options)
@@ -69,8 +74,25 @@ def test_a_submission_is_in_the_reference_s_formats_and_scores_the_same_again(sh
 def test_a_run_by_the_protocol_has_no_departure(official, results, options, tmp_path):
     report = write_report(tmp_path / "r.json", results[::-1], official, scorer="paper")
     assert command("export", report, f"--out={tmp_path}", *options).status == 0
-    expected = {"model": "openai/m", "route": "openai", "snapshot": "m-2026-01-01", "date": "2026-02-03"}
+    expected = {"model": "m", "route": "openai", "snapshot": "m-2026-01-01", "date": "2026-02-03"}
     assert metadata(tmp_path).items() >= (expected | {"departures": [], "combined_pass_rate": 0.25}).items()
+    assert metadata(tmp_path)["upstream_commit"].startswith("60b1dca")
+    assert metadata(tmp_path)["commands"][0].startswith("pytest --pg-model=openai/m ")
+    assert {each["model"] for each in read_jsonl(tmp_path / "predictions.jsonl")} == {"m"}
+
+
+@pytest.mark.parametrize(
+    ("model", "prefix"),
+    [
+        ("gpt-5.5", ""),
+        ("openrouter/meta-llama/llama-4:free", "openrouter/"),
+        ("openai/responses/gpt-5.5", "openai/responses/"),
+        ("bedrock/converse/anthropic.claude", "bedrock/converse/"),
+    ],
+)
+def test_only_litellm_s_prefix_is_taken_from_the_model_s_id(tmp_path, model, prefix):
+    (answers,) = read_answers(write_report(tmp_path / "r.json", [result(*evaluations(1))], model=model))
+    assert answers.route_prefix == prefix
 
 
 def test_departures_are_listed_and_nothing_private_is_written(official, results, options, tmp_path):
@@ -95,7 +117,7 @@ def test_departures_are_listed_and_nothing_private_is_written(official, results,
     for private in ("/home", "/ann", "inner.example", "Zx81q", "secret plan", str(tmp_path)):
         assert private not in everything
     again = command("score", out / "predictions.jsonl", *options).out
-    for expected in ("model hosted_vllm/tuned", "(110/440)", "truncated: 1", "Not ranked: a generator"):
+    for expected in ("model tuned", "(110/440)", "truncated: 1", "Not ranked: a generator"):
         assert expected in again
 
 
@@ -131,7 +153,8 @@ def test_only_our_own_untouched_export_is_replaced(rows, options, tmp_path):
     export = ("export", write_jsonl(tmp_path / "a.jsonl", rows), f"--out={out}", *options)
     assert "--route=..." in command(*export).out
     assert command(*export, "--route=openrouter", "--date=2026-03-04").status == 0
-    assert (metadata(out)["route"], metadata(out)["date"]) == ("openrouter", "2026-03-04")
+    assert metadata(out)["route"] == "openrouter"
+    assert metadata(out)["date"] == "2026-03-04"
     assert not is_untouched_export(out, "another")
     (out / "summary.txt").write_text("My notes")
     assert "Choose another folder" in refusal(*export)

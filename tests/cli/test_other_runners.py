@@ -66,7 +66,8 @@ def opencompass_file(path, *pairs):
 )
 def test_each_real_sample_scores_as_its_tool_scored_it(shared, official_files, name):
     done = command("score", shared / "conformance" / name, *official_options(official_files))
-    assert (done.status, done.err) == (0, "")
+    assert done.status == 0
+    assert done.err == ""
     assert "  strict_pass: 0.5000 (2/4)\n" in done.out
 
 
@@ -78,7 +79,8 @@ def test_inspect_epochs_reasoning_attachments_and_stop_reasons(tmp_path):
         inspect_sample(TWO, output=output("No.", "content_filter") | {"error": "policy"}),
     ]
     done = command("score", write_json(tmp_path / "log.json", inspect_log(samples)), STARTER)
-    assert (done.status, done.err) == (0, "")
+    assert done.status == 0
+    assert done.err == ""
     assert "(1/3)" in done.out
     assert "truncated: 1, refused: 1" in done.out
 
@@ -99,6 +101,44 @@ def test_an_interrupted_inspect_archive_is_incomplete(tmp_path):
     done = command("score", tmp_path / "log.eval", STARTER)
     assert done.status == 2
     assert "0 errors, 1 not run" in done.out
+
+
+def attempt(path, samples, status, created, task_id="same"):
+    log = inspect_log(samples, status=status)
+    log["eval"] |= {"task_id": task_id, "created": created}
+    return write_json(path, log)
+
+
+@pytest.mark.parametrize("stale_status", ["started", "error", "cancelled"])
+def test_an_inspect_retry_replaces_the_stale_log_of_its_task(tmp_path, stale_status):
+    attempt(tmp_path / "z.json", [inspect_sample(ONE)], stale_status, "2026-01-01T10:00:00")
+    attempt(tmp_path / "a.json", [inspect_sample(ONE), inspect_sample(TWO)], "success", "2026-01-01T11:00:00")
+    for answers in ([tmp_path], sorted(tmp_path.iterdir())):
+        done = command("score", *answers, STARTER)
+        assert done.status == 0
+        assert done.out.count("Combined pass rate: 100.0% (2/2)") == done.out.count("role-fragment assignment") == 1
+        assert "z.json is passed over, since a.json" in done.err
+
+
+def test_inspect_logs_of_different_task_ids_stay_two_runs(tmp_path):
+    attempt(tmp_path / "a.json", [inspect_sample(ONE)], "started", "2026-01-01T10:00:00", task_id="other")
+    attempt(tmp_path / "b.json", [inspect_sample(ONE), inspect_sample(TWO)], "success", "2026-01-01T11:00:00")
+    done = command("score", tmp_path, STARTER)
+    assert done.status == 2
+    assert done.out.count("role-fragment assignment") == 2
+
+
+@pytest.mark.parametrize(
+    ("change", "cause"),
+    [
+        ({"epoch": None}, "'epoch' has the wrong type"),
+        ({"output": output([{"text": "x"}])}, "'output.choices.0.message.content.0.type' is missing"),
+        ({"input": [7]}, "'input.0' has the wrong type: expected an object"),
+    ],
+)
+def test_a_bad_inspect_sample_is_named_with_its_field(tmp_path, change, cause):
+    path = write_json(tmp_path / "log.json", inspect_log([inspect_sample(ONE, **change)]))
+    assert f"sample {ONE.id}: not a sample of an Inspect log: {cause}" in refusal("score", path, STARTER)
 
 
 def test_a_cut_inspect_archive_is_a_message(tmp_path):
@@ -159,6 +199,37 @@ def test_opencompass_rows_are_matched_by_prompt_and_its_files_joined(tmp_path, a
     assert done.status == 0
     assert "model my-model" in done.out
     assert "Combined pass rate: 75.0% (3/4)" in done.out
+
+
+def shard_in_progress(folder, suffix):
+    path, pair = folder / f"tmp_perspectivegap-role_assignment_1{suffix}", (TWO.prompt(ASSIGNMENT), answer(TWO))
+    if suffix == ".json":
+        return opencompass_file(path, pair)
+    return write_jsonl(path, [{"idx": "0", "origin_prompt": pair[0], "prediction": pair[1]}], tail='{"idx": "1", "or')
+
+
+@pytest.mark.parametrize("suffix", [".json", ".jsonl"])
+def test_an_opencompass_shard_in_progress_leaves_the_run_unfinished(tmp_path, suffix):
+    pair = ONE.prompt(ASSIGNMENT), answer(ONE)
+    finished = opencompass_file(tmp_path / "perspectivegap-role_assignment_0.json", pair)
+    shard = shard_in_progress(tmp_path, suffix)
+    for answers, not_run in ((tmp_path, 38), (finished, 39), (shard, 39)):
+        done = command("score", answers, STARTER)
+        assert done.status == 2
+        assert f"0 errors, {not_run} not run" in done.out
+        assert f"did not finish {shard.name}" in done.err
+
+
+def test_an_empty_opencompass_shard_of_the_other_task_leaves_the_run_unfinished(tmp_path):
+    opencompass_file(tmp_path / "perspectivegap-role_assignment.json", (ONE.prompt(ASSIGNMENT), answer(ONE)))
+    (tmp_path / "tmp_perspectivegap-prompt_writing.jsonl").touch()
+    assert "0 errors, 40 not run" in command("score", tmp_path, STARTER).out
+
+
+def test_what_is_left_of_a_finished_opencompass_shard_is_passed_over(tmp_path):
+    shard_in_progress(tmp_path, ".jsonl")
+    opencompass_file(tmp_path / "perspectivegap-role_assignment_1.json", (TWO.prompt(ASSIGNMENT), answer(TWO)))
+    assert "Combined pass rate: 100.0% (1/1)" in command("score", tmp_path, STARTER).out
 
 
 def test_several_opencompass_sequences_are_repeats(tmp_path):

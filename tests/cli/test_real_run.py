@@ -24,7 +24,8 @@ def test_score_compare_and_prune_after_a_change_of_parameter(pytester, monkeypat
 
     scored = command("score", "new.json")
     headline = next(line for line in scored.out.splitlines() if line.startswith("Combined pass rate: 100.0%"))
-    assert (scored.status, scored.err) == (0, "")
+    assert scored.status == 0
+    assert scored.err == ""
     assert headline in new.stdout.str()
     assert "Started passing (2)" in command("compare", "old.json", "new.json").out
 

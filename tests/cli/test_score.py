@@ -25,7 +25,8 @@ def score(tmp_path, rows, *options, tail=""):
 def test_the_synthetic_answers_get_the_reference_rows_and_summary_byte_for_byte(shared, official_files, tmp_path):
     folder, out = shared / "conformance", tmp_path / "scores.jsonl"
     done = command("score", folder / "synthetic.predictions.jsonl", f"--out={out}", *official_options(official_files))
-    assert (done.status, done.err) == (0, "")
+    assert done.status == 0
+    assert done.err == ""
     assert out.read_bytes() == (folder / "synthetic.scores.jsonl").read_bytes()
     assert done.out.startswith((folder / "synthetic.summary.txt").read_text())
     assert "Combined pass rate: 13.0% (57/440)" in done.out
@@ -43,6 +44,14 @@ def test_the_reference_runner_s_error_rows_are_not_misses_and_show_no_key(shared
     assert "the reference scorer would count a miss" in done.err
     assert [each["model"] for each in read_jsonl(out)] == ["mock"] * 2 + ["mock2"] * 4
     assert "FAKE" not in done.out + done.err + out.read_text()
+
+
+def test_score_rows_keep_the_base_id_and_the_status_only_if_the_input_has_them(tmp_path):
+    score(tmp_path, [row(ONE, base_evaluation_id=ONE.id, status="ok"), row(TWO)], f"--out={tmp_path / 'out'}")
+    with_them, without = read_jsonl(tmp_path / "out")
+    assert with_them["base_evaluation_id"] == ONE.id
+    assert with_them["status"] == "ok"
+    assert list(without) == ["evaluation_id", "task", "role_assignment"]
 
 
 def test_no_part_of_an_error_message_is_shown(tmp_path):

@@ -29,7 +29,8 @@ def command(*arguments):
 def refusal(*arguments):
     """The one message of a command that must refuse its input."""
     done = command(*arguments)
-    assert (done.status, done.out) == (4, "")
+    assert done.status == 4
+    assert done.out == ""
     assert done.err.count("perspectivegap: error: ") == 1
     return done.err
 

@@ -1,16 +1,18 @@
 """Reading Inspect AI's logs: one JSON document, or the `.eval` archive."""
 
 import json
+import re
 import sys
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
 from ...benchmark.types import TASKS, Task
 from ...errors import InputError
-from ...fields import checked
 from ...text import excerpt
-from .chat import with_messages, with_output
-from .types import Answers, NotAnswersError, Prediction
+from ...validation import adapter, first_problem
+from .chat import ChatMessage, ModelOutput, with_messages, with_output
+from .types import Attempt, ModelAnswers, NotAnswersError, Prediction
 
 NAME = "an Inspect log"
 
@@ -25,6 +27,38 @@ _RUNNER_SETTINGS = {
     "timeout",
 }
 _ATTACHMENT = "attachment://"
+# Inspect names a model by its provider, and some providers also by the service that hosts it.
+_ROUTE_PREFIX = re.compile(r"openai-api/[^/]+/|(?:openai|anthropic|google|mistral)/(?:azure|bedrock|vertex)/|[^/]+/")
+
+
+@dataclass(frozen=True)
+class _Spec:
+    task: str
+    model: str
+    task_id: str = ""
+    created: str = ""
+    model_base_url: str | None = None
+    model_generate_config: dict[str, Any] = field(default_factory=dict)
+    dataset: dict[str, Any] = field(default_factory=dict)
+    config: dict[str, Any] = field(default_factory=dict)
+
+
+@dataclass(frozen=True)
+class _Log:
+    eval: _Spec
+    status: str = "started"
+    plan: dict[str, Any] = field(default_factory=dict)
+    samples: list[dict[str, Any]] | None = None
+
+
+@dataclass(frozen=True)
+class _Sample:
+    id: str | int
+    epoch: int
+    input: str | list[ChatMessage] | None = None
+    messages: list[ChatMessage] | None = None
+    output: ModelOutput | None = None
+    error: Any = None
 
 
 def recognises(document: dict[str, Any]) -> bool:
@@ -55,35 +89,40 @@ def unpack(path: Path, max_bytes: int) -> dict[str, Any]:
         raise InputError(f"not a readable Inspect archive: {excerpt(str(error), 120)}") from None
 
 
-def read(log: dict[str, Any]) -> list[Answers]:
-    spec = checked(log, "eval", dict)
-    name, model = checked(spec, "task", str), checked(spec, "model", str)
-    task = next((task for task in TASKS if task in name), None)
-    samples = checked(log, "samples", list | None) or []
-    if task is None and not any("__seed_" in str(sample["id"]) for sample in samples):
-        raise NotAnswersError(f"an Inspect log of another task ({excerpt(name)})")
+def read(document: dict[str, Any]) -> list[ModelAnswers]:
+    log = adapter(_Log).validate_python(document)
+    spec, samples = log.eval, log.samples or []
+    task = next((task for task in TASKS if task in spec.task), None)
+    if task is None and not any("__seed_" in str(sample.get("id")) for sample in samples):
+        raise NotAnswersError(f"an Inspect log of another task ({excerpt(spec.task)})")
     if not samples:
         raise NotAnswersError("an Inspect log with no samples: the run failed at once, or had --no-log-samples")
-    planned = len(spec.get("dataset", {}).get("sample_ids") or ()) * (spec.get("config", {}).get("epochs") or 1)
-    settings = spec.get("model_generate_config", {}) | log.get("plan", {}).get("config", {})
-    answers = Answers(
+    planned = len(spec.dataset.get("sample_ids") or ()) * (spec.config.get("epochs") or 1)
+    settings = spec.model_generate_config | log.plan.get("config", {})
+    answers = ModelAnswers(
         NAME,
-        model,
+        spec.model,
         [_prediction(sample, task) for sample in samples],
-        route=model.partition("/")[0],
-        date=(checked(spec, "created", str | None) or "")[:10] or None,
+        route=spec.model.partition("/")[0],
+        route_prefix=found[0] if (found := _ROUTE_PREFIX.match(spec.model)) else "",
+        date=spec.created[:10] or None,
         parameters={key: value for key, value in settings.items() if key not in _RUNNER_SETTINGS and value is not None},
-        custom_endpoint=bool(spec.get("model_base_url")),
-        not_run=0 if log.get("status") == "success" else max(0, planned - len(samples)),
+        custom_endpoint=bool(spec.model_base_url),
+        not_run=0 if log.status == "success" else max(0, planned - len(samples)),
+        attempt=Attempt(spec.task_id, log.status == "success", spec.created) if spec.task_id else None,
     )
     return [answers]
 
 
-def _prediction(sample: dict[str, Any], task: Task | None) -> Prediction:
-    evaluation_id, attachments = str(sample["id"]), sample.get("attachments") or {}
-    blank = Prediction(f"sample {evaluation_id}", evaluation_id, task, None, repeat=checked(sample, "epoch", int))
-    asked = with_messages(blank, _resolved(sample.get("messages") or sample.get("input"), attachments))
-    return with_output(asked, _resolved(sample.get("output"), attachments), sample.get("error"))
+def _prediction(fields: dict[str, Any], task: Task | None) -> Prediction:
+    used = {name: fields[name] for name in _Sample.__annotations__ if name in fields}  # The rest can be large.
+    place = f"sample {fields.get('id')}"
+    try:
+        sample = adapter(_Sample).validate_python(_resolved(used, fields.get("attachments") or {}))
+    except ValueError as error:
+        raise InputError(f"{excerpt(place)}: not a sample of {NAME}: {first_problem(error)}") from None
+    blank = Prediction(place, str(sample.id), task, None, repeat=sample.epoch)
+    return with_output(with_messages(blank, sample.messages or sample.input), sample.output, sample.error)
 
 
 def _resolved(value: Any, attachments: dict[str, str]) -> Any:

@@ -94,11 +94,18 @@ def _joined(first: ScoredRun, second: ScoredRun) -> ScoredRun:
         generator=one.generator or other.generator,
         custom_endpoint=one.custom_endpoint or other.custom_endpoint,
     )
-    results, skipped = [*first.run.results, *second.run.results], [*first.run.skipped, *second.run.skipped]
+    run = Run(
+        provenance,
+        [*first.run.results, *second.run.results],
+        first.run.not_run + second.run.not_run,
+        [*first.run.other_calls, *second.run.other_calls],
+        [*first.run.skipped, *second.run.skipped],
+    )
     return replace(
         first,
-        run=Run(provenance, results, first.run.not_run + second.run.not_run, skipped=skipped),
+        run=run,
         sources=first.sources + second.sources,
         notes=first.notes + second.notes,
         duplicates=first.duplicates + second.duplicates,
+        copied={**first.copied, **second.copied},
     )

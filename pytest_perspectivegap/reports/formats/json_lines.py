@@ -7,12 +7,20 @@ from dataclasses import dataclass, replace
 from typing import Any
 
 from ...errors import InputError
-from ...fields import checked
-from .types import Answers, Prediction
+from ...validation import adapter, first_problem
+from .types import ModelAnswers, Prediction
+
+
+@dataclass(frozen=True)
+class _Author:
+    model: str | None = None
+    provider: str | None = None
 
 
 @dataclass(frozen=True)
 class JsonLines:
+    """The rows of a JSONL file."""
+
     rows: Sequence[tuple[int, Any]]
     """Each with its line number."""
     torn_line: int | None = None
@@ -31,17 +39,18 @@ class JsonLines:
                 raise InputError(f"line {number}: not one JSON row on a line: {cause}") from None
         return cls(rows)
 
-    def by_model(self, format_name: str, read_row: Callable[[str, Any], Iterable[Prediction]]) -> list[Answers]:
+    def by_model(self, format_name: str, read_row: Callable[[str, Any], Iterable[Prediction]]) -> list[ModelAnswers]:
         predictions: dict[str | None, list[Prediction]] = defaultdict(list)
         routes, model = {}, None
         for number, row in self.rows:
             try:
-                model = checked(row, "model", str | None)
-                routes[model] = checked(row, "provider", str | None)
+                author = adapter(_Author).validate_python(row)
+                model = author.model
+                routes[model] = author.provider
                 predictions[model] += read_row(f"line {number}", row)
             except ValueError as error:
-                raise InputError(f"line {number}: not a row of {format_name}: {error}") from None
-        found = {name: Answers(format_name, name, each, routes[name]) for name, each in predictions.items()}
+                raise InputError(f"line {number}: not a row of {format_name}: {first_problem(error)}") from None
+        found = {name: ModelAnswers(format_name, name, each, routes[name]) for name, each in predictions.items()}
         found[model] = replace(found[model], torn_line=self.torn_line)  # The last model was the one being written.
         return list(found.values())
 

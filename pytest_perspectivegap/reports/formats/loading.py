@@ -1,14 +1,16 @@
 """From files of answers to scored runs, each on the data that it answered."""
 
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cache
 from itertools import chain
 from pathlib import Path
 
 from ...analysis.results import Provenance
 from ...benchmark.datasets import Dataset, load_dataset
-from ...benchmark.wordings import Wording
+from ...benchmark.instructions import WordingName
+from ...benchmark.selection import Selection
+from ...benchmark.types import TASKS
 from ...errors import InputError
 from ...scoring.scorers import make_scorer
 from ...scoring.types import Scorer
@@ -16,7 +18,7 @@ from ...setting_names import setting
 from ...text import excerpt, plural
 from .joining import join
 from .recognition import FORMATS, candidates, read_answers
-from .rescoring import ScoredRun, Source, rescore
+from .rescoring import AnswerFile, ScoredRun, rescore
 from .types import NotAnswersError
 
 
@@ -27,7 +29,7 @@ class LoadOptions:
     dataset: str | Path | None = None
     distractors: Path | None = None
     distractor_count: int | None = None
-    wording: Wording | None = None
+    wording: WordingName | None = None
     scorer: str | None = None
     tokenizer: Path | None = None
     model: Sequence[str] | None = None
@@ -39,7 +41,7 @@ class _Data:
     source: str | Path
     distractors: Path | None
     distractor_count: int | None
-    wording: Wording
+    wording: WordingName
 
 
 def read_runs(
@@ -53,7 +55,7 @@ def read_runs(
     """Return the runs in the order given. `check_inputs` sees every file that is read, before any is scored."""
     groups = [list(_sources(path, warn)) for path in paths]
     every = list(chain.from_iterable(groups))
-    groups = _of_models(groups, options.model)
+    groups = _of_models(_without_stale_attempts(groups, warn), options.model)
     data = {source.path: _data_of(source, options) for source in chain.from_iterable(groups)}
     stored = (own.tokenizer_path for source in every if (own := source.answers.provenance))
     tokenizer = options.tokenizer or next((Path(path) for path in stored if path and Path(path).is_file()), None)
@@ -61,22 +63,22 @@ def read_runs(
 
     datasets, scorers = cache(_load), dict[str, Scorer]()
 
-    def score(source: Source) -> ScoredRun:
+    def score(source: AnswerFile) -> ScoredRun:
         dataset, own = datasets(data[source.path]), source.answers.provenance
         scorer = make_scorer(options.scorer or (own.scorer if own else None), dataset, tokenizer)
         return rescore(source, dataset, scorers.setdefault(scorer.name, scorer))  # One tokenizer serves every file.
 
     # What is in one folder is joined first, so that it is not paired with another folder's files.
     parts = [part for group in groups for part in join(map(score, group), split_tasks=True)]
-    runs = join(parts, split_tasks=split_tasks)
+    runs = [_counting_unfinished_shards(run) for run in join(parts, split_tasks=split_tasks)]
     for note in chain.from_iterable(run.notes for run in runs):
         warn(f"warning: {note}")
     return runs
 
 
-def _sources(path: Path, warn: Callable[[str], object]) -> Iterator[Source]:
+def _sources(path: Path, warn: Callable[[str], object]) -> Iterator[AnswerFile]:
     if not path.is_dir():
-        yield from (Source(path, answers) for answers in read_answers(path))
+        yield from (AnswerFile(path, answers) for answers in read_answers(path))
         return
     files, others = candidates(path), []
     for file in files:
@@ -90,7 +92,32 @@ def _sources(path: Path, warn: Callable[[str], object]) -> Iterator[Source]:
         warn(f"note: {path}: no answers in {plural(len(others), 'file')}: {excerpt(', '.join(others), 200)}")
 
 
-def _of_models(groups: list[list[Source]], models: Sequence[str] | None) -> list[list[Source]]:
+def _without_stale_attempts(groups: list[list[AnswerFile]], warn: Callable[[str], object]) -> list[list[AnswerFile]]:
+    """Of Inspect's logs of one task, keep the one that succeeded, or else the latest."""
+    attempts = [(attempt, source) for group in groups for source in group if (attempt := source.answers.attempt)]
+    attempts.sort(key=lambda pair: (pair[0].succeeded, pair[0].started))
+    last = {attempt.task_id: source for attempt, source in attempts}
+    stale = set()
+    for attempt, source in attempts:
+        if (kept := last[attempt.task_id]).path != source.path:
+            warn(f"note: {source.path} is passed over, since {kept.path.name} is a later log of the same Inspect task")
+            stale.add(source.path)
+    return [[source for source in group if source.path not in stale] for group in groups]
+
+
+def _counting_unfinished_shards(scored: ScoredRun) -> ScoredRun:
+    """OpenCompass does not say how many items it planned, so all that its tasks lack count as not run."""
+    shards = sorted({name for source in scored.sources for name in source.answers.unfinished_shards})
+    if not shards:
+        return scored
+    held = {result.item for result in scored.run.results}
+    tasks = tuple(task for task in TASKS if any(task in name for name in shards))
+    lacking = set(Selection(tasks or tuple({item.task for item in held})).items(scored.dataset)) - held
+    note = f"{scored.sources[0].path.parent}: OpenCompass did not finish {excerpt(', '.join(shards), 200)}"
+    return replace(scored, run=replace(scored.run, not_run=len(lacking) or 1), notes=(*scored.notes, note))
+
+
+def _of_models(groups: list[list[AnswerFile]], models: Sequence[str] | None) -> list[list[AnswerFile]]:
     if not models:
         return groups
     present = dict.fromkeys(source.answers.model for group in groups for source in group)
@@ -103,7 +130,7 @@ def _of_models(groups: list[list[Source]], models: Sequence[str] | None) -> list
     ]
 
 
-def _data_of(source: Source, options: LoadOptions) -> _Data:
+def _data_of(source: AnswerFile, options: LoadOptions) -> _Data:
     own, count = source.answers.provenance, options.distractor_count
     if own is None:
         return _Data(options.dataset or "official", options.distractors, count, options.wording or "ours")

@@ -6,10 +6,10 @@ from typing import Any
 
 from ...errors import InputError
 from ...files import read_text
-from ...text import excerpt
+from ...validation import first_problem
 from . import evalscope, inspect_logs, opencompass, own_report, reference
 from .json_lines import JsonLines
-from .types import Answers, NotAnswersError
+from .types import ModelAnswers, NotAnswersError
 
 MAX_BYTES = 2_000_000_000
 FORMATS = (
@@ -18,7 +18,7 @@ FORMATS = (
 )
 
 
-def read_answers(path: Path) -> list[Answers]:
+def read_answers(path: Path) -> list[ModelAnswers]:
     """One entry for each model in the file."""
     text = None if path.suffix.lower() == ".eval" and path.is_file() else _text(path)
     try:
@@ -28,7 +28,7 @@ def read_answers(path: Path) -> list[Answers]:
     except InputError as error:
         raise InputError(f"{path}: {error}") from None
     except (AttributeError, LookupError, TypeError, ValueError, RecursionError) as error:
-        raise InputError(f"{path}: the file is damaged: {type(error).__name__}: {excerpt(str(error), 120)}") from None
+        raise InputError(f"{path}: the file is damaged: {_damage(error)}") from None
 
 
 def candidates(folder: Path) -> list[Path]:
@@ -42,6 +42,10 @@ def candidates(folder: Path) -> list[Path]:
     ]
 
 
+def _damage(error: Exception) -> str:
+    return first_problem(error) if isinstance(error, ValueError) else f"{type(error).__name__}: {first_problem(error)}"
+
+
 def _text(path: Path) -> str:
     try:
         return read_text(path, max_bytes=MAX_BYTES)
@@ -51,7 +55,9 @@ def _text(path: Path) -> str:
         raise
 
 
-def _from_text(text: str, path: Path) -> list[Answers]:
+def _from_text(text: str, path: Path) -> list[ModelAnswers]:
+    if opencompass.is_in_progress(path, text):
+        return opencompass.read_in_progress(JsonLines.parse(text), path)
     if not text.strip():
         raise NotAnswersError("the file is empty")
     first = _first_value(text)

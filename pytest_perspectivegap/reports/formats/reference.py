@@ -1,17 +1,33 @@
 """Reading the predictions of the benchmark's own runner, in both of their forms."""
 
 from collections.abc import Iterator
+from dataclasses import dataclass
 from typing import Any
 
 from ...analysis.results import Status
 from ...benchmark.types import TASKS, Task
-from ...fields import checked
-from ...text import excerpt
+from ...validation import adapter
 from .json_lines import JsonLines
-from .types import Answers, Prediction, failure
+from .types import ModelAnswers, Prediction, failure
 
 NAME = "reference predictions"
 TASK_MARK = "__task_"
+COPIED_TO_SCORES = ("base_evaluation_id", "status")
+
+
+@dataclass(frozen=True)
+class _Row:
+    evaluation_id: str
+    base_evaluation_id: str | None = None
+    task: Task | None = None
+    response: str | None = None
+    role_assignment_response: str | None = None
+    prompt_writing_response: str | None = None
+    status: Any = None
+    error: Any = None
+    # `export` adds these two, which the reference ignores.
+    answer_status: Any = None
+    generator: str | None = None
 
 
 def recognises(row: dict[str, Any]) -> bool:
@@ -20,33 +36,34 @@ def recognises(row: dict[str, Any]) -> bool:
     return "evaluation_id" in row and (answered or ("task" in row and not scored))
 
 
-def read(lines: JsonLines) -> list[Answers]:
+def read(lines: JsonLines) -> list[ModelAnswers]:
     return lines.by_model(NAME, _predictions)
 
 
-def _predictions(place: str, row: dict[str, Any]) -> Iterator[Prediction]:
-    evaluation_id = checked(row, "evaluation_id", str)
-    early_form = {task: field for task in TASKS if (field := f"{task}_response") in row}
-    if early_form and "response" not in row:
-        yield from (_prediction(place, evaluation_id, task, row, field) for task, field in early_form.items())
+def _predictions(place: str, fields: dict[str, Any]) -> Iterator[Prediction]:
+    row = adapter(_Row).validate_python(fields)
+    early_form = [task for task in TASKS if f"{task}_response" in fields]
+    if early_form and "response" not in fields:
+        for each in early_form:
+            # In this form one status covers both tasks, and one of them may have its answer.
+            response = getattr(row, f"{each}_response")
+            yield _prediction(place, row, each, response or None if row.status == "error" else response)
         return
-    named = next((task for task in TASKS if evaluation_id.endswith(TASK_MARK + task)), None)
-    task = checked(row, "task", str | None) or named
-    if task not in TASKS:
-        raise ValueError(f"'task' should be {' or '.join(TASKS)}" + (f", not {excerpt(task)!r}" if task else ""))
+    named = next((task for task in TASKS if row.evaluation_id.endswith(TASK_MARK + task)), None)
+    task = row.task or named
+    if task is None:
+        raise ValueError("'task' is missing")
     if named not in (None, task):
         raise ValueError(f"'task' is {task}, and 'evaluation_id' says {named}")
-    if "response" not in row and row.get("status") != "error":
+    if "response" not in fields and row.status != "error":
         raise ValueError("'response' is missing")
-    yield _prediction(place, evaluation_id.removesuffix(TASK_MARK + task), task, row, "response")
+    yield _prediction(place, row, task, None if row.status == "error" else row.response)
 
 
-def _prediction(place: str, evaluation_id: str, task: Task, row: dict[str, Any], field: str) -> Prediction:
-    response = checked(row, field, str | None)
-    # In the early form one status covers both tasks, and one of them may have its answer.
-    if response is None or (row.get("status") == "error" and (field == "response" or not response)):
-        return Prediction(place, evaluation_id, task, None, "error", failure(row.get("error")))
-    # `export` adds these two fields, which the reference ignores.
-    status: Status = row["answer_status"] if row.get("answer_status") in ("truncated", "refused") else "ok"
-    generator = checked(row, "generator", str | None)
-    return Prediction(place, evaluation_id, task, response, status, generator=generator)
+def _prediction(place: str, row: _Row, task: Task, response: str | None) -> Prediction:
+    evaluation_id = row.evaluation_id.removesuffix(TASK_MARK + task)
+    if response is None:
+        return Prediction(place, evaluation_id, task, None, "error", failure(row.error))
+    status: Status = row.answer_status if row.answer_status in ("truncated", "refused") else "ok"
+    copied = {name: value for name in COPIED_TO_SCORES if (value := getattr(row, name)) is not None}
+    return Prediction(place, evaluation_id, task, response, status, generator=row.generator, copied=copied)

@@ -6,10 +6,10 @@ from typing import Any
 
 from ...analysis.results import Result
 from ...analysis.summary import Summary
-from ...benchmark.datasets import Dataset
 from ...scoring.paper.scorer import PaperScorer, verdict_fields
-from ...scoring.types import Scorer, without_reasoning
+from ...scoring.types import without_reasoning
 from .reference import TASK_MARK
+from .rescoring import ScoredRun
 
 _HEADINGS = {"role_assignment": "role-fragment assignment", "prompt_writing": "free-form prompt writing"}
 _AVERAGES = ("net_match_score", "required_coverage", "boundary_precision", "distractor_leakage")
@@ -36,9 +36,10 @@ def prediction_row(result: Result, model: str, route: str | None) -> dict[str, A
     }
 
 
-def score_rows(results: Iterable[Result], dataset: Dataset, scorer: Scorer) -> Iterator[dict[str, Any]]:
-    """A row for each result that has an answer. Only the `paper` scorer has the reference's details."""
-    for result in results:
+def score_rows(scored: ScoredRun) -> Iterator[dict[str, Any]]:
+    """Yield a row for each result that has an answer. Only the `paper` scorer has the reference's details."""
+    dataset, scorer = scored.dataset, scored.scorer
+    for result in scored.run.headline_results:
         if result.score is None or result.response is None:
             continue
         item, fields = result.item, verdict_fields(result.score)
@@ -47,6 +48,7 @@ def score_rows(results: Iterable[Result], dataset: Dataset, scorer: Scorer) -> I
         yield {
             "evaluation_id": item.evaluation_id + TASK_MARK + item.task,
             "task": item.task,
+            **scored.copied.get(result.key, {}),
             item.task: fields,
             **({"repeat": item.repeat} if item.repeat > 1 else {}),
         }

@@ -1,8 +1,9 @@
 """From a file's answers to a run: always scored afresh, with one answer for each item."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from pathlib import Path
+from typing import Any
 
 from ... import __version__
 from ...analysis.results import Provenance, Result, Run
@@ -12,33 +13,39 @@ from ...errors import InputError
 from ...scoring.types import Scorer
 from ...text import excerpt, plural
 from .matching import Matcher
-from .types import Answers, Prediction
+from .types import ModelAnswers, Prediction
 
 _MOST_NAMED = 3
 
 
 @dataclass(frozen=True)
-class Source:
+class AnswerFile:
+    """A file, and the answers of one model in it."""
+
     path: Path
-    answers: Answers
+    answers: ModelAnswers
 
 
 @dataclass(frozen=True)
 class ScoredRun:
+    """A run that was read from files, with the data and the scorer that it was scored with."""
+
     run: Run
     dataset: Dataset
     scorer: Scorer
-    sources: tuple[Source, ...]
+    sources: tuple[AnswerFile, ...]
     notes: tuple[str, ...] = ()
     """What was irregular in the files."""
     duplicates: tuple[str, ...] = ()
     """The items that were answered more than once."""
+    copied: Mapping[str, Mapping[str, Any]] = field(default_factory=dict)
+    """By result key, the fields of the input that a score row repeats."""
 
 
-def rescore(source: Source, dataset: Dataset, scorer: Scorer) -> ScoredRun:
+def rescore(source: AnswerFile, dataset: Dataset, scorer: Scorer) -> ScoredRun:
     answers, matcher = source.answers, Matcher(dataset)
     kept: dict[str, Result] = {}
-    duplicates, retried = [], []
+    duplicates, retried, copied = [], [], {}
     for prediction in answers.predictions:
         try:
             matched = matcher.match(prediction)
@@ -57,7 +64,7 @@ def rescore(source: Source, dataset: Dataset, scorer: Scorer) -> ScoredRun:
         elif earlier and (earlier.score or result.score):
             retried.append(result.key)
         if result.score or not (earlier and earlier.score):
-            kept[result.key] = result
+            kept[result.key], copied[result.key] = result, prediction.copied
 
     failed = [key for key, result in kept.items() if result.score is None]
     notes = [
@@ -74,7 +81,8 @@ def rescore(source: Source, dataset: Dataset, scorer: Scorer) -> ScoredRun:
     whose = f"{source.path} ({excerpt(answers.model)})" if answers.model else str(source.path)
     run = Run(_provenance(answers, dataset, scorer), list(kept.values()), not_run, answers.other_calls, answers.skipped)
     run = run if answers.provenance else run.naming_generators()
-    return ScoredRun(run, dataset, scorer, (source,), tuple(f"{whose}: {note}" for note in notes), tuple(duplicates))
+    warnings = tuple(f"{whose}: {note}" for note in notes)
+    return ScoredRun(run, dataset, scorer, (source,), warnings, tuple(duplicates), copied)
 
 
 def _with_history(result: Result, prediction: Prediction) -> Result:
@@ -82,7 +90,7 @@ def _with_history(result: Result, prediction: Prediction) -> Result:
     return replace(result, calls=stored.calls, test=stored.test) if stored else result
 
 
-def _changed_verdicts(answers: Answers, scorer: Scorer, results: Mapping[str, Result]) -> list[str]:
+def _changed_verdicts(answers: ModelAnswers, scorer: Scorer, results: Mapping[str, Result]) -> list[str]:
     if answers.provenance is None or answers.provenance.scorer != scorer.name:
         return []
     stored = (prediction.stored for prediction in answers.predictions if prediction.stored)
@@ -95,7 +103,7 @@ def _note(keys: Sequence[str], noun: str, treatment: str) -> list[str]:
     return [f"{plural(len(keys), noun)} ({named}): {treatment}"] if keys else []
 
 
-def _provenance(answers: Answers, dataset: Dataset, scorer: Scorer) -> Provenance:
+def _provenance(answers: ModelAnswers, dataset: Dataset, scorer: Scorer) -> Provenance:
     if answers.provenance:
         on_data = replace(answers.provenance, dataset=dataset.name, data_digest=dataset.digest, wording=dataset.wording)
         return replace(on_data, scorer=scorer.name, scorer_revision=scorer.revision, judge=None)

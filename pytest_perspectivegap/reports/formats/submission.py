@@ -19,6 +19,7 @@ from ...errors import InputError
 from ...scoring.types import without_reasoning
 from ...text import plural
 from .publishable import public_generator, public_name, public_value
+from .reference import COPIED_TO_SCORES
 from .reference_output import as_jsonl, prediction_row, score_rows, summary_lines
 from .rescoring import ScoredRun
 
@@ -39,7 +40,9 @@ class Stated:
 
 
 @dataclass(frozen=True)
-class Submission:
+class LeaderboardEntry:
+    """The files of a submission, and what the user should be told about them."""
+
     model: str
     files: Mapping[str, str]
     departures: Sequence[str]
@@ -47,16 +50,19 @@ class Submission:
     """The metadata that neither the files nor the user gave."""
 
 
-def make(scored: ScoredRun, stated: Stated) -> Submission:
+def make(scored: ScoredRun, stated: Stated) -> LeaderboardEntry:
     results, provenance = _grid(scored), scored.run.provenance
-    model = public_name(stated.name or provenance.model or "")
+    model = public_name(stated.name or (provenance.model or "").removeprefix(scored.sources[0].answers.route_prefix))
     if not model:
         raise InputError("The answers name no model: give the id to publish with --name=MODEL")
     facts = _facts(scored, stated)
-    summary = summarize(replace(scored.run, results=results))
+    submitted = replace(scored.run, results=[replace(result, test=None) for result in results])
+    summary = summarize(submitted)
+    rows = {result.key: prediction_row(result, model, facts["route"]) for result in submitted.results}
+    copied = {key: {name: row[name] for name in COPIED_TO_SCORES} for key, row in rows.items()}
     texts = (
-        as_jsonl(prediction_row(result, model, facts["route"]) for result in results),
-        as_jsonl(score_rows(results, scored.dataset, scored.scorer)),
+        as_jsonl(rows.values()),
+        as_jsonl(score_rows(replace(scored, run=submitted, copied=copied))),
         "".join(f"{line}\n" for line in summary_lines(summary)),
     )
     files = dict(zip(FILES, texts, strict=False))
@@ -68,11 +74,12 @@ def make(scored: ScoredRun, stated: Stated) -> Submission:
         **facts,
         "dataset": downloads.EVALUATIONS.repo_id,
         "data_revision": downloads.EVALUATIONS.revision,
+        "upstream_commit": downloads.UPSTREAM_COMMIT,
         "seeds": OFFICIAL_SEEDS,
         "rows": len(results),
         "combined_pass_rate": summary.combined_pass_rate,
         "answers_from": sorted({source.answers.format.removeprefix("our ") for source in scored.sources}),
-        "commands": _commands(scored, model, parameters, generator),
+        "commands": _commands(scored, parameters, generator),
         "parameters": parameters,
         "generator": generator,
         "departures": departures,
@@ -80,7 +87,7 @@ def make(scored: ScoredRun, stated: Stated) -> Submission:
         "sha256": {name: _sha256(text.encode(errors="backslashreplace")) for name, text in files.items()},
     }
     files["metadata.json"] = json.dumps(metadata, ensure_ascii=False, indent=2) + "\n"
-    return Submission(model, files, departures, [name for name, value in facts.items() if value is None])
+    return LeaderboardEntry(model, files, departures, [name for name, value in facts.items() if value is None])
 
 
 def is_untouched_export(folder: Path, model: str) -> bool:
@@ -132,14 +139,16 @@ def _facts(scored: ScoredRun, stated: Stated) -> dict[str, str | None]:
     return {name: public_name(value) if value else None for name, value in facts.items()}
 
 
-def _commands(scored: ScoredRun, model: str, parameters: Mapping[str, Any], generator: str | None) -> list[str]:
+def _commands(scored: ScoredRun, parameters: Mapping[str, Any], generator: str | None) -> list[str]:
     """Equivalent to what ran. Other runners' files do not hold their command."""
     scoring = "perspectivegap score predictions.jsonl --out=scores.jsonl"
     if not all(source.answers.provenance for source in scored.sources):
         return [scoring]
-    words = ["pytest", f"--pg-model={model}"]
-    words += ["--pg-api-base=URL"] if scored.run.provenance.custom_endpoint else []
+    provenance = scored.run.provenance
+    words = ["pytest", *([f"--pg-model={public_name(provenance.model)}"] if provenance.model else [])]
+    words += ["--pg-api-base=URL"] if provenance.custom_endpoint else []
     words += [f"--pg-generator={generator}"] if generator else []
+    words += [f"--pg-example={example}" for example in provenance.examples]
     words += [f"--pg-param={name}={json.dumps(value)}" for name, value in parameters.items()]
     return [shlex.join([*words, "--json-report"]), scoring]
 

@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any
 
 from ...analysis.results import Provenance, Result, Status
@@ -17,6 +17,8 @@ class NotAnswersError(InputError):
 
 @dataclass(frozen=True)
 class Prediction:
+    """One answer, or the lack of one."""
+
     place: str
     """Where it is in its file, such as `line 3`."""
     evaluation_id: str | None
@@ -32,27 +34,42 @@ class Prediction:
     served_model: str | None = None
     stored: Result | None = None
     """The result in our own report."""
+    copied: Mapping[str, Any] = field(default_factory=dict)
+    """The fields of a reference prediction that its score row repeats."""
 
 
 @dataclass(frozen=True)
-class Answers:
+class Attempt:
+    """One of Inspect's tries at a task. A retry has the same `task_id`, and takes over the finished samples."""
+
+    task_id: str
+    succeeded: bool
+    started: str
+
+
+@dataclass(frozen=True)
+class ModelAnswers:
     """One model's part of one file."""
 
     format: str
     model: str | None
     predictions: Sequence[Prediction]
     route: str | None = None
+    route_prefix: str = ""
+    """What the runner puts before the provider's own id of the model, such as `openai/`."""
     date: str | None = None
     parameters: Mapping[str, Any] | None = None
     """None if the file does not say."""
     custom_endpoint: bool = False
     not_run: int = 0
     torn_line: int | None = None
+    unfinished_shards: Sequence[str] = ()
+    attempt: Attempt | None = None
+    # The rest are of our own report.
     provenance: Provenance | None = None
     written_at: float | None = None
     other_calls: Sequence[Call] = ()
     skipped: Sequence[str] = ()
-    """These three are of our own report."""
 
 
 def failure(error: object) -> str:

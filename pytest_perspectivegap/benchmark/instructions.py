@@ -7,7 +7,7 @@ from typing import Literal
 
 from .types import Frame, Scenario, Task
 
-Wording = Literal["ours", "paper"]
+WordingName = Literal["ours", "paper"]
 
 LEAD_IN = "Here is the material that can be handed out:"
 
