@@ -2,25 +2,27 @@
 
 import itertools
 import json
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Container, Iterable, Mapping
-from dataclasses import asdict, dataclass, field, replace
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from pathlib import Path
 from typing import Any
 
 from ..calls.types import Call
+from ..digests import digest
 from ..errors import InputError
 from ..files import read_text, write_output
 from ..setting_names import setting
 from ..text import excerpt, plural
 from ..validation import adapter, first_problem
-from .outcomes import Outcome, by_item, item_key
+from .outcomes import ItemHistory, Outcome, by_item, item_key
 from .results import Provenance, exchanges_digest
 
 FORMAT = "perspectivegap-baseline"
 VERSION = 2
 
+_MADE_BY = ("dataset", "scorer", "scorer_revision", "judge", "model", "parameters", "generator")
 _MOST_COMBINATIONS = 4096
 
 
@@ -45,14 +47,11 @@ class Baseline:
     @classmethod
     def of(cls, provenance: Provenance, items: Mapping[str, Outcome]) -> "Baseline":
         """Return a baseline of these outcomes, from a run with this provenance."""
-        made_by = {name: getattr(provenance, name) for name in ("scorer_revision", "judge", "model", "generator")}
-        return cls(provenance.dataset, provenance.scorer, items, parameters=provenance.parameters, **made_by)
+        return cls(items=items, **{name: getattr(provenance, name) for name in _MADE_BY})
 
     def save(self, path: Path) -> None:
         """Write the file, always in the newest version."""
-        head = {"format": FORMAT, "version": VERSION, **vars(self)}
-        for name in ("items", "known_exchanges", "_by_item"):
-            head.pop(name, None)
+        head = {"format": FORMAT, "version": VERSION, **{name: getattr(self, name) for name in _MADE_BY}}
         fields = "".join(f"  {_dump(name)}: {_dump(value)},\n" for name, value in head.items())
         lines = ",\n".join(f"    {_dump(key)}: {_line(self.items[key])}" for key in sorted(self.items))
         write_output(path, f'{{\n{fields}  "items": {{\n{lines}\n  }}\n}}\n')
@@ -62,11 +61,13 @@ class Baseline:
         """Read a file of any version up to ours, or raise an `InputError` that says what is wrong with it."""
         text = read_text(path)
         try:
-            data = json.loads(text)
+            data = json.loads(text, object_pairs_hook=_without_repeats)
             if not isinstance(data, dict) or data.get("format") != FORMAT:
                 raise InputError(f"{path} is not a PerspectiveGap baseline")
-            if (version := data.get("version")) not in range(1, VERSION + 1):
-                raise InputError(f"{path} has format version {excerpt(str(version))}: upgrade pytest-perspectivegap")
+            if not isinstance(version := data.get("version"), int) or version < 1:
+                raise ValueError("it has no format version")
+            if version > VERSION:
+                raise InputError(f"{path} has format version {version}: upgrade pytest-perspectivegap")
             return adapter(cls).validate_json(text, strict=True)
         except json.JSONDecodeError as error:
             cause = "it holds a merge conflict" if "\n<<<<<<<" in text else error.msg
@@ -75,12 +76,12 @@ class Baseline:
             raise InputError(f"{path}: the baseline is damaged: {first_problem(error)}") from None
 
     @cached_property
-    def _by_item(self) -> dict[str, list[Outcome]]:
-        return by_item(self.items)
+    def _histories(self) -> dict[str, ItemHistory]:
+        return {key: ItemHistory(samples) for key, samples in by_item(self.items).items()}
 
-    def samples(self, key: str) -> list[Outcome]:
-        """Return every repeat of the item that a key belongs to."""
-        return self._by_item.get(item_key(key), [])
+    def history(self, key: str) -> ItemHistory | None:
+        """Return the repeats of the item that a key belongs to, or None if the baseline does not have the item."""
+        return self._histories.get(item_key(key))
 
     @property
     def lacks_answers(self) -> bool:
@@ -115,7 +116,7 @@ class Baseline:
         return [
             f"{excerpt(name)} was {_shown(then)} and is now {_shown(now)}"
             for name, (then, now) in pairs.items()
-            if _dump(then) != _dump(now)
+            if digest(then) != digest(now)
         ]
 
     def check_fits(
@@ -140,12 +141,20 @@ class Baseline:
             )
 
 
+def _without_repeats(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
+    """Refuse a key that stands twice, as it does when both sides of a merge conflict are kept."""
+    if len(unique := dict(pairs)) < len(pairs):
+        [(key, _)] = Counter(key for key, _ in pairs).most_common(1)
+        raise ValueError(f"it has two entries for {key}")
+    return unique
+
+
 def _dump(value: object) -> str:
     return json.dumps(value, ensure_ascii=False)
 
 
 def _line(outcome: Outcome) -> str:
-    return _dump({name: value for name, value in asdict(outcome).items() if name != "recordings"})
+    return _dump(adapter(Outcome).dump_python(outcome, exclude={"recordings"}))
 
 
 def _shown(value: object) -> str:

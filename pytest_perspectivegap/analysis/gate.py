@@ -1,6 +1,5 @@
 """The gate: `decide` says whether a run got worse than the baseline, and `accept` makes it the baseline."""
 
-import math
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
@@ -11,9 +10,11 @@ from ..errors import InputError
 from ..setting_names import Door, setting, spell
 from ..text import excerpt, plural
 from .baseline import Baseline
-from .comparison import Change, Comparison, Measure, compare, repeats_to_decide
-from .item_check import Finding, ItemCheck, check_item
-from .outcomes import Outcome, by_item, item_key
+from .compared_samples import ComparedSamples
+from .comparison import Comparison, compare, repeats_to_decide
+from .findings import unseen, worsened
+from .item_check import Finding, ItemCheck, check_items
+from .outcomes import Outcome, item_key
 from .results import Run
 
 Verdict = Literal["pass", "fail", "none", "updated"]
@@ -22,15 +23,15 @@ Rule = Literal[FailingRule, "incomplete", "new_miss", "skipped", "rescored", "un
 """A rule that does not fail a run leaves it with no verdict."""
 
 LARGEST_UNDECIDED_DROP = 0.2
-MEASURES: dict[Measure, str] = {
-    "strict_pass": "pass rate",
-    "leaks": "leaks per answer",
-    "omissions": "omissions per answer",
-}
 
 _ROUNDING = 1e-9
 _WORDS = {"pass": "GATE PASSED", "fail": "GATE FAILED", "none": "NO VERDICT", "updated": "BASELINE UPDATED"}
 _ACCEPT = setting("update_baseline")
+_ADVICE: dict[Rule, str] = {
+    "new_miss": f" (accept with {_ACCEPT})",
+    "skipped": f" (deselect instead of skipping, or remove from the baseline with {_ACCEPT})",
+    "rescored": f" (accept with {_ACCEPT}, on the code that made the baseline)",
+}
 
 
 @dataclass(frozen=True)
@@ -97,14 +98,14 @@ def decide(
     door: Door = "pytest",
 ) -> Gate:
     """Judge a run against the baseline and the limits. `door` says how the verdict spells the settings."""
-    return _spelled(_decide(run, baseline, _check_items(run, baseline), fail_under, max_drop), door)
+    return _spelled(_decide(run, baseline, check_items(run, baseline), fail_under, max_drop), door)
 
 
 def accept(
     run: Run, baseline: Baseline | None, path: Path, *, fail_under: float | None = None, door: Door = "pytest"
 ) -> Gate:
     """Write a run into the baseline at `path`, unless it is incomplete or under the floor, and say what changed."""
-    checks = _check_items(run, baseline)
+    checks = check_items(run, baseline)
     gate = _decide(run, baseline, checks, fail_under, None)
     dropped = [key for each in gate.objections if each.rule == "skipped" for key in each.keys]
     refusals = [each for each in gate.objections if each.rule in ("incomplete", "fail_under")]
@@ -112,9 +113,10 @@ def accept(
         refusals = [Objection("incomplete", unfinished(run))]
     fresh = {key: check.outcome for key, check in checks.items()}
     # An item's other repeats describe a generator that is gone, unless this run only replayed the item.
-    changed = {item_key(key) for key, check in checks.items() if not _is_replay(check) or check.finding != "unchanged"}
-    gone = {*dropped, *fresh}
-    old = baseline.items if baseline else {}
+    changed = {item_key(key) for key, check in checks.items() if not check.replayed or check.finding != "unchanged"}
+    old, data = baseline.items if baseline else {}, {each.evaluation_id: each.data for each in fresh.values()}
+    on_old_data = [key for key, each in old.items() if data.get(each.evaluation_id, each.data) != each.data]
+    gone = {*dropped, *fresh, *on_old_data}
     kept = {key: outcome for key, outcome in old.items() if key not in gone and item_key(key) not in changed}
     if not refusals:
         try:
@@ -129,6 +131,7 @@ def accept(
     written = f"{plural(len(fresh), 'item')} written to {path.name}"
     reasons = [written + "".join(f", {count:,} {what}" for what, count in counts.items() if count)]
     reasons += _figures(gate) or [f"{_tally(list(fresh.values()))} pass"]
+    reasons += [f"the text, key or distractors of {plural(len(on_old_data), 'item')} changed"] if on_old_data else []
     if accepted := [each.text for each in gate.objections]:
         reasons.append(f"now accepted: {'; '.join(accepted)}")
     return _spelled(replace(gate, verdict="updated", reasons=reasons + gate.differences), door)
@@ -148,64 +151,6 @@ def skipped_items(skipped: Sequence[str], baseline: Baseline | None) -> list[str
     return sorted(key for key in baseline.items if key in keys or key.startswith(files)) if baseline else []
 
 
-def figure(measure: Measure, value: float) -> str:
-    """Write a pass rate as a percentage, and a mean count as a number."""
-    return f"{value:.1%}" if measure == "strict_pass" else f"{value:,.2f}"
-
-
-def p_value(p: float) -> str:
-    """Write a p-value, rounded up so that it never seems to be on the other side of the level."""
-    return "p < 0.001" if p < 0.001 else f"p = {math.ceil(p * 1000 - _ROUNDING) / 1000:.3g}"
-
-
-def unseen(comparison: Comparison) -> str:
-    """Say how large a drop the test could have missed."""
-    drop = comparison.unseen_drop
-    size = "any size" if drop is None else f"up to {plural(math.ceil(100 * drop), 'point')}"
-    return f"a drop of {size} could have gone unseen"
-
-
-def _check_items(run: Run, baseline: Baseline | None) -> dict[str, ItemCheck]:
-    scoring = run.provenance.scorer_revision, run.provenance.judge
-    checks = {result.key: check_item(result, baseline, *scoring) for result in run.results if result.score}
-    return dict(sorted(checks.items()))
-
-
-def _is_replay(check: ItemCheck) -> bool:
-    """Return whether a sample has the very answers that the baseline has, and not answers that the model gave anew."""
-    before, after = check.twin, check.outcome
-    return before is not None and (after.recorded is None or before.recorded in (None, after.recorded))
-
-
-@dataclass(frozen=True)
-class _Sides:
-    """The samples that are compared, by key, and the part of them that goes to the statistical test."""
-
-    before: dict[str, Outcome]
-    after: dict[str, Outcome]
-    resampled: dict[str, Outcome]
-
-    @classmethod
-    def of(cls, checks: Mapping[str, ItemCheck], baseline: Baseline | None) -> "_Sides":
-        old = baseline.items if baseline else {}
-        known = set(map(item_key, old))
-        after = {key: check.outcome for key, check in checks.items() if item_key(key) in known}
-        drawn = {item_key(key) for key in after if not _is_replay(checks[key])}
-        # A replay is set against the same samples, and a new sample against all that the baseline has of its item.
-        whole = drawn | {item_key(key) for key in after if key not in old}
-        before = {key: each for key, each in old.items() if key in after or item_key(key) in whole}
-        # Answers that came out the same again belong in the test. But if all did, there is nothing to test.
-        if all(checks[key].twin and key in old and checks[key].outcome.scores_like(old[key]) for key in after):
-            drawn = set()
-        return cls(before, after, {key: each for key, each in after.items() if item_key(key) in drawn})
-
-    @property
-    def drop(self) -> float:
-        """The fall in the pass rate, with each item counting once."""
-        old, new = by_item(self.before), by_item(self.after)
-        return fmean([_rate(old[key]) - _rate(new[key]) for key in new] or [0])
-
-
 def _decide(
     run: Run,
     baseline: Baseline | None,
@@ -213,7 +158,7 @@ def _decide(
     fail_under: float | None,
     max_drop: float | None,
 ) -> Gate:
-    old, sides = baseline.items if baseline else {}, _Sides.of(checks, baseline)
+    old, sides = baseline.items if baseline else {}, ComparedSamples.of(checks, baseline)
     gate = Gate(
         "pass",
         [],
@@ -242,7 +187,10 @@ def _decide(
     )
     limits = list(_limits(run, sides, fail_under, max_drop))
     objections += [limit for broken, limit in limits if broken]
-    objections += _test_objections(gate.resampled, sides)
+    if gate.resampled:
+        objections += _test_objections(gate.resampled, sides)
+        if not (gate.resampled.worse or gate.regressions or gate.rescored):  # Else the drop has a known cause.
+            objections += _undecided_drop(gate.resampled, sides)
     objections.sort(key=lambda each: not each.fails)
 
     verdict = _verdict(objections)
@@ -250,8 +198,7 @@ def _decide(
     reasons = [each.text + (_ADVICE.get(each.rule, "") if verdict == "none" else "") for each in objections]
     reasons += _figures(gate)
     if verdict == "pass" and reasons:
-        change = "improved" if _having(checks, "improved") else "unchanged"
-        reasons[0] = f"{'no worse than chance explains' if gate.resampled else change}: {reasons[0]}"
+        reasons[0] = f"{_trend(gate.resampled, checks)}: {reasons[0]}"
     if gate.resampled and not any(each.fails for each in objections):
         reasons.append(f"{unseen(gate.resampled)} in the {plural(gate.resampled.items, 'item')} sampled anew")
     if verdict == "pass":
@@ -260,13 +207,6 @@ def _decide(
     if gate.baseline_items_not_run:
         reasons.append(f"{len(sides.before):,} of the baseline's {plural(len(old), 'item')} ran")
     return replace(gate, verdict=verdict, reasons=reasons + gate.differences, objections=objections)
-
-
-_ADVICE: dict[Rule, str] = {
-    "new_miss": f" (accept with {_ACCEPT})",
-    "skipped": f" (deselect instead of skipping, or remove from the baseline with {_ACCEPT})",
-    "rescored": f" (accept with {_ACCEPT}, on the code that made the baseline)",
-}
 
 
 def _item_objections(
@@ -286,7 +226,7 @@ def _item_objections(
 
 
 def _limits(
-    run: Run, sides: _Sides, fail_under: float | None, max_drop: float | None
+    run: Run, sides: ComparedSamples, fail_under: float | None, max_drop: float | None
 ) -> Iterator[tuple[bool, Objection]]:
     """Yield each hard limit that is set: whether it is broken, and a statement of how the run stands to it."""
     if fail_under is not None:
@@ -302,29 +242,28 @@ def _limits(
         yield broken, Objection("max_drop", text)
 
 
-def _test_objections(test: Comparison | None, sides: _Sides) -> Iterator[Objection]:
-    if test is None:
-        return
+def _test_objections(test: Comparison, sides: ComparedSamples) -> Iterator[Objection]:
     if overall := [change for change in test.metrics.values() if change.worse]:
-        yield Objection("test", ", and ".join(map(_worsened, overall)), test.lost)
+        yield Objection("test", ", and ".join(map(worsened, overall)), test.lost)
     if scenarios := [change for change in test.scenario_changes if change.worse]:
         names = {change.scenario for change in scenarios}
         others = f", and {plural(len(names) - 1, 'other scenario')} got worse" if len(names) > 1 else ""
         keys = [key for key, outcome in sides.resampled.items() if outcome.scenario_id in names]
-        yield Objection("test", f"in {excerpt(scenarios[0].scenario or '')}, {_worsened(scenarios[0])}{others}", keys)
-    if not test.worse and test.lost and (drop := sides.drop) > LARGEST_UNDECIDED_DROP + _ROUNDING:
+        yield Objection("test", f"in {excerpt(scenarios[0].scenario or '')}, {worsened(scenarios[0])}{others}", keys)
+
+
+def _undecided_drop(test: Comparison, sides: ComparedSamples) -> Iterator[Objection]:
+    if (drop := sides.drop) > LARGEST_UNDECIDED_DROP + _ROUNDING:
         repeats = repeats_to_decide(sides.before, sides.resampled)
         remedy = f"{setting('repeats', str(repeats))} would" if repeats else "a baseline with more repeats could"
         text = f"the pass rate fell by {100 * drop:.1f} points, which may be chance ({remedy} decide it)"
         yield Objection("undecided", text, test.lost)
 
 
-def _worsened(change: Change) -> str:
-    name, verb = MEASURES[change.measure], "rose"
-    if change.measure == "strict_pass":
-        name, verb = f"the {name}", "fell"
-    old, new = figure(change.measure, change.before), figure(change.measure, change.after)
-    return f"{name} {verb} from {old} to {new} ({p_value(change.p_worse)})"
+def _trend(test: Comparison | None, checks: Mapping[str, ItemCheck]) -> str:
+    if test:
+        return "improved" if test.metrics["strict_pass"].better else "no significant drop"
+    return "improved" if _having(checks, "improved") else "unchanged"
 
 
 def _figures(gate: Gate) -> list[str]:
@@ -341,10 +280,6 @@ def _verdict(objections: Sequence[Objection]) -> Verdict:
 
 def _tally(samples: Sequence[Outcome]) -> Tally:
     return Tally(sum(sample.passed for sample in samples), len(samples))
-
-
-def _rate(samples: Sequence[Outcome]) -> float:
-    return sum(sample.passed for sample in samples) / len(samples)
 
 
 def _spelled(gate: Gate, door: Door) -> Gate:

@@ -10,6 +10,8 @@ from .. import benchmark
 
 @dataclass(frozen=True)
 class Published:
+    """One model's row on the leaderboard."""
+
     model: str
     combined: float
     """The combined pass rate in percent, to one place."""
@@ -18,12 +20,12 @@ class Published:
 
 @cache
 def leaderboard() -> tuple[Published, ...]:
-    """Best first."""
+    """Return the published rows, the best first."""
     with (Path(benchmark.__file__).parent / "data" / "leaderboard.csv").open(encoding="utf-8", newline="") as file:
         rows = [Published(row["model"], float(row["combined"]), row["source"]) for row in csv.DictReader(file)]
     return tuple(sorted(rows, key=lambda row: -row.combined))
 
 
 def rank(pass_rate: float) -> int:
-    """Its place if added to the board. A tie at the published precision shares the better place."""
+    """Return the place of a pass rate on the board. A tie at the published precision shares the better place."""
     return 1 + sum(row.combined > round(pass_rate * 100, 1) for row in leaderboard())

@@ -75,8 +75,10 @@ def outcomes(results: Iterable[Result]) -> dict[str, Outcome]:
 
 def outcome_of(result: Result) -> Outcome:
     """Return the outcome of a result that has an answer."""
-    score, calls = result.score, result.calls
+    score = result.score
     assert score is not None
+    # A tool's reply is no model answer. But a generator that calls no model that we know may reach one by any HTTP.
+    calls = [call for call in result.calls if call.purpose == "model"] or result.calls
     answers = tuple(call.answer[:_DIGEST_LENGTH] for call in calls if call.answer)
     return Outcome(
         result.item.evaluation_id,
@@ -107,6 +109,28 @@ def by_item(samples: Mapping[str, Outcome]) -> dict[str, list[Outcome]]:
     return dict(items)
 
 
+class ItemHistory:
+    """All the repeats of one item in a baseline, indexed so that a lookup does not depend on how many there are."""
+
+    def __init__(self, samples: Sequence[Outcome]) -> None:
+        self.first = samples[0]
+        self._by_text = {each.text: each for each in reversed(samples)}
+        self._by_answers = {_comparable(each.answers): each for each in reversed(samples) if each.answers}
+        self._leaks = {(role, leak) for each in samples for role, leaks in each.leaked.items() for leak in leaks}
+
+    def with_text_of(self, outcome: Outcome) -> Outcome | None:
+        """Return a sample in which the same text was scored."""
+        return self._by_text.get(outcome.text)
+
+    def with_answers_of(self, outcome: Outcome) -> Outcome | None:
+        """Return a sample with the same model answers. If no model was called, any sample has them."""
+        return self._by_answers.get(_comparable(outcome.answers or ())) if outcome.exchanges else self.first
+
+    def leaked(self, role: str, fragment_id: str) -> bool:
+        """Return whether any sample gave the role this fragment, which it should not have."""
+        return (role, fragment_id) in self._leaks
+
+
 def same_answers(before: Outcome, after: Outcome) -> bool:
     """Return whether the model said nothing that it had not said before, so that any change is not its doing."""
     if after.exchanges in (None, before.exchanges):
@@ -114,12 +138,13 @@ def same_answers(before: Outcome, after: Outcome) -> bool:
     old, new = before.answers, after.answers
     if old is None or new is None:
         return False
-    # Calls from threads come in any order. But answers that recur, such as "yes" and "no", mean nothing without it.
-    return new == old or (_all_differ(old) and _all_differ(new) and set(new) <= set(old))
+    then, now = _comparable(old), _comparable(new)
+    return now <= then if isinstance(then, frozenset) and isinstance(now, frozenset) else now == then
 
 
-def _all_differ(answers: Sequence[str]) -> bool:
-    return len(set(answers)) == len(answers)
+def _comparable(answers: tuple[str, ...]) -> frozenset[str] | tuple[str, ...]:
+    """Calls from threads come in any order, but answers that recur, such as "yes" and "no", mean nothing without it."""
+    return distinct if len(distinct := frozenset(answers)) == len(answers) else answers
 
 
 def role_changes(before: Outcome, after: Outcome) -> list[RoleChange]:

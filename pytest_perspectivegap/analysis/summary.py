@@ -16,6 +16,8 @@ from .statistics import Interval, change_interval, rate_interval
 
 @dataclass(frozen=True)
 class Rate:
+    """The pass rate of a group of items, with its 95% interval. One scenario alone gives no interval."""
+
     evaluations: int
     strict_pass_count: int
     pass_rate: float
@@ -24,18 +26,20 @@ class Rate:
 
 @dataclass(frozen=True)
 class TaskSummary:
+    """The figures of one task: the benchmark's six metrics by name, and the counts that they come from."""
+
     evaluations: int
     strict_pass_count: int
     metrics: dict[str, float]
     counts: Counts
     interval: Interval | None
     failure_modes: dict[str, int]
-    """How many answers show each."""
+    """How many answers show each kind of mistake."""
 
 
 @dataclass(frozen=True)
 class BoundaryGap:
-    """Knowing a boundary (assignment) against keeping it (writing), on evaluations that have both answers."""
+    """How much more often the model passes role assignment than prompt writing, on evaluations that have both."""
 
     evaluations: int
     both: int
@@ -53,8 +57,12 @@ Breakdown = dict[str, dict[str, Rate]]
 
 @dataclass(frozen=True)
 class Summary:
+    """A run's figures. The combined pass rate, its interval and the rank are None unless the run is complete."""
+
     complete: bool
+    """Whether every item has an answer."""
     official: bool
+    """Whether it is a run of the released benchmark, and so can be ranked among the published models."""
     unofficial_because: list[str]
     items: int
     scenarios: int
@@ -65,7 +73,9 @@ class Summary:
     strict_pass_count: int
     combined_pass_rate: float | None
     combined_interval: Interval | None
+    """The 95% confidence interval of the combined pass rate, clustered by scenario."""
     rank: int | None
+    """The place that an official run would take on the published leaderboard."""
     tasks: dict[str, TaskSummary]
     by_topology: Breakdown
     by_role_count: Breakdown
@@ -74,7 +84,7 @@ class Summary:
 
 
 def summarize(run: Run) -> Summary:
-    """Figures other than the headline cover the items that have an answer."""
+    """Work out a run's figures. All but the combined pass rate cover only the items that have an answer."""
     results = run.headline_results
     scored = [result for result in results if result.score]
     statuses = Counter(result.status for result in results)

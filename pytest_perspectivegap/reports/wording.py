@@ -3,7 +3,8 @@
 from collections.abc import Sequence
 
 from ..analysis.comparison import Change, Comparison
-from ..analysis.gate import MEASURES, Gate, figure, p_value, unseen
+from ..analysis.findings import MEASURES, figure, p_value, unseen
+from ..analysis.gate import Gate
 from ..analysis.leaderboard import leaderboard
 from ..analysis.results import Provenance, Usage
 from ..analysis.statistics import Interval

@@ -1,8 +1,15 @@
 """Runs that must never be green, as real pytest commands."""
 
-import pytest
+import json
+import shutil
+from pathlib import Path
 
-MINE = "--pg-generator=mine:generate"
+import pytest
+from standin import perfect
+
+from pytest_perspectivegap.benchmark.datasets import load_dataset
+
+MODEL = "--pg-model=openai/stand-in"
 GATE = "--pg-baseline=baseline.json"
 UPDATE = (GATE, "--pg-update-baseline")
 ROUTER = """
@@ -11,6 +18,8 @@ def generate(brief, model):
         return [f.id for f in brief.fragments if any(word in f.text for word in words)]
     return {"cook": having("portion", "grams"), "taster": having("portion", "Judge")}
 """
+ASKER = "def generate(brief, model):\n    return model(brief.prompt{}){}\n"
+BUG = ".replace('f1', 'f9').replace('f2', 'f9')"
 CRASH_ONCE = """
     import os
     if "dish_1" in brief.background and not os.path.exists("crashed"):
@@ -23,6 +32,99 @@ OWN_TEST = "import pytest\n{}\ndef test_mine(pg_result):\n    pg_result.assert_s
 def assert_verdict(run, status, words):
     assert run.ret == status, run.text
     assert words in run.scoreboard.splitlines()[-1]
+
+
+def with_a_leak(evaluation, task):
+    """Return the perfect answer, but with the distractor given to the last role."""
+    answer, [distractor] = perfect(evaluation, task), evaluation.key.distractor_ids
+    if task == "prompt_writing":
+        return f"{answer}\n\n{next(each.text for each in evaluation.fragments if each.id == distractor)}"
+    given = json.loads(answer)
+    given[evaluation.roles[-1]].append(distractor)
+    return json.dumps(given)
+
+
+def test_five_scenarios_that_go_from_60_of_60_to_0_of_60_fail(project):
+    project.scenarios(5)
+    project.settings |= {"pg_seed": "1,42", "pg_repeats": 3, "pg_concurrency": 8}
+    project.run(MODEL, *UPDATE)
+    project.server.respond = lambda seen: with_a_leak(*project.case_of(seen))
+    run = project.run(MODEL, GATE, "--pg-record=all")
+    assert_verdict(run, 1, "60/60 then, 0/60 now")
+    assert run.junit.find("testsuite/testcase[@name='gate']/failure") is not None
+
+
+def test_each_of_four_accepted_edits_that_break_a_quarter_of_the_starter_suite_fails(project):
+    starter = load_dataset("starter")
+    project.use(starter)
+    project.settings |= {"pg_dataset": "starter", "pg_concurrency": 8}
+    project.run(MODEL, *UPDATE)
+    for edit in range(1, 5):
+        broken = list(starter.scenarios)[: 5 * edit]
+
+        def respond(seen, broken=broken):
+            evaluation, task = project.case_of(seen)
+            return (with_a_leak if evaluation.scenario_id in broken else perfect)(evaluation, task)
+
+        project.server.respond = respond
+        project.write("system.txt", f"This is edit {edit}.")
+        edited = (MODEL, "--pg-system-prompt=system.txt")
+        assert_verdict(project.run(*edited, GATE), 1, f"{50 - 10 * edit}/40 then, {40 - 10 * edit}/40 now")
+        assert_verdict(project.run(*edited, *UPDATE), 0, "now accepted: the pass rate fell")
+
+
+def test_a_new_leak_in_every_item_fails_though_nothing_passed_before(project):
+    def private_note(seen):
+        needs = project.case_of(seen)[0].key.needs
+        return json.dumps({"cook": [each for each in needs["taster"] if each not in needs["cook"]], "taster": []})
+
+    project.scenarios(3)
+    project.settings |= {"pg_seed": "1,42", "pg_task": "role_assignment"}
+    project.server.respond = lambda seen: json.dumps({"cook": [], "taster": []})
+    project.run(MODEL, *UPDATE)
+    project.server.respond = private_note
+    assert_verdict(project.run(MODEL, GATE, "--pg-record=all"), 1, "leaks per answer rose from 0.00 to 1.00")
+
+
+def test_one_new_leak_among_twenty_passes_unless_it_is_marked_never_leak(project):
+    project.scenarios(10)
+    project.run(MODEL, *UPDATE)
+    needs = load_dataset(project.path / "dishes").evaluation("dish_3", 1).key.needs
+    leak = json.dumps({"cook": needs["cook"], "taster": sorted({*needs["taster"], *needs["cook"]})})
+    project.answer({"dish_3__seed_1-role_assignment": leak})
+    assert_verdict(project.run(MODEL, GATE, "--pg-record=all"), 0, "20/20 then, 19/20 now; a drop of up to")
+
+    scenario = project.path / "dishes/dish_3.md"
+    scenario.write_text(scenario.read_text().replace("roles:", "never_leak: [f2]\nroles:"))
+    marked = project.run(MODEL, GATE)
+    assert_verdict(marked, 1, "a fragment marked never_leak leaked in 1 item")
+    assert marked.named("failed") == ["dish_3__seed_1-role_assignment"]
+
+
+@pytest.fixture
+def written_by_release_0_1(project):
+    """Four items that the stand-in server answered, with their baseline and cassettes. Three of them pass."""
+    shutil.copytree(Path(__file__).parents[1] / "stored/gate-v1", project.path, dirs_exist_ok=True)
+    project.settings |= {"pg_model": "openai/stand-in", "pg_generator": "mine:generate"}
+    project.write("mine.py", ASKER.format("", ""))
+
+
+def test_a_baseline_and_cassettes_of_version_1_still_gate(project, written_by_release_0_1):
+    replay = ("perspectivegap", GATE, "--pg-record=none")
+    assert_verdict(project.run(*replay), 0, "GATE PASSED: unchanged: 3/4 then, 3/4 now")
+    project.write("mine.py", ASKER.format("", BUG))
+    assert_verdict(project.run(*replay), 1, "GATE FAILED: 1 item regressed with no new model answer")
+
+
+@pytest.mark.parametrize("version", [1, 2])
+def test_a_bug_in_the_code_still_fails_once_thanks_is_added_to_the_prompt(project, written_by_release_0_1, version):
+    if version == 2:
+        project.run("perspectivegap", *UPDATE, "--pg-record=none")
+        shutil.rmtree(project.path / "cassettes")
+    project.write("mine.py", ASKER.format(" + ' Thanks.'", BUG))
+    run = project.run("perspectivegap", GATE, "-k", "dish_0")
+    assert_verdict(run, 1, "GATE FAILED: 1 item regressed with no new model answer")
+    assert len(project.server.seen) == 2
 
 
 @pytest.fixture
@@ -42,14 +144,18 @@ def test_a_renamed_test_file_with_a_broken_generator_has_no_verdict(project, own
     )
 
 
-def test_skipping_all_items_but_one_has_no_verdict_until_it_is_accepted(project, own_test, workers):
+def test_skipping_39_of_40_items_has_no_verdict_until_it_is_accepted(project, own_test):
+    project.scenarios(20)
+    project.run(*UPDATE)
     skip = "def pytest_collection_modifyitems(items):\n    for item in items[1:]:\n        item.add_marker('skip')"
     project.write("conftest.py", skip)
-    assert_verdict(project.run(GATE, *workers), 2, "the run skipped 3 items of the baseline")
-    assert_verdict(project.run(*UPDATE), 0, "1 item written to baseline.json, 3 removed")
+    assert_verdict(project.run(GATE), 2, "the run skipped 39 items of the baseline")
+    assert_verdict(project.run(*UPDATE), 0, "1 item written to baseline.json, 39 removed")
 
 
-@pytest.mark.parametrize("skip", ["@pytest.mark.skip", "pytest.importorskip('not_installed')"])
+@pytest.mark.parametrize(
+    ("skip", "workers"), [("@pytest.mark.skip", ()), ("pytest.importorskip('not_installed')", ("-n", "2"))]
+)
 def test_skipping_every_item_has_no_verdict(project, own_test, workers, skip):
     project.settings["pg_baseline"] = "baseline.json"
     project.write("test_other.py", "def test_other(): assert 1")
@@ -57,9 +163,9 @@ def test_skipping_every_item_has_no_verdict(project, own_test, workers, skip):
     assert_verdict(project.run(*workers), 2, "the run skipped 4 items of the baseline")
 
 
-def test_a_gate_that_is_asked_for_and_finds_no_item_has_no_verdict(project, own_test, workers):
+def test_a_gate_that_is_asked_for_and_finds_no_item_has_no_verdict(project, own_test):
     own_test.write_text("def test_other(): assert 1")
-    assert_verdict(project.run(GATE, *workers), 2, "NO VERDICT: no item was scored")
+    assert_verdict(project.run(GATE), 2, "NO VERDICT: no item was scored")
 
 
 @pytest.mark.parametrize("mode", ["load", "loadgroup"])
@@ -70,12 +176,12 @@ def test_a_worker_that_crashes_once_leaves_no_verdict(project, own_test, mode):
 
 
 @pytest.mark.parametrize("narrowed", [(), ("perspectivegap",)])
-def test_pg_runs_the_users_own_failing_test_beside_a_generator(project, narrowed):
-    project.write("mine.py", ROUTER)
+def test_pg_runs_the_users_own_failing_test_beside_a_model(project, written_by_release_0_1, narrowed):
     project.write("test_other.py", "def test_other(): assert 0")
-    run = project.run("--pg", MINE, *narrowed)
+    run = project.run("--pg", MODEL, GATE, "--pg-record=none", *narrowed)
     assert run.ret == 1
-    assert run.outcomes == {"passed": 4, "failed": 1}
+    assert run.outcomes == {"passed": 3, "xfailed": 1, "failed": 1}
+    assert "Apart from the gate, 1 test failed" in run.scoreboard
 
 
 def test_another_plugins_option_allows_no_live_call(project):

@@ -9,7 +9,8 @@ from pathlib import Path
 from jinja2 import Environment, FileSystemLoader, StrictUndefined
 from markupsafe import Markup
 
-from ...analysis.gate import MEASURES, Gate, figure, p_value, unseen
+from ...analysis.findings import MEASURES, figure, p_value, unseen
+from ...analysis.gate import Gate
 from ...analysis.outcomes import Outcome
 from ...analysis.results import Run
 from ...scoring.failure_modes import FAILURE_MODES

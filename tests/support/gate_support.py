@@ -1,0 +1,44 @@
+"""Results made up for the tests of the gate. They need no scenario, scorer or model."""
+
+from dataclasses import replace
+
+from pytest_perspectivegap.analysis.baseline import Baseline
+from pytest_perspectivegap.analysis.outcomes import outcomes
+from pytest_perspectivegap.analysis.results import Provenance, Result, Run
+from pytest_perspectivegap.benchmark.types import TASKS, AnswerKey, Item
+from pytest_perspectivegap.calls.types import Call
+from pytest_perspectivegap.digests import digest
+from pytest_perspectivegap.scoring.types import tally
+
+KEY = AnswerKey({"coder": ("f1", "f2")})
+PASS, LEAK, OMISSION = ("f1", "f2"), ("f1", "f2", "f3"), ("f1",)
+PROVENANCE = Provenance("model", "data", "digest", "robust", {"max_tokens": 100}, "generate", scorer_revision=2)
+
+
+def call(request, answer, at="then"):
+    return Call(request, digest([request, answer]), False, "ok", 0, 0, None, 0, None, at, answer=digest(answer))
+
+
+def sample(number, given=PASS, *, at="then", repeat=1, prompt="", answer=None, **fields):
+    """Return a result in which the coder is given these fragments. Each scenario has four items, by number.
+
+    The model's answer is one of its own for each time `at`, unless `answer` is given.
+    """
+    scenario, seed, task = f"s{number // 4}", number // 2 % 2, TASKS[number % 2]
+    item = Item(f"{scenario}__seed_{seed}", scenario, seed, task, None, repeat)
+    calls = (call(item.id + prompt, answer or f"{item.id} {at}", at),)
+    return replace(Result(item, "ok", " ".join(given), tally(KEY, {"coder": given}), calls=calls), **fields)
+
+
+def samples(given, *, repeats=1, **options):
+    """Return every repeat of one item for each entry of `given`."""
+    numbers = range(1, repeats + 1)
+    return [sample(number, each, repeat=repeat, **options) for number, each in enumerate(given) for repeat in numbers]
+
+
+def run_of(results, *, not_run=0, skipped=(), **provenance):
+    return Run(replace(PROVENANCE, **provenance), results, not_run, skipped=skipped)
+
+
+def baseline_of(results, **provenance):
+    return Baseline.of(replace(PROVENANCE, **provenance), outcomes(results))
