@@ -56,6 +56,7 @@ class Bench:
         self.suite = [
             "--pg-model=openai/stand-in",
             f"--pg-api-base={server.url}",
+            "--pg-api-key-env=OPENAI_API_KEY",
             f"--pg-dataset={options.dataset.resolve()}",
             f"--pg-tokenizer={options.tokenizer.resolve()}",
         ]

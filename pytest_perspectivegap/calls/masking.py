@@ -93,8 +93,11 @@ class Masker:
             if secret in in_request:
                 self._refer(secret, _IN_REQUEST, in_request)
             elif secret in credentials:
-                name = re.sub(r"[^A-Za-z0-9]", "", credentials[secret])[:30]
-                self._withhold(secret, f"__redacted_{name}_{request.digest[:6]}{list(credentials).index(secret)}__")
+                # The placeholder must be the same when another run gets another token.
+                name = credentials[secret]
+                number = [value for value, its in credentials.items() if its == name].index(secret)
+                plain_name = re.sub("[^A-Za-z0-9]", "", name)[:30]
+                self._withhold(secret, f"__redacted_{plain_name}_{request.digest[:6]}{number}__")
             else:
                 variable = next(name for name, value in secrets.environment.items() if secret in value)
                 self._refer(secret, f"${variable}", secrets.environment[variable])

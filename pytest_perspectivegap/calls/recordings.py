@@ -45,7 +45,9 @@ FORMAT_VERSION = 1
 
 # An address can name an account, in its host or its path, so none is stored.
 _STORED_ORIGIN = "https://endpoint.invalid"
-_KEPT_HEADERS = ("content-type", "content-encoding")
+_SENT = "sent"
+"""Names the placeholder for an echo of a credential that the request carried."""
+_KEPT_HEADERS = ("content-type", "content-encoding", "nvcf-reqid")
 # Release 0.1 takes an answer with any further field for a damaged one, so these are stored beside it.
 _NEWER_FIELDS = ("reasoning_tokens", "reasoning", "tool_calls")
 _NOT_STORED: Any = {"request": {"purpose", "legacy"}, "withheld": {"__all__": {"value"}}}
@@ -70,7 +72,7 @@ class Recording:
         response, sent = exchange.response, sent_credentials(exchange.request)
         body = response.body.decode(errors="surrogateescape")
         headers = {name: response.headers[name] for name in _KEPT_HEADERS if name in response.headers}
-        credentials = dict.fromkeys(sent, "credential")
+        credentials = dict.fromkeys(sent, _SENT)
         if 300 <= response.status < 400 and "location" in response.headers:
             origin = "{}://{}/".format(*urlsplit(exchange.request.url))
             headers["location"] = re.sub(f"^{re.escape(origin)}", "/", response.headers["location"])
@@ -128,7 +130,7 @@ class Recording:
         if self.request.model != NOT_A_MODEL:
             return False
         if self.masked is not None:
-            return any(not placeholder.startswith("__redacted_credential_") for placeholder in self.withheld)
+            return any(f"_{self.digest[:6]}" in each and f"_{_SENT}_" not in each for each in self.withheld)
         return "[redacted]" in self.answer.text
 
     def call(self, name: str, *, replayed: bool) -> Call:

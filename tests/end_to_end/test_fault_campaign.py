@@ -10,7 +10,7 @@ from collections import Counter
 
 import psutil
 import pytest
-from faults import PASSING, hang
+from faults import TRANSIENT, hang
 from project import signal_group, wait_until
 from standin import Reply, error, perfect
 
@@ -43,7 +43,7 @@ def one_fault_each(project):
     """By item, in a seeded order. One item is left sound."""
     items = sorted(f"{each.id}-{task}" for each, task in project.asked.values() if each.seed == 1)
     random.Random(3).shuffle(items)
-    faults = [*((lambda raw=raw: raw) for raw in PASSING.values()), lambda: hang(8)]
+    faults = [*((lambda raw=raw: raw) for raw in TRANSIENT.values()), lambda: hang(8)]
     return dict(zip(items, faults, strict=False))
 
 

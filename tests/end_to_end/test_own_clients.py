@@ -1,7 +1,7 @@
 """HTTP calls that a generator makes with a client of its own."""
 
 import pytest
-from faults import PASSING
+from faults import TRANSIENT
 from standin import error
 
 MINE = "--pg-generator=mine:generate"
@@ -80,7 +80,7 @@ def test_a_changed_body_is_not_replayed_and_does_not_escape(project, client):
 
 def test_the_clients_own_retry_is_recorded_in_place_of_the_fault(project):
     use_client(project, "openai")
-    faults = [PASSING["429"], None, PASSING["reset in mid-body"], PASSING["500"]]
+    faults = [TRANSIENT["429"], None, TRANSIENT["reset in mid-body"], TRANSIENT["500"]]
     project.server.respond = lambda seen: (faults.pop(0) if faults else None) or project.perfect(seen)
     assert (project.run(MINE).outcomes, len(project.server.seen)) == ({"passed": 4}, 7)
     assert project.run(MINE, "--pg-record=none").outcomes == {"passed": 4}
@@ -91,7 +91,7 @@ def test_a_fault_is_not_recorded_and_is_no_miss_even_if_swallowed(project):
     with (project.path / "mine.py").open("a") as file:
         file.write("def safely(brief, model):\n    try:\n        return generate(brief, model)\n")
         file.write("    except Exception:\n        return ''\n")
-    faults = [PASSING[name] for name in ("500", "proxy page with 200", "reset in mid-body", "no choices")]
+    faults = [TRANSIENT[name] for name in ("500", "proxy page with 200", "reset in mid-body", "no choices")]
     project.server.respond = lambda seen: faults.pop()
     run = project.run("--pg-generator=mine:safely")
     assert (run.outcomes, project.recordings) == ({"error": 4}, [])

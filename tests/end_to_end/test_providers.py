@@ -1,130 +1,276 @@
-"""Every documented provider, through real litellm; and the faults that stop a whole run."""
+"""Every documented provider and every kind of reply, through real litellm. The tests share one child process."""
 
+import json
+import logging
 import socket
+import threading
 
+import psutil
 import pytest
-from standin import ACCOUNT, KEY, Raw, error
+from any_route import TestCampaign, TestReplies  # noqa: F401
+from faults import ANSWERS, chat, message, responses
+from rig import rigged
+from standin import KEY, SECRETS, Raw, Reply, answer, error
 
-MODEL = "--pg-model=openai/stand-in"
+from pytest_perspectivegap.calls.pricing import Price
+from pytest_perspectivegap.calls.secrets import redact_message
+from pytest_perspectivegap.calls.transports.litellm_transport import LiteLLMTransport
+from pytest_perspectivegap.errors import InputError, NoAnswerError, RunStoppedError
+from pytest_perspectivegap.rpc import ConnectionLostError
+from pytest_perspectivegap.setting_names import spell
+from pytest_perspectivegap.subprocess_server import Child
+
+PROVIDERS = {
+    "openai/gpt-5.5": ("OPENAI", "/v1/chat/completions"),
+    "anthropic/claude-sonnet-4-6": ("ANTHROPIC", "/v1/messages"),
+    "deepseek/deepseek-v4-pro": ("DEEPSEEK", "/v1/chat/completions"),
+    "moonshot/kimi-k2.6": ("MOONSHOT", "/v1/chat/completions"),
+    "nvidia_nim/deepseek-ai/deepseek-v4-pro": ("NVIDIA_NIM", "/v1/chat/completions"),
+    "openrouter/z-ai/glm-5": ("OPENROUTER", "/v1/chat/completions"),
+    "gemini/gemini-3.1-pro-preview": ("GEMINI", "enerateContent"),
+}
+
+
+@pytest.fixture(scope="module")
+def transport():
+    shared = LiteLLMTransport()
+    yield shared
+    shared.close()
+
+
+@pytest.fixture
+def rig(transport, tmp_path, monkeypatch):
+    with rigged("litellm", tmp_path, monkeypatch, transport) as rig:
+        yield rig
+
+
+def through_variable(rig, monkeypatch, model):
+    """A client whose endpoint and key come from the provider's own variables."""
+    prefix = PROVIDERS[model][0]
+    monkeypatch.setenv(f"{prefix}_API_BASE", rig.provider.origin if prefix == "ANTHROPIC" else rig.provider.url)
+    return rig.client(model, api_base=None, api_key_env=None)
+
+
+@pytest.mark.parametrize("model", PROVIDERS)
+def test_a_provider_gets_its_own_key_is_retried_once_and_leaks_nothing(rig, monkeypatch, model):
+    prefix, path = PROVIDERS[model]
+    monkeypatch.setenv(f"{prefix}_API_KEY", f"{KEY}\n")  # As `$(cat file)` would not leave it, but a CI secret may.
+    rig.replies(error(503), "fine")
+    assert rig.ask(through_variable(rig, monkeypatch, model)).answer.text == "fine"
+    first, _ = rig.provider.seen
+    assert first.path.partition("?")[0].endswith(path)
+    assert "16000" in str(first.body)
+    assert "temperature" not in first.body
+    assert not any(secret in rig.on_disk for secret in SECRETS)
+
+
+@pytest.mark.parametrize("model", PROVIDERS)
+def test_a_stream_gives_the_same_answer_with_the_providers_own_counts(rig, model):
+    rig.replies(Reply("An answer in several pieces", "length"))
+    plain, streamed = (rig.ask(rig.client(model, record="all", stream=each)) for each in (False, True))
+    assert "stream" in json.dumps(rig.provider.seen[1].body) + rig.provider.seen[1].path
+    for name in ("recording", "answer", "status", "input_tokens", "output_tokens", "cost", "served_model"):
+        assert getattr(streamed.call, name) == getattr(plain.call, name)
+
+
+@pytest.mark.parametrize("model", PROVIDERS)
+def test_an_api_base_gets_no_key_that_was_not_named_and_a_401_says_so(rig, monkeypatch, model):
+    for name in ("OPENAI_API_KEY", "ANTHROPIC_AUTH_TOKEN", f"{PROVIDERS[model][0]}_API_KEY"):
+        monkeypatch.setenv(name, KEY)
+    with pytest.raises(RunStoppedError) as stopped:
+        rig.ask(rig.client(model, api_key_env=None))
+    assert "only through --pg-api-key-env=VAR" in spell(str(stopped.value), "pytest")
+    assert KEY not in str(rig.provider.seen)
+
+
+def test_an_api_base_gets_no_cloud_credentials(rig, monkeypatch):
+    monkeypatch.setenv("AZURE_AD_TOKEN", KEY)
+    monkeypatch.setenv("AZURE_OPENAI_AD_TOKEN", KEY)
+    with pytest.raises(RunStoppedError, match="api_key_env"):
+        rig.ask(rig.client("azure/deployment", api_key_env=None))
+    assert KEY not in str(rig.provider.seen)
+
+
+def test_a_local_server_needs_no_key_and_no_provider_gets_openais(rig, monkeypatch):
+    monkeypatch.setenv("OPENAI_API_KEY", KEY)
+    rig.provider.key = None
+    assert rig.ask(rig.client(api_key_env=None)).answer.text == "fine"
+    assert rig.ask(through_variable(rig, monkeypatch, "moonshot/kimi-k2.6")).answer.text == "fine"
+    assert KEY not in str(rig.provider.seen)
 
 
 @pytest.mark.parametrize(
-    ("model", "variable", "path"),
+    ("options", "advice"),
     [
-        ("openai/gpt-5.5", "OPENAI_API_KEY", "/v1/chat/completions"),
-        ("anthropic/claude-sonnet-4-6", "ANTHROPIC_API_KEY", "/v1/messages"),
-        ("deepseek/deepseek-v4-pro", "DEEPSEEK_API_KEY", "/v1/chat/completions"),
-        ("moonshot/kimi-k2.6", "MOONSHOT_API_KEY", "/v1/chat/completions"),
-        ("nvidia_nim/deepseek-ai/deepseek-v4-pro", "NVIDIA_NIM_API_KEY", "/v1/chat/completions"),
-        ("openrouter/z-ai/glm-5", "OPENROUTER_API_KEY", "/v1/chat/completions"),
-        ("gemini/gemini-3.1-pro-preview", "GEMINI_API_KEY", ":generateContent"),
+        ({"api_base": None, "api_key_env": None}, "set OPENAI_API_KEY"),
+        ({"api_key_env": "UNSET"}, "--pg-api-key-env names is not set"),
+        ({"model": "stand-in"}, "Write it as PROVIDER/NAME"),
     ],
 )
-def test_a_provider_is_asked_once_retried_once_and_leaks_nothing(project, monkeypatch, model, variable, path):
-    for name in ("OPENAI_API_KEY", "ANTHROPIC_API_KEY"):
-        monkeypatch.delenv(name)
-    monkeypatch.setenv(variable, f"{KEY}\n")  # As `$(cat file)` would not leave it, but a CI secret may.
-    if model.startswith("anthropic"):
-        project.settings["pg_api_base"] = project.server.origin
-    server = project.server
-    server.respond = lambda seen: error(503, retry_after=1) if len(server.seen) == 1 else project.perfect(seen)
-    run = project.run(f"--pg-model={model}", "--pg-scenario=dish_0", "-W", "error")
-    assert (run.ret, len(server.seen), len(project.recordings)) == (0, 3, 2)
-    assert server.seen[0].path.partition("?")[0].endswith(path)
-    assert server.seen[1].at - server.seen[0].at >= 1
-    assert "16000" in str(server.seen[0].body)
-    assert "temperature" not in server.seen[0].body
-    project.assert_no_secret(run)
-
-
-def test_a_local_server_needs_no_key_and_gets_no_other_providers(project, monkeypatch):
-    project.server.key = None
-    assert project.run("--pg-model=zai/glm-5", "--pg-scenario=dish_0", "--pg-retries=0").ret == 0
-    monkeypatch.delenv("OPENAI_API_KEY")
-    assert project.run(MODEL, "--pg-scenario=dish_0").ret == 0
-    assert KEY not in str([seen.headers for seen in project.server.seen])
-
-
-def test_the_key_can_be_in_any_variable_and_an_echo_of_it_is_removed(project, monkeypatch):
-    monkeypatch.setenv("OPENAI_API_KEY", "sk-the-wrong-one-123456")
-    monkeypatch.delenv("ANTHROPIC_API_KEY")
-    monkeypatch.setenv("GATEWAY", KEY)
-    project.server.respond = lambda seen: f"You sent {seen.headers['authorization']}"
-    header = f'--pg-param=extra_headers={{"x-gateway-api-key": "{KEY}", "x-beta": "on"}}'
-    run = project.run(
-        MODEL, "--pg-api-key-env=GATEWAY", header, "--showlocals", "--log-level=DEBUG", "--pg-html=r.html"
-    )
-    assert {item["response"] for item in run.items.values()} == {"You sent [redacted]"}
-    assert project.server.seen[0].headers["x-gateway-api-key"] == KEY
-    assert run.ours["provenance"]["parameters"]["extra_headers"] == {"x-gateway-api-key": "[redacted]", "x-beta": "on"}
-    project.assert_no_secret(run)
+def test_a_missing_key_or_provider_is_found_before_any_request(rig, options, advice):
+    with pytest.raises(InputError) as refused:
+        rig.client(**options).prepare()
+    assert advice in spell(str(refused.value), "pytest")
 
 
 @pytest.mark.parametrize(
-    ("args", "advice"),
+    ("model", "name", "value"),
     [
-        ([MODEL, "-o", "pg_api_base="], "set OPENAI_API_KEY"),
-        ([MODEL], "The endpoint wants a key: set OPENAI_API_KEY"),
-        ([MODEL, "--pg-api-key-env=UNSET"], "--pg-api-key-env names is not set"),
-        (["--pg-model=stand-in"], "Write it as PROVIDER/NAME"),
+        ("moonshot/kimi-k2.6", "temperature", 0.2),
+        ("gemini/gemini-3.1-pro-preview", "presence_penalty", 0.5),
+        ("gemini/gemini-3.1-pro-preview", "no_such_name", 1),
+        ("openai/responses/gpt-5.5", "stop", ["END"]),
+        ("openai/responses/gpt-5.5", "seed", 7),
+        ("anthropic/claude-sonnet-4-6", "logprobs", True),
     ],
 )
-def test_a_missing_key_or_provider_is_one_message(project, monkeypatch, args, advice):
-    monkeypatch.delenv("OPENAI_API_KEY")
-    monkeypatch.setenv("HTTPS_PROXY", project.server.origin)  # Should the check fail, nothing leaves this machine.
-    run = project.run(*args)
-    assert (run.ret, run.text.count(advice), project.recordings) == (4, 1, [])
-
-
-@pytest.mark.parametrize(
-    "reply",
-    [
-        error(401, f"Marker: bad key {KEY} in {ACCOUNT}"),
-        error(404, "Marker: the model does not exist"),
-        error(400, "Marker: unsupported value for max_tokens"),
-        error(429, "Marker: no credit", "insufficient_quota"),
-        error(429, "Marker: come back tomorrow", retry_after=86400),
-    ],
-    ids=lambda reply: reply.body["error"]["message"][8:22],
-)
-def test_a_fault_that_every_request_would_meet_stops_the_run(project, reply):
-    project.server.respond = lambda seen: reply
-    run = project.run(MODEL, "--showlocals", "--tb=long")
-    assert (run.ret, run.outcomes, run.text.count("Marker"), len(project.server.seen)) == (2, {"error": 1}, 1, 1)
-    assert len(run.text.splitlines()) < 40
-    project.assert_no_secret(run)
-
-
-def test_a_parameter_that_litellm_rejects_is_not_dropped(project, monkeypatch):
+def test_a_parameter_that_litellm_would_drop_stops_the_run_before_paying(rig, monkeypatch, model, name, value):
     monkeypatch.setenv("LITELLM_DROP_PARAMS", "true")
-    run = project.run("--pg-model=anthropic/claude-sonnet-4-6", "--pg-param=logprobs=true")
-    assert (run.ret, project.server.seen) == (2, [])
-    assert "logprobs" in run.scoreboard
+    with pytest.raises(RunStoppedError, match=name):
+        rig.ask(rig.client(model), **{name: value})
+    assert rig.provider.seen == []
 
 
-def test_a_proxy_with_nothing_behind_it_stops_the_run(project):
-    project.scenarios(10)
-    project.server.respond = lambda seen: Raw(502, "<html>Bad gateway</html>", {"retry-after": "0"})
-    run = project.run(MODEL, "--pg-concurrency=2")
-    assert (run.ret, run.outcomes) == (2, {"error": 1})
-    assert len(project.server.seen) <= 20
+@pytest.mark.parametrize(
+    ("model", "parameters"),
+    [
+        ("openai/gpt-5.5", {"reasoning_effort": "high", "seed": 7, "service_tier": "flex"}),
+        (
+            "openai/stand-in",
+            {"temperature": 0, "top_k": 5, "extra_body": {"min_p": 0.1}, "extra_headers": {"X-A": "b"}},
+        ),
+        ("anthropic/claude-sonnet-4-6", {"stop": ["END"], "reasoning_effort": "low", "max_completion_tokens": 4096}),
+        ("gemini/gemini-2.5-pro", {"temperature": 1, "top_p": 0.9, "response_format": {"type": "json_object"}}),
+    ],
+)
+def test_parameters_that_are_sent_under_any_name_are_accepted(rig, model, parameters):
+    assert rig.ask(rig.client(model), **parameters).answer.text == "fine"
+    assert len(rig.provider.seen) == 1
 
 
-def test_an_endpoint_that_never_accepts_stops_the_run(project):
+def test_an_alias_gets_its_output_limit_under_the_name_it_wants(rig):
+    rename = error(400, "Unsupported parameter: 'max_tokens'. Use 'max_completion_tokens' instead.")
+    rig.provider.respond = lambda seen: rename if "max_tokens" in seen.body else "fine"
+    assert rig.ask(rig.client()).answer.text == "fine"
+    assert rig.provider.seen[1].body["max_completion_tokens"] == 16000
+
+
+@pytest.mark.parametrize(
+    ("reply", "status"),
+    [
+        (responses(message({"type": "output_text", "text": "Yes", "annotations": []})), "ok"),
+        *((ANSWERS[name][0], "refused") for name in ("bio_policy", "a refusal part")),
+    ],
+)
+def test_the_responses_api(rig, reply, status):
+    rig.replies(reply)
+    assert rig.ask(rig.client("openai/responses/gpt-5.5")).answer.status == status
+    assert rig.provider.seen[0].path == "/v1/responses"
+
+
+@pytest.mark.parametrize("provider", ["ollama", "ollama_chat"])
+def test_ollama_gets_num_ctx_and_its_length_is_a_truncation(rig, provider):
+    text = {"response": "Cut"} if provider == "ollama" else {"message": {"role": "assistant", "content": "Cut"}}
+    rig.provider.key = None
+    rig.replies(Raw(200, text | {"model": "m", "done": True, "done_reason": "length", "eval_count": 1}))
+    assert rig.ask(rig.client(f"{provider}/m"), num_ctx=32768).answer.status == "truncated"
+    (asked,) = [seen for seen in rig.provider.seen if seen.path != "/api/show"]
+    assert asked.body["options"]["num_ctx"] == 32768
+
+
+def test_a_protocol_that_only_litellm_reads(rig):
+    content = {"role": "assistant", "content": [{"type": "text", "text": "Yes"}]}
+    usage = {"tokens": {"input_tokens": 3, "output_tokens": 1}, "billed_units": {"input_tokens": 3, "output_tokens": 1}}
+    rig.replies(Raw(200, {"id": "x", "finish_reason": "COMPLETE", "message": content, "usage": usage}))
+    found = rig.ask(rig.client("cohere_chat/command-a-03-2025")).answer
+    assert found.text == "Yes"
+    assert found.output_tokens == 1
+
+
+def test_nvidias_202_is_polled_and_not_submitted_again(rig):
+    rig.replies(Raw(202, "", {"NVCF-REQID": "abc"}), chat("Yes"))
+    assert rig.ask(rig.client("nvidia_nim/deepseek-ai/deepseek-v4-pro")).answer.text == "Yes"
+    assert [seen.path for seen in rig.provider.seen] == ["/v1/chat/completions", "/v1/status/abc"]
+
+
+def test_the_time_out_restarts_with_each_byte(rig):
+    rig.provider.respond = lambda seen: Raw(200, answer(seen, "Yes").body, blank_lines=25)
+    assert rig.ask(rig.client("deepseek/deepseek-v4-pro", timeout=2, retries=0)).answer.text == "Yes"
+
+
+def test_a_time_out_may_have_been_billed(rig):
+    over = threading.Event()
+    rig.provider.respond = lambda seen: str(over.wait(60))
+    client = rig.client(timeout=0.2, retries=0, price=Price(0, 1000))
+    with pytest.raises(NoAnswerError, match="time-out"):
+        rig.ask(client)
+    over.set()
+    assert client.status().lost_cost == 16
+
+
+@pytest.mark.parametrize("model", ["openai/stand-in", "anthropic/stand-in"])
+def test_behind_a_gateway_that_closes_idle_connections_the_run_streams(rig, model):
+    rig.provider.respond = lambda seen: "fine" if seen.body.get("stream") else Raw(200, silent=True)
+    client = rig.client(model)
+    assert [rig.ask(client, prompt).answer.text for prompt in "ab"] == ["fine", "fine"]
+    assert len(rig.provider.seen) == 3
+
+
+def test_an_endpoint_that_refuses_connections_stops_the_run(rig):
+    with socket.socket() as unheard:
+        unheard.bind(("127.0.0.1", 0))
+        client = rig.client(api_base=f"http://127.0.0.1:{unheard.getsockname()[1]}")
+        with pytest.raises(RunStoppedError, match=r"Cannot connect.*after 3 attempts"):
+            rig.ask(client)
+    assert client.status().lost_attempts == 0
+
+
+def test_an_endpoint_that_never_accepts_stops_the_run(rig):
     with socket.create_server(("127.0.0.1", 0), backlog=0) as deaf, socket.create_connection(deaf.getsockname()):
-        project.settings["pg_api_base"] = f"http://127.0.0.1:{deaf.getsockname()[1]}"
-        run = project.run("--pg-model=anthropic/stand-in", "--pg-retries=0", "--pg-timeout=60")
-    assert (run.ret, run.outcomes) == (2, {"error": 1})
-    assert "Stopped: Cannot connect" in run.text
+        client = rig.client("anthropic/stand-in", api_base=f"http://127.0.0.1:{deaf.getsockname()[1]}", retries=0)
+        with pytest.raises(RunStoppedError, match="Cannot connect"):
+            rig.ask(client)
 
 
-def test_one_prompt_that_is_too_long_does_not_stop_the_others(project):
-    project.answer({"dish_0__seed_1-role_assignment": error(400, "This model's maximum context length is 8 tokens")})
-    run = project.run(MODEL)
-    assert (run.ret, run.outcomes, len(project.server.seen)) == (2, {"passed": 3, "error": 1}, 4)
+@pytest.mark.parametrize("provider", ["openai", "anthropic"])
+def test_more_requests_than_a_default_connection_pool_are_in_flight_at_once(rig, provider):
+    everyone = threading.Barrier(110, timeout=200)
+    rig.provider.respond = lambda seen: str(everyone.wait())
+    rig.ask_all(rig.client(f"{provider}/stand-in", concurrency=110, retries=0), 110)
+    assert len(rig.recordings) == 110
 
 
-def test_a_key_that_a_conftest_sets_late_is_found(project, monkeypatch):
-    monkeypatch.delenv("OPENAI_API_KEY")
-    project.write("conftest.py", f"import os\ndef pytest_collection(): os.environ['OPENAI_API_KEY'] = {KEY!r}")
-    assert project.run(MODEL, "--pg-scenario=dish_0").ret == 0
+@pytest.mark.parametrize("scheme", ["socks5", "socks5h", "socks", "socks4"])
+def test_a_socks_proxy_does_not_stop_a_call_to_a_no_proxy_host(rig, monkeypatch, scheme):
+    monkeypatch.setenv("ALL_PROXY", f"{scheme}://127.0.0.1:{rig.provider.server_port}")
+    monkeypatch.setenv("NO_PROXY", "127.0.0.1")
+    assert rig.ask(rig.client(retries=0)).answer.text == "fine"
+
+
+def test_a_proxy_that_cannot_be_used_is_not_gone_round(rig, monkeypatch):
+    monkeypatch.setenv("ALL_PROXY", f"socks4://127.0.0.1:{rig.provider.server_port}")
+    with pytest.raises(InputError, match="ALL_PROXY names a SOCKS4 proxy"):
+        rig.client().prepare()
+
+
+def test_a_killed_provider_process_stops_the_run(tmp_path, monkeypatch):
+    others = set(psutil.Process().children())
+    with rigged("litellm", tmp_path, monkeypatch, LiteLLMTransport()) as rig:
+        (client := rig.client()).start()
+        (child,) = set(psutil.Process().children()) - others
+        child.kill()
+        with pytest.raises(RunStoppedError, match="The process that holds litellm ended"):
+            rig.ask(client)
+        client.close()
+
+
+def test_a_childs_crash_is_logged_and_kept_without_the_key(tmp_path, monkeypatch, caplog):
+    (tmp_path / "crashing.py").write_text(f"raise RuntimeError('No luck with {KEY}')")
+    monkeypatch.syspath_prepend(tmp_path)
+    caplog.set_level(logging.DEBUG, "pytest_perspectivegap")
+    child = Child("crashing", "Served", redact=redact_message)
+    with pytest.raises(ConnectionLostError):
+        child.launch().anything()
+    child.close()
+    assert "RuntimeError: No luck with [redacted]" in child.last_output
+    assert "No luck with [redacted]" in caplog.text

@@ -87,6 +87,7 @@ class Project:
         self.settings = {"pg_dataset": "dishes", "pg_seed": 1, "pg_api_base": server.url}
         server.respond = self.perfect
         self.scenarios(2)
+        self.settings["pg_api_key_env"] = "OPENAI_API_KEY"
 
     def scenarios(self, count):
         for name, text in DISTRACTORS.items():

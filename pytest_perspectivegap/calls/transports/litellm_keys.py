@@ -1,7 +1,10 @@
 """Which key goes to which endpoint. This module runs only in the child process that holds litellm."""
 
+import json
 import os
 from collections.abc import Mapping
+from typing import Any
+from urllib.parse import urlsplit
 
 import litellm
 
@@ -13,6 +16,7 @@ from ..types import Fault, HttpRequest
 
 _NO_KEY = "none"
 """Local servers want no key, but the SDKs insist on one."""
+_KEY_HEADERS = {"authorization", "x-api-key", "api-key", "x-goog-api-key", "x-amz-security-token"}
 
 
 class Keys:
@@ -39,7 +43,20 @@ class Keys:
         remember([key] if key else [])
         return advice
 
-    def stray_credential(self, options: ModelOptions, request: HttpRequest) -> Fault | None:
+    def stray_credential(
+        self, options: ModelOptions, request: HttpRequest, parameters: Mapping[str, Any]
+    ) -> Fault | None:
+        """Refuse to send `api_base` a credential that litellm found by itself, such as a cloud account's."""
+        endpoint = urlsplit(options.api_base or "")
+        if not options.api_base or urlsplit(request.url).hostname != endpoint.hostname:
+            return None
+        given = json.dumps([self.key_for(options), parameters], ensure_ascii=False)
+        for name in _KEY_HEADERS & request.headers.keys():
+            scheme, _, value = request.headers[name].rpartition(" ")
+            if value not in given and not (scheme == "Basic" and endpoint.username):
+                message = f"litellm would send credentials from the environment to {setting('api_base')}, in {name}."
+                advice = f"Name a key with {setting(options.key_setting, 'VAR')}, or use the provider's own variable."
+                return Fault("fatal", message, advice=advice)
         return None
 
 
@@ -60,6 +77,11 @@ def _find_key(options: ModelOptions, environment: Mapping[str, str]) -> tuple[st
             return key, None
         raise InputError(
             f"The variable that {setting(options.key_setting)} names is not set. Give its name, not the key."
+        )
+    if options.api_base:  # It may come from an ini file that someone else wrote.
+        return _NO_KEY, (
+            f"No key was sent: an endpoint that is given by its address gets one only through "
+            f"{setting(options.key_setting, 'VAR')}, which names the variable that holds it."
         )
     variable = _key_variable(options, provider, has_key=bool(own_key))
     if variable is None or variable in environment:

@@ -38,12 +38,13 @@ class _Wire:
 
     options: ModelOptions
     keys: Keys
+    parameters: Mapping[str, Any]
     send: bool = True
     request: HttpRequest | None = None
     outcome: HttpResponse | BaseException | Fault | None = None
 
     def catch(self, request: HttpRequest) -> "_Wire | None":
-        if stray := self.keys.stray_credential(self.options, request):
+        if stray := self.keys.stray_credential(self.options, request, self.parameters):
             self.outcome = stray
             raise Abort
         body = parse_json(request.body)
@@ -89,8 +90,8 @@ class Caller:
     def _send(
         self, options: ModelOptions, messages: Messages, parameters: Mapping[str, Any], stream: bool
     ) -> Exchange | Fault:
-        started, wire = time.monotonic(), _Wire(options, self._keys)
-        translated, error = self._call_litellm(wire, messages, parameters, stream)
+        started, wire = time.monotonic(), _Wire(options, self._keys, parameters)
+        translated, error = self._call_litellm(wire, messages, stream)
         request, outcome = wire.request, wire.outcome
         if request and isinstance(outcome, HttpResponse) and outcome.status == 202 and "nvcf-reqid" in outcome.headers:
             outcome = _poll_nvidia(request, outcome, options.timeout)
@@ -108,10 +109,10 @@ class Caller:
         return Fault("fatal", f"litellm did not send the request: {excerpt(redact_message(str(error)), 300)}")
 
     def _call_litellm(
-        self, wire: _Wire, messages: Messages, parameters: Mapping[str, Any], stream: bool = False
+        self, wire: _Wire, messages: Messages, stream: bool = False
     ) -> tuple[dict[str, Any] | None, BaseException | None]:
         """Return litellm's translation of the response, or what it raised. `wire` keeps the exchange itself."""
-        options = wire.options
+        options, parameters = wire.options, wire.parameters
         streaming = {"stream": True, "stream_options": {"include_usage": True}} if stream else {}
         try:
             with intercepting(Owner(wire.catch, adopts_threads=False)):
@@ -141,7 +142,7 @@ class Caller:
             return None
 
         def build(given: Mapping[str, Any]) -> HttpRequest | None:
-            self._call_litellm(wire := _Wire(options, self._keys, send=False), messages, given)
+            self._call_litellm(wire := _Wire(options, self._keys, given, send=False), messages)
             return wire.request
 
         if (full := build(parameters)) is None:

@@ -7,8 +7,9 @@ calls, nor the user's tests theirs, and litellm's slow import runs on another co
 import os
 from collections.abc import Mapping
 from typing import Any, Protocol
+from urllib.parse import urlsplit
 
-from ...errors import RunStoppedError
+from ...errors import InputError, RunStoppedError
 from ...rpc import ConnectionLostError
 from ...subprocess_server import Child
 from ..options import ModelOptions
@@ -22,6 +23,15 @@ _VARIABLES = {
     "LITELLM_DROP_PARAMS": None,
     "LITELLM_MODIFY_PARAMS": None,
 }
+
+
+def _variables() -> dict[str, str | None]:
+    """Return how the child's environment differs. httpx builds no client at all if it cannot read a proxy's scheme."""
+    variables = dict(_VARIABLES)
+    for name, value in os.environ.copy().items():
+        if name.lower() in ("all_proxy", "http_proxy", "https_proxy") and value.startswith(("socks:", "socks4")):
+            variables[name] = None if value.startswith("socks4") else value.replace("socks:", "socks5:", 1)
+    return variables
 
 
 class Transport(Protocol):
@@ -45,14 +55,20 @@ class LiteLLMTransport:
     """Calls `litellm_process.Caller`. It keeps nothing of any one model, so clients may share it."""
 
     def __init__(self) -> None:
-        self._child = Child(f"{__package__}.litellm_process", "Caller", _VARIABLES, redact=redact_message)
+        self._child = Child(f"{__package__}.litellm_process", "Caller", _variables(), redact=redact_message)
 
     def start(self) -> None:
         self._child.launch()
 
     def prepare(self, options: ModelOptions) -> str | None:
+        from urllib.request import proxy_bypass
+
+        variables = _variables()
+        for name in variables.keys() - _VARIABLES.keys():
+            if variables[name] is None and not (options.address and proxy_bypass(urlsplit(options.address).netloc)):
+                raise InputError(f"{name} names a SOCKS4 proxy. Use SOCKS5 or HTTP, or put the host in NO_PROXY.")
         # The process may have started before a conftest.py set the key.
-        environment = {name: value for name, value in os.environ.items() if name not in _VARIABLES}
+        environment = {name: value for name, value in {**os.environ, **variables}.items() if value is not None}
         advice: str | None = self._call("prepare", options, environment)
         return advice
 

@@ -1,0 +1,241 @@
+"""HTTP calls that the user's code makes with a client of its own, and the log of an item's calls."""
+
+import asyncio
+import contextlib
+import json
+import signal
+import threading
+import urllib.request
+from concurrent.futures import ThreadPoolExecutor
+
+import aiohttp
+import httpx
+import pytest
+import requests
+from any_route import A_DOLLAR_AT_WORST
+from project import wait_until
+from rig import NO_TLS
+from standin import KEY, Raw, Reply, error
+
+from pytest_perspectivegap.calls.log import CallLog, UnownedCallError
+from pytest_perspectivegap.calls.types import RequestOrigin
+from pytest_perspectivegap.errors import NoAnswerError
+
+HEADERS = {"authorization": f"Bearer {KEY}", "content-type": "application/json"}
+
+
+def question(text="Hello"):
+    return {"model": "own", "max_tokens": 1000, "messages": [{"role": "user", "content": text}]}
+
+
+async def with_aiohttp(url, body):
+    async with aiohttp.ClientSession() as session, session.post(url, json=body, headers=HEADERS) as response:
+        return await response.json()
+
+
+async def with_async_httpx(url, body):
+    async with httpx.AsyncClient(verify=NO_TLS, follow_redirects=True) as client:
+        return (await client.post(url, json=body, headers=HEADERS)).json()
+
+
+def with_urllib(url, body):
+    opener = urllib.request.OpenerDirector()
+    opener.add_handler(urllib.request.HTTPHandler())
+    with opener.open(urllib.request.Request(url, json.dumps(body).encode(), HEADERS)) as response:
+        return json.load(response)
+
+
+LIBRARIES = {
+    "httpx": lambda url, body: httpx.post(url, json=body, headers=HEADERS, verify=NO_TLS, follow_redirects=True).json(),
+    "async httpx": lambda url, body: asyncio.run(with_async_httpx(url, body)),
+    "aiohttp": lambda url, body: asyncio.run(with_aiohttp(url, body)),
+    "requests": lambda url, body: requests.post(url, json=body, headers=HEADERS).json(),
+    "urllib": with_urllib,
+}
+
+
+@pytest.mark.parametrize("library", LIBRARIES)
+def test_a_call_replays_and_a_changed_one_does_not_escape(own, library):
+    url, post = f"{own.provider.url}/chat/completions", LIBRARIES[library]
+    for mode in ("missing", "none"):
+        with own.application(own.client(record=mode)) as log:
+            assert post(url, question())["choices"][0]["message"]["content"] == "fine"
+        assert json.loads(log.entries[0].request.body) == question()
+    with pytest.raises(NoAnswerError, match="No recording"), own.application(own.client(record="none")):
+        post(url, question("Changed"))
+    assert len(own.provider.seen) == 1
+
+
+@pytest.mark.parametrize("library", LIBRARIES)
+def test_a_broken_connection_is_counted_and_is_no_miss_even_if_swallowed(own, library):
+    own.replies(Raw(200, silent=True))
+    client = own.client()
+    with (
+        pytest.raises(NoAnswerError, match="connection broke"),
+        own.application(client),
+        contextlib.suppress(Exception),
+    ):
+        LIBRARIES[library](f"{own.provider.url}/chat/completions", question())
+    assert client.status().lost_attempts == 1
+    assert client.status().in_flight == 0
+
+
+@pytest.mark.parametrize("library", [name for name in LIBRARIES if name != "urllib"])
+@pytest.mark.parametrize("path", ["/v1/chat/completions", "/tool"])
+def test_a_followed_redirect_is_recorded(own, library, path):
+    moved = Raw(307, "", {"location": f"{own.provider.origin}/new{path}"})
+    own.provider.respond = lambda seen: "fine" if seen.path.startswith("/new") else moved
+    body = question() if "chat" in path else {"messages": question()["messages"]}
+    if "chat" not in path:
+        own.provider.respond = lambda seen: Raw(200, {"found": 1}) if seen.path.startswith("/new") else moved
+    results = []
+    for mode in ("missing", "missing", "none"):
+        with own.application(own.client(record=mode)):
+            results.append(LIBRARIES[library](own.provider.origin + path, body))
+    assert results == [results[0]] * 3
+    assert len(own.provider.seen) == 2
+    assert "127.0.0.1" not in own.on_disk
+
+
+def test_a_handled_404_is_recorded_in_its_place(own):
+    own.replies(error(404), Raw(201), Raw(200, {"found": 1}))
+    for mode in ("missing", "missing", "none"):
+        with own.application(own.client(record=mode)):
+            statuses = [own.http.request(method, "/note").status_code for method in ("GET", "PUT", "GET")]
+        assert statuses == [404, 201, 200]
+    assert len(own.provider.seen) == 3
+
+
+def test_a_404_that_crashes_the_application_is_not_recorded(own):
+    own.replies(error(404))
+    with pytest.raises(httpx.HTTPStatusError), own.application(own.client()):
+        own.http.get("/note").raise_for_status()
+    assert own.recordings == []
+
+
+def test_a_tools_fault_does_not_stop_the_run(own):
+    own.replies(error(503))
+    client = own.client()
+    with pytest.raises(NoAnswerError, match="HTTP 503"), own.application(client):
+        own.http.get("/note")
+    assert client.stopped is None
+
+
+def test_an_application_that_polls_for_an_accepted_request_replays(own):
+    own.replies(Raw(202, "", {"nvcf-reqid": "7"}), Raw(200, {"choices": []}))
+    for mode in ("missing", "none"):
+        with own.application(own.client(record=mode)):
+            accepted = own.http.post("/v1/chat/completions", json=question())
+            assert own.http.get(f"/v1/status/{accepted.headers['nvcf-reqid']}").status_code == 200
+    assert len(own.provider.seen) == 2
+
+
+@pytest.mark.parametrize("post", [with_async_httpx, with_aiohttp])
+def test_async_calls_wait_for_the_cap_without_blocking_those_in_flight(own, post):
+    async def four():
+        return await asyncio.gather(*(post(f"{own.provider.url}/chat/completions", question(text)) for text in "abcd"))
+
+    pair = threading.Barrier(2, timeout=30)
+    own.provider.respond = lambda seen: str(pair.wait())
+    with own.application(own.client(max_cost=2.5, **A_DOLLAR_AT_WORST)) as log:
+        asyncio.run(four())
+    assert len(log.calls) == 4
+    assert own.provider.most_in_flight == 2
+
+
+def test_a_thread_with_no_log_belongs_to_the_only_one_that_is_open(own):
+    with own.application(own.client()) as log, ThreadPoolExecutor() as pool:
+        pool.submit(own.http.post, "/v1/chat/completions", json=question()).result()
+    assert len(log.calls) == 1
+
+
+def test_a_thread_with_no_log_is_refused_while_several_are_open(own):
+    logs = [CallLog(RequestOrigin(label), own.client()) for label in "ab"]
+    with pytest.raises(UnownedCallError), logs[0].intercepting(), logs[1].intercepting(), ThreadPoolExecutor() as pool:
+        pool.submit(own.http.post, "/v1/chat/completions", json=question()).result()
+    assert all(isinstance(log.fault, UnownedCallError) for log in logs)
+    assert own.provider.seen == []
+
+
+def test_the_main_thread_is_left_alone_while_a_generator_runs_in_another(own):
+    own.replies(Raw(200, {}))
+    inside, leave = threading.Event(), threading.Event()
+
+    def generator():
+        with own.application(own.client(record="none")):
+            inside.set()
+            leave.wait(30)
+
+    with ThreadPoolExecutor() as pool:
+        pool.submit(generator)
+        inside.wait(30)
+        statuses = [own.http.get("/mine").status_code, requests.get(own.provider.origin, headers=HEADERS).status_code]
+        leave.set()
+    assert statuses == [200, 200]
+
+
+def test_ctrl_c_waits_for_the_main_threads_answer(own):
+    client = own.client()
+
+    def respond(seen):
+        signal.pthread_kill(threading.main_thread().ident, signal.SIGINT)
+        wait_until(lambda: client.status().interrupted)
+        return "fine"
+
+    own.provider.respond = respond
+    with pytest.raises(KeyboardInterrupt):
+        own.ask(client)
+    assert len(own.recordings) == 1
+    assert signal.getsignal(signal.SIGINT) is signal.default_int_handler
+
+
+def test_a_second_ctrl_c_does_not_wait(own):
+    client, over = own.client(), threading.Event()
+
+    def respond(seen):
+        signal.pthread_kill(threading.main_thread().ident, signal.SIGINT)
+        wait_until(lambda: client.status().interrupted)
+        signal.pthread_kill(threading.main_thread().ident, signal.SIGINT)
+        return str(over.wait(60))
+
+    own.provider.respond = respond
+    with pytest.raises(KeyboardInterrupt):
+        own.ask(client)
+    over.set()
+    assert own.recordings == []
+
+
+def test_a_dead_workers_request_counts_at_its_worst_and_holds_nobody_up(own):
+    client = own.client(**A_DOLLAR_AT_WORST)
+    in_flight = []
+    own.provider.respond = lambda seen: client.abandon("item") or in_flight.append(client.status().in_flight) or "late"
+    assert own.ask(client).answer.text == "late"
+    assert in_flight == [0]
+
+
+def test_a_planning_call_does_not_set_the_items_status(fake):
+    fake.replies(Reply("A plan that was cut", "length"), "The answer")
+    log = CallLog(RequestOrigin("item"), fake.client())
+    plan, answer = log.model("Plan"), log.model("Answer")
+    assert log.status(answer) == "ok"
+    assert log.status("Something made of the answer") == "ok"
+    assert log.status(plan + answer) == "truncated"
+
+
+def test_a_tools_call_does_not_set_the_items_status(own):
+    own.replies(Reply("Cut", "length"), Raw(200, {"reason": "safety", "choices": [{"finish_reason": "stop"}]}))
+    with own.application(own.client()) as log:
+        own.http.post("/v1/chat/completions", json=question())
+        own.http.post("/cars", json={"model": "Corolla"})
+    assert [call.purpose for call in log.calls] == ["model", "http"]
+    assert log.status("Anything") == "truncated"
+
+
+def test_a_judges_calls_are_logged_but_are_not_the_items(fake):
+    fake.replies("The answer", Reply(None, "refusal"))
+    log = CallLog(RequestOrigin("item"), fake.client())
+    log.model("Answer")
+    log.judge(fake.client("openai/judge"))("Is it right?")
+    assert [entry.purpose for entry in log.entries] == ["model", "judge"]
+    assert len(log.calls) == 1
+    assert log.status("Something else") == "ok"

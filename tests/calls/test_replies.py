@@ -1,0 +1,162 @@
+"""What each reply means, for `model()` and for a client of the user's own."""
+
+import json
+
+import pytest
+from any_route import TestCampaign, TestReplies  # noqa: F401
+from faults import MAYBE_BILLED, STOPS, anthropic, chat, chunk, responses
+from hypothesis import given
+from hypothesis import strategies as st
+from standin import Raw, error, stream
+
+from pytest_perspectivegap.calls.protocols import read_body
+from pytest_perspectivegap.calls.replies import read_reply, retry_after
+from pytest_perspectivegap.calls.types import Answer, Exchange, Fault, HttpRequest, HttpResponse, Request
+from pytest_perspectivegap.errors import NoAnswerError, RunStoppedError
+from pytest_perspectivegap.setting_names import spell
+
+
+@pytest.mark.parametrize(
+    ("headers", "seconds"),
+    [({"retry-after": "7"}, 7), ({"retry-after-ms": "250", "retry-after": "1"}, 0.25), ({"retry-after": "soon"}, None),
+     ({"retry-after": "Wed, 21 Oct 2015 07:28:00 GMT"}, 0), ({"retry-after": "-3"}, None), ({}, None)],
+)  # fmt: skip
+def test_retry_after(headers, seconds):
+    assert retry_after(headers) == seconds
+
+
+@pytest.mark.parametrize("name", ["504", "524", "idle connection closed"])
+def test_after_a_gateway_cuts_a_silent_connection_the_run_streams(fake, name):
+    fake.provider.respond = lambda seen: "fine" if seen.body.get("stream") else MAYBE_BILLED[name]
+    client = fake.client()
+    assert [fake.ask(client, prompt).answer.text for prompt in "ab"] == ["fine", "fine"]
+    assert [seen.body.get("stream") for seen in fake.provider.seen] == [None, True, True]
+    assert client.status().timeouts == 1
+
+
+def test_an_endpoint_that_cannot_stream_is_asked_plainly_again(fake):
+    fake.replies(Raw(504), error(400, "You must be verified to stream this model"), "fine")
+    assert fake.ask(fake.client()).answer.text == "fine"
+    assert [seen.body.get("stream") for seen in fake.provider.seen] == [None, True, None]
+
+
+def test_streaming_does_not_change_which_recording_is_used(fake):
+    live = fake.ask(fake.client(stream=True))
+    assert fake.provider.seen[0].body["stream"] is True
+    assert fake.ask(fake.client(record="none")).call.recording == live.call.recording
+
+
+@pytest.mark.parametrize("streamed", [False, True])
+def test_reasoning_in_think_tags_is_not_the_answer(fake, streamed):
+    fake.replies("<think>Let me see.</think>Yes")
+    answer = fake.ask(fake.client(stream=streamed)).answer
+    assert answer.text == "Yes"
+    assert answer.reasoning == "Let me see."
+
+
+def test_the_output_limit_is_renamed_when_the_provider_asks_and_the_recording_keeps_its_name(fake):
+    rename = error(400, "Unsupported parameter: 'max_tokens'. Use 'max_completion_tokens' instead.")
+    fake.provider.respond = lambda seen: rename if "max_tokens" in seen.body else "fine"
+    client = fake.client(retries=0)
+    assert [fake.ask(client, prompt).answer.text for prompt in "ab"] == ["fine", "fine"]
+    assert [seen.body.get("max_completion_tokens") for seen in fake.provider.seen] == [None, 16000, 16000]
+    assert fake.ask(fake.client(record="none"), "a").call.replayed
+
+
+def test_a_rejection_that_names_a_parameter_stops_the_run_before_the_first_answer(fake):
+    fake.replies(error(400, "Unsupported value for max_tokens"))
+    with pytest.raises(RunStoppedError):
+        fake.ask(fake.client())
+
+
+@pytest.mark.parametrize("name", ["vLLM's max_tokens", "an older vLLM's max_tokens"])
+def test_an_output_limit_that_is_too_large_names_the_remedy(fake, name):
+    fake.replies(STOPS[name][0])
+    with pytest.raises(RunStoppedError) as stopped:
+        fake.ask(fake.client())
+    assert "--pg-param=max_tokens=" in spell(str(stopped.value), "pytest")
+
+
+def test_after_an_answer_a_rejection_is_only_that_items_error(fake):
+    fake.replies("fine", error(400, "Unsupported value for max_tokens"))
+    fake.ask(client := fake.client())
+    with pytest.raises(NoAnswerError, match="Unsupported"):
+        fake.ask(client, "Other")
+    assert client.stopped is None
+
+
+@pytest.mark.parametrize(("reply", "most"), [(Raw(502, "<html>Bad gateway</html>"), 5), (Raw(200, "<html>"), 9)])
+def test_a_proxy_with_nothing_behind_it_stops_the_run(fake, reply, most):
+    fake.replies(reply)
+    client = fake.client()
+    for number in range(10):
+        with pytest.raises(NoAnswerError):
+            fake.ask(client, f"Prompt {number}")
+    assert client.stopped
+    assert len(fake.provider.seen) == most
+
+
+def test_a_request_that_was_given_up_is_not_paid_for_again_in_the_same_run(fake):
+    fake.replies(Raw(504))
+    client = fake.client(retries=0)
+    for label in ("first", "second"):
+        with pytest.raises(NoAnswerError):
+            fake.ask(client, label=label)
+    assert len(fake.provider.seen) == 1
+
+
+def test_a_bug_of_ours_stops_the_run_with_its_traceback(fake, caplog):
+    fake.provider.respond = lambda seen: 1 / 0
+    with pytest.raises(RunStoppedError, match=r"(?s)has a bug.*test_replies.py.*ZeroDivisionError"):
+        fake.ask(fake.client())
+    assert "ZeroDivisionError" in caplog.text
+
+
+def tool_delta(**function):
+    return {"choices": [{"index": 0, "delta": {"tool_calls": [{"index": 0, "function": function}]}}]}
+
+
+FUNCTION_CALL = {"type": "function_call", "call_id": "c", "name": "find", "arguments": '{"b":2,"a":1}'}
+
+
+@pytest.mark.parametrize(
+    "reply",
+    [
+        chat(None, tool_calls=[{"id": "c", "function": {"name": "find", "arguments": '{"b":2,"a":1}'}}]),
+        stream(tool_delta(name="find", arguments='{"b":'), tool_delta(arguments='2,"a":1}'), chunk(ending="stop")),
+        responses(FUNCTION_CALL),
+        stream({"type": "response.created"}, {"type": "response.completed", "response": responses(FUNCTION_CALL).body}),
+        anthropic([{"type": "tool_use", "id": "c", "name": "find", "input": {"b": 2, "a": 1}}]),
+        stream(
+            {"type": "content_block_start", "index": 1, "content_block": {"type": "tool_use", "name": "find"}},
+            {
+                "type": "content_block_delta",
+                "index": 1,
+                "delta": {"type": "input_json_delta", "partial_json": '{"b":2,"a":1}'},
+            },
+        ),
+        Raw(
+            200,
+            {"candidates": [{"content": {"parts": [{"functionCall": {"name": "find", "args": {"b": 2, "a": 1}}}]}}]},
+        ),
+    ],
+)
+def test_a_tool_call_reads_the_same_in_every_protocol(reply):
+    assert read_body(reply.payload.decode()).tool_calls == ('find({"a": 1, "b": 2})',)
+
+
+FIELDS = st.sampled_from(
+    ["choices", "message", "delta", "content", "text", "type", "error", "code", "usage", "output", "candidates",
+     "parts", "done", "index", "metadata", "tool_calls", "function", "total_tokens", "stop_reason", "response"]
+)  # fmt: skip
+JUNK = st.recursive(
+    st.none() | st.booleans() | st.integers() | st.floats() | FIELDS,
+    lambda inner: st.lists(inner, max_size=2) | st.dictionaries(FIELDS, inner, max_size=4),
+)
+
+
+@given(status=st.sampled_from([200, 202, 302, 400, 403, 429, 500, 700]), body=JUNK)
+def test_any_json_is_an_answer_or_a_fault(status, body):
+    request = Request("m", {"messages": [], "parameters": {}}, "")
+    exchange = Exchange(HttpRequest("POST", "/", {}, b""), HttpResponse(status, {}, json.dumps(body).encode()))
+    assert isinstance(read_reply(request, exchange, None), Answer | Fault)
