@@ -30,7 +30,7 @@ _ACCEPT = setting("update_baseline")
 _ADVICE: dict[Rule, str] = {
     "new_miss": f" (accept with {_ACCEPT})",
     "skipped": f" (deselect instead of skipping, or remove from the baseline with {_ACCEPT})",
-    "rescored": f" (accept with {_ACCEPT}, on the code that made the baseline)",
+    "rescored": f" (run {_ACCEPT} on the code that made the baseline)",
 }
 
 
@@ -213,12 +213,15 @@ def _item_objections(
     checks: Mapping[str, ItemCheck], baseline: Baseline | None, skipped: Sequence[str]
 ) -> Iterator[Objection]:
     new_misses = [key for key in _having(checks, "new_item") if baseline and not checks[key].outcome.passed]
+    rescored = "the same text scores differently in {}, as the scorer or the judge has changed"
+    if any(check.finding == "rescored" and check.twin and check.twin.text is None for check in checks.values()):
+        rescored = "{} changed, and a version 1 baseline cannot tell whether your code or the newer scorer did it"
     found: list[tuple[Rule, list[str], str]] = [
         ("never_leak", _having(checks, "never_leak"), "a fragment marked never_leak leaked in {}"),
         ("regressed", _having(checks, "regressed"), "{} regressed with no new model answer"),
         ("new_miss", new_misses, "{} missed with no entry in the baseline"),
         ("skipped", skipped_items(skipped, baseline), "the run skipped {} of the baseline"),
-        ("rescored", _having(checks, "rescored"), "the scorer has changed, and so has the outcome of {}"),
+        ("rescored", _having(checks, "rescored"), rescored),
     ]
     for rule, keys, text in found:
         if keys:

@@ -128,9 +128,12 @@ def test_version_1_passes_unchanged_items_under_a_newer_scorer_and_claims_no_oth
     assert line == "GATE PASSED: unchanged: 1/2 then, 1/2 now; scorer revision was 1 and is now 2"
 
 
-@pytest.mark.parametrize(("revision", "verdict"), [(1, "fail"), (2, "none")])
-def test_version_1_cannot_tell_a_newer_scorer_from_the_code(revision, verdict):
-    assert decide(run_of([sample(1, LEAK)], scorer_revision=revision), version_1([sample(1)])).verdict == verdict
+@pytest.mark.parametrize(
+    ("revision", "start"),
+    [(1, "GATE FAILED: 1 item regressed"), (2, "NO VERDICT: 1 item changed, and a version 1 baseline cannot tell")],
+)
+def test_version_1_cannot_tell_a_newer_scorer_from_the_code(revision, start):
+    assert decide(run_of([sample(1, LEAK)], scorer_revision=revision), version_1([sample(1)])).line.startswith(start)
 
 
 def test_version_1_blames_the_code_for_an_assignment_that_any_scorer_reads_alike():

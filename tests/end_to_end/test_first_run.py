@@ -46,7 +46,8 @@ def example(project):
 def test_the_example_passes_in_replay(example, monkeypatch, workers):
     monkeypatch.delenv("OPENAI_API_KEY")
     run = example.run("--pg", "--pg-record=none", *workers)
-    assert (run.ret, run.ours["gate"]["line"]) == (0, "GATE PASSED: no regression in 13 items")
+    assert run.ret == 0
+    assert run.ours["gate"]["line"] == "GATE PASSED: unchanged: 0/13 then, 0/13 now"
     assert example.run(*workers).outcomes == {"passed": 3}
 
 
@@ -76,7 +77,8 @@ def test_the_walk_through(example):
     code = example.path / "orchestrator.py"
     code.write_text(code.read_text().replace("*notes]", "*notes[1:]]"))
     broken = example.run("perspectivegap", "--pg-record=none")
-    assert (broken.ret, broken.ours["gate"]["line"]) == (1, "GATE FAILED: 6 items regressed with no new model answer")
+    assert broken.ret == 1
+    assert broken.ours["gate"]["line"].startswith("GATE FAILED: 6 items regressed with no new model answer")
 
 
 def test_a_report_of_schema_version_1_opens(tmp_path):
