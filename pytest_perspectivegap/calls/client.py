@@ -341,7 +341,8 @@ class Client:
             raise DryRunError("dry run: not recorded")
         if not options.live_calls_allowed:
             how = options.why_not_recording or f"To record it, run again with {setting('record', 'missing')}."
-            raise NoAnswerError(f"No recording of this request.\n{explain_absence(self._cassettes, request)}\n{how}")
+            absence = explain_absence(self._cassettes, request, used=self._calls.copy())
+            raise NoAnswerError(f"No recording of this request.\n{absence}\n{how}")
         if self.stopped and request not in self._fetches:
             raise RunStoppedError(self.stopped)
 

@@ -5,12 +5,14 @@ import json
 import threading
 from collections import Counter
 from collections.abc import Callable, Iterator, Mapping
+from contextvars import ContextVar
 from dataclasses import dataclass, replace
 from typing import Any
 
 from ..digests import digest
 from ..errors import NoAnswerError
 from .masking import KnownSecrets, Withheld
+from .normalizing import RecordingHooks
 from .options import check_parameters
 from .secrets import environment_secrets, remember
 from .service import CallService, Question, Reply
@@ -61,13 +63,15 @@ class ModelFunction:
 class CallLog:
     """What one item asked for and got. A fault stays on it even if the user's code catches the exception."""
 
-    def __init__(self, origin: RequestOrigin, service: CallService) -> None:
-        self.origin, self.service = origin, service
+    def __init__(self, origin: RequestOrigin, service: CallService, hooks: RecordingHooks | None = None) -> None:
+        self.origin, self.service, self.hooks = origin, service, hooks or RecordingHooks()
         self.model = self._model(service, "model")
         self.fault: NoAnswerError | None = None
         """The first one."""
         self.unanswered: dict[object, str] = {}
         """Why each request of the user's own client has no answer so far. The client may yet try again."""
+        self.unrecorded: list[HttpRequest] = []
+        """The requests to models that went to a host which the user's hook leaves alone."""
         self._lock = threading.Lock()
         self._occurrences: Counter[str] = Counter()
         self._entries: list[LoggedCall | None] = []
@@ -78,18 +82,25 @@ class CallLog:
         return self._model(service, "judge")
 
     @contextlib.contextmanager
-    def intercepting(self) -> Iterator[None]:
+    def intercepting(self, *, fallback: bool = False) -> Iterator[None]:
         """Record and replay the HTTP calls that are made inside the block, with any client.
 
         Tasks, and threads that copy the context, belong to the log of the code that started them. Any other thread's
         call goes to the only log that is intercepting. If several are, it is not sent, and each of them gets an
         `UnownedCallError`. A fault ends the user's code with an exception that HTTP clients do not catch, and leaves
         the block as that `NoAnswerError`.
+
+        A `fallback` block takes only requests to models, and takes another thread's only if no other block can.
         """
         from .transports.own_client import OwnClient  # vcrpy is slow to import.
 
-        with OwnClient(self).intercepting():
-            yield
+        outer = current_log.get()
+        current_log.set(self)
+        try:
+            with OwnClient(self, fallback).intercepting():
+                yield
+        finally:
+            current_log.set(outer)
 
     @property
     def entries(self) -> list[LoggedCall]:
@@ -175,6 +186,9 @@ class CallLog:
 
         return ModelFunction(answer)
 
+
+current_log: ContextVar[CallLog | None] = ContextVar("current_log", default=None)
+"""The log that is intercepting the calling code's requests."""
 
 _JSON = {"content-type": "application/json"}
 

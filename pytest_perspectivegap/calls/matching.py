@@ -13,6 +13,7 @@ from urllib.parse import parse_qsl, urlencode, urlsplit
 
 from ..digests import digest
 from .masking import KnownSecrets
+from .normalizing import Normalizer
 from .secrets import REDACTED, is_credential, is_credential_header
 from .service import Question
 from .types import NOT_A_MODEL, HttpRequest, Request, RequestOrigin, parse_json
@@ -48,7 +49,9 @@ def request_for_question(model: str, address: str | None, question: Question, pa
     return replace(request, purpose=question.purpose, legacy=None if legacy == request else legacy)
 
 
-def request_for_http(caught: HttpRequest, origin: RequestOrigin, secrets: KnownSecrets) -> Request:
+def request_for_http(
+    caught: HttpRequest, origin: RequestOrigin, secrets: KnownSecrets, normalizer: Normalizer | None = None
+) -> Request:
     """Identify a call of the user's own client, as its first occurrence."""
     address, body = urlsplit(caught.url), _body(caught)
     model = model_of(caught)
@@ -60,7 +63,7 @@ def request_for_http(caught: HttpRequest, origin: RequestOrigin, secrets: KnownS
     endpoint = endpoint_digest(f"{address.scheme}://{address.hostname}:{address.port}")
     request = Request(
         model or NOT_A_MODEL,
-        secrets.hide_withheld(content) | item,
+        secrets.hide_withheld(normalizer.content(content) if normalizer else content) | item,
         endpoint,
         origin.repeat,
         label=origin.label,

@@ -48,6 +48,8 @@ class Owner:
     catch: Callable[[HttpRequest], CaughtRequest | None]
     fail: Callable[[NoAnswerError], None] = lambda error: None
     adopts_threads: bool = True
+    fallback: bool = False
+    """It adopts a thread only if no other owner can."""
     thread: threading.Thread = field(default_factory=threading.current_thread)
 
     @contextlib.contextmanager
@@ -78,15 +80,26 @@ class _Attempt:
 
     may_block: bool = True
     guarded: bool = True
+    through_httpx: bool = False
     owner: Owner | None = None
     caught: CaughtRequest | None = None
     sent: bool = False
+    untouched: bool = False
     response: HttpResponse | None = None
+
+    def leave_untouched(self) -> None:
+        self.untouched = True
+        if self.through_httpx:
+            raise _UntouchedError
 
     def finish(self, error: BaseException | None) -> None:
         if self.sent and self.owner and self.caught:
             with self.owner.aborting():
                 self.caught.end(self.response or error or ConnectionError("no response came"))
+
+
+class _UntouchedError(Exception):
+    """Leaves vcrpy's stub for httpx, which would read the whole response even of a request that it does not record."""
 
 
 class _NotYetError(Exception):
@@ -104,7 +117,9 @@ class _Interceptor(Cassette):  # type: ignore[misc]
         return True  # Or vcrpy would connect before it knows the request.
 
     def filter_request(self, request: Any) -> Any:
-        return request if _owners() else None
+        # vcrpy reads the whole response of a request that is kept here, and some streams never end.
+        attempt = getattr(request, "attempt", None)
+        return None if attempt and attempt.untouched else request if _owners() else None
 
     def _try_play_response(self, request: Any) -> dict[str, Any] | None:
         attempt = request.attempt = _current_attempt.get() or _Attempt(guarded=False)
@@ -114,11 +129,13 @@ class _Interceptor(Cassette):  # type: ignore[misc]
                 owner.fail(UnownedCallError("An HTTP call came from a thread that cannot be traced to its item."))
             raise Abort
         if not owners:
+            attempt.leave_untouched()
             return None
         attempt.owner = owners[0]
         with attempt.owner.aborting():
             attempt.caught = attempt.caught or attempt.owner.catch(_http_request(request))
             if attempt.caught is None:
+                attempt.leave_untouched()
                 return None
             while (begun := attempt.caught.begin(_PATIENCE if attempt.may_block else 0)) is False:
                 if not attempt.may_block:
@@ -154,7 +171,8 @@ def _owners() -> list[Owner]:
         return [owner]
     # The main thread was not started by anyone's code, so only a block that it entered itself can own its calls.
     on_main = threading.current_thread() is main
-    return [each for each in active if each.adopts_threads and (not on_main or each.thread is main)]
+    possible = [each for each in active if each.adopts_threads and (not on_main or each.thread is main)]
+    return [each for each in possible if not each.fallback] or possible
 
 
 def _http_request(request: Any) -> HttpRequest:
@@ -191,32 +209,43 @@ def _attempting(attempt: _Attempt) -> Iterator[None]:
         _current_attempt.reset(token)
 
 
-def _guard(stub: Callable[..., Any]) -> Callable[..., Any]:
+def _guard(stub: Callable[..., Any], *, through_httpx: bool = False) -> Callable[..., Any]:
     @functools.wraps(stub)
     def guarded(*args: Any, **kwargs: Any) -> Any:
-        with _attempting(_Attempt()):
+        with contextlib.suppress(_UntouchedError), _attempting(_Attempt(through_httpx=through_httpx)):
             return stub(*args, **kwargs)
+        return _send_with_httpx(*args)
 
     return guarded
 
 
-def _guard_async(stub: Callable[..., Any]) -> Callable[..., Any]:
+def _guard_async(stub: Callable[..., Any], *, through_httpx: bool = False) -> Callable[..., Any]:
     @functools.wraps(stub)
     async def guarded(*args: Any, **kwargs: Any) -> Any:
-        with _attempting(_Attempt(may_block=False)):
+        with contextlib.suppress(_UntouchedError), _attempting(_Attempt(may_block=False, through_httpx=through_httpx)):
             while True:
                 with contextlib.suppress(_NotYetError):
                     return await stub(*args, **kwargs)
                 await asyncio.sleep(_ASYNC_POLL)
+        return await _send_with_httpx(*args)
 
     return guarded
 
 
+def _send_with_httpx(cassette: Any, send: Callable[..., Any], transport: Any, request: Any, httpx: Any) -> Any:
+    """Take the arguments of vcrpy's stub, and send the request as httpx would have."""
+    return send(transport, request)
+
+
 def _guards() -> Iterator[Any]:
     yield mock.patch.object(VCRConnection, "getresponse", _guard(VCRConnection.getresponse))
-    yield mock.patch.object(httpx_stubs, "_vcr_handle_request", _guard(httpx_stubs._vcr_handle_request))
     yield mock.patch.object(
-        httpx_stubs, "_vcr_handle_async_request", _guard_async(httpx_stubs._vcr_handle_async_request)
+        httpx_stubs, "_vcr_handle_request", _guard(httpx_stubs._vcr_handle_request, through_httpx=True)
+    )
+    yield mock.patch.object(
+        httpx_stubs,
+        "_vcr_handle_async_request",
+        _guard_async(httpx_stubs._vcr_handle_async_request, through_httpx=True),
     )
     with contextlib.suppress(ImportError):
         from vcr.stubs import aiohttp_stubs

@@ -7,12 +7,14 @@ import time
 from collections.abc import Callable, Iterator
 from dataclasses import replace
 from typing import Any
+from urllib.parse import urlsplit
 
 from ..log import CallLog
-from ..matching import request_for_http
+from ..matching import model_of, request_for_http
+from ..normalizing import Normalizer
 from ..replies import connection_fault, needs_handling
 from ..service import Reply, Reservation
-from ..types import Exchange, Fault, HttpRequest, HttpResponse, Request
+from ..types import Exchange, Fault, HttpRequest, HttpResponse, Request, parse_json
 from .interception import Abort, Owner, intercepting
 
 _SIGNALS = [getattr(signal, name) for name in ("SIGINT", "SIGTERM", "SIGHUP") if hasattr(signal, name)]
@@ -21,8 +23,8 @@ _SIGNALS = [getattr(signal, name) for name in ("SIGINT", "SIGTERM", "SIGHUP") if
 class OwnClient:
     """The requests that are caught for one log, in one block of the user's code."""
 
-    def __init__(self, log: CallLog) -> None:
-        self.log = log
+    def __init__(self, log: CallLog, fallback: bool) -> None:
+        self.log, self._fallback = log, fallback
         self.in_flight: set[InterceptedRequest] = set()
         self.failed: dict[Request, list[Request]] = {}
         """By its first occurrence, the occurrences of a request whose last attempt failed."""
@@ -31,7 +33,7 @@ class OwnClient:
     @contextlib.contextmanager
     def intercepting(self) -> Iterator[None]:
         log = self.log
-        with intercepting(Owner(lambda caught: InterceptedRequest(self, caught), log.fail)):
+        with intercepting(Owner(self._catch, log.fail, fallback=self._fallback)):
             try:
                 yield
             except KeyboardInterrupt:
@@ -47,14 +49,23 @@ class OwnClient:
         for request, exchange in self.to_be_handled:
             request.record_as_handled(exchange)
 
+    def _catch(self, caught: HttpRequest) -> "InterceptedRequest | None":
+        address, to_model, ignores = urlsplit(caught.url), model_of(caught) is not None, self.log.hooks.ignore_host
+        if ignores and ignores(address.hostname or "", address.port or (443 if address.scheme == "https" else 80)):
+            if to_model:
+                self.log.unrecorded.append(caught)
+            return None
+        return InterceptedRequest(self, caught, to_model) if to_model or not self._fallback else None
+
 
 class InterceptedRequest:
     """One request, from the moment that it is caught."""
 
-    def __init__(self, owner: OwnClient, caught: HttpRequest) -> None:
+    def __init__(self, owner: OwnClient, caught: HttpRequest, to_model: bool) -> None:
         self._owner, self._log, self._caught = owner, owner.log, caught
         self._secrets = self._log.secrets()
-        self._first = request_for_http(caught, self._log.origin, self._secrets)
+        self._normalizer = Normalizer(parse_json(caught.body) if to_model else None, self._log.hooks.normalize)
+        self._first = request_for_http(caught, self._log.origin, self._secrets, self._normalizer)
         self._request, self._place = self._next_occurrence(), self._log.next_place()
         self._thread = threading.current_thread()
 
@@ -68,7 +79,8 @@ class InterceptedRequest:
         granted = self._log.service.reserve(self._request, self._secrets, patience)
         if isinstance(granted, Reply):
             self._log.unanswered.pop(self._request, None)
-            return self._log.add(self._place, granted, self._caught).response
+            fitted = replace(granted, response=granted.response and self._normalizer.to_replay(granted.response))
+            return self._log.add(self._place, fitted, self._caught).response
         if isinstance(granted, Reservation):
             self._reservation, self._started = granted, time.monotonic()
             self._log.unanswered[self._request] = "no response came"
@@ -98,7 +110,10 @@ class InterceptedRequest:
 
     def _settle(self, outcome: Exchange | Fault) -> None:
         log, request = self._log, self._request
-        settled = log.service.settle(self._reservation, outcome)
+        stored = outcome
+        if isinstance(outcome, Exchange):
+            stored = replace(outcome, response=self._normalizer.to_record(outcome.response))
+        settled = log.service.settle(self._reservation, stored)
         if isinstance(settled, Reply):
             assert isinstance(outcome, Exchange)
             log.add(self._place, settled, self._caught, outcome.response)
