@@ -1,6 +1,6 @@
 """The README's first run and the example project, on the real recordings that ship with them.
 
-These files were stored by version 1 of the cassette, baseline and report formats, and must open in every release.
+The files in tests/stored/ have version 1 of the cassette, baseline and report formats, and must open in every release.
 """
 
 import re
@@ -12,8 +12,10 @@ from pathlib import Path
 
 import pytest
 from cli_support import command
+from standin import perfect
 
 from pytest_perspectivegap.benchmark.datasets import load_dataset
+from pytest_perspectivegap.benchmark.types import TASKS
 
 ROOT = Path(__file__).parents[2]
 
@@ -23,16 +25,41 @@ def test_the_readmes_first_run_from_a_wheel_with_no_key(project, monkeypatch, tm
     subprocess.run([sys.executable, "-m", "hatchling", "build", "-t", "wheel", "-d", tmp_path], cwd=ROOT, check=True)
     shutil.unpack_archive(next(tmp_path.glob("*.whl")), tmp_path / "site", "zip")
     monkeypatch.setenv("PYTHONPATH", str(tmp_path / "site"))
+    monkeypatch.setenv("PYTEST_PLUGINS", "from_the_wheel")
+    project.write("from_the_wheel.py", "import pytest_perspectivegap as it\nassert 'site' in it.__file__.split('/')")
     shutil.copytree(ROOT / "cassettes", project.path / "cassettes")
-    project.write(
-        "cassettes/conftest.py", "import pytest_perspectivegap as it\nassert 'site' in it.__file__.split('/')"
-    )
+    project.write("tests/conftest.py", "raise ImportError('A clone has this file, but not the test extras.')")
+    readme = (ROOT / "README.md").read_text(encoding="utf-8")
 
-    arguments = re.search(r"\.venv/bin/pytest (.*)", (ROOT / "README.md").read_text(encoding="utf-8"))[1]
-    run = project.run(*shlex.split(arguments))
-    assert (run.ret, run.ours["gate"]["line"]) == (0, "GATE PASSED: no regression in 20 items")
-    assert (len(run.ours["by_topology"]), run.ours["usage"]["replayed_calls"]) == (10, 20)
-    assert run.scoreboard in (ROOT / "README.md").read_text(encoding="utf-8")
+    run = project.run(*shlex.split(re.search(r"\.venv/bin/pytest (.*)", readme)[1]))
+
+    assert run.ret == 1
+    assert run.outcomes == {"failed": 8}
+    assert run.ours["usage"]["replayed_calls"] == 8
+    assert "GATE" not in run.text
+    assert "report.html" in run.scoreboard
+    assert (project.path / "cassettes/report.html").is_file()
+    sample = re.search(r"```text\n(.*?)```", readme, re.DOTALL)[1]
+    assert [line for line in sample.splitlines() if line != "..." and line not in run.text] == []
+
+
+def test_the_first_runs_output_limit_has_room_for_a_right_answer():
+    limit = int(re.search(r"max_tokens=(\d+)", (ROOT / "cassettes/first-run.ini").read_text())[1])
+    dataset = load_dataset(ROOT / "cassettes/scenarios")
+    answers = [perfect(dataset.evaluation(name, 1), task) for name in dataset.scenarios for task in TASKS]
+    # No token is shorter than a byte, so this holds for any model's tokenizer.
+    assert max(len(answer.encode()) for answer in answers) < limit / 2
+
+
+def test_real_recordings_and_their_baseline_of_version_1_still_gate(project, monkeypatch):
+    monkeypatch.delenv("OPENAI_API_KEY")
+    shutil.copytree(ROOT / "tests/stored/first-run-v1", project.path / "cassettes")
+
+    run = project.run("-c", "cassettes/first-run.ini", "perspectivegap", "-k", "crossword_clues or kaden_faq")
+
+    assert run.ret == 0
+    assert run.ours["gate"]["verdict"] == "pass"
+    assert run.ours["usage"]["replayed_calls"] == 4
 
 
 @pytest.fixture
@@ -65,11 +92,14 @@ def test_the_walk_through(example):
     prompt.write_text(prompt.read_text().replace("ids alone", "ids and nothing else"))
 
     diff = example.run("-k", "router")
-    assert (diff.ret, "+ Reply with the ids and nothing else" in diff.text) == (1, True)
+    assert diff.ret == 1
+    assert "+ Reply with the ids and nothing else" in diff.text
     assert example.run("perspectivegap", "--pg-record=none").ours["gate"]["verdict"] == "none"
 
     recorded = example.run("perspectivegap", f"--pg-api-base={example.server.url}")
-    assert (recorded.ret, recorded.ours["gate"]["resampled"]["items"], recorded.outcomes) == (0, 12, {"passed": 12})
+    assert recorded.ret == 0
+    assert recorded.ours["gate"]["resampled"]["items"] == 12
+    assert recorded.outcomes == {"passed": 12}
 
     assert example.run("--pg", "--pg-record=none", "--pg-update-baseline", "--snapshot-update").ret == 0
     assert example.run("--pg", "--pg-record=none").outcomes == {"passed": 15}
@@ -84,6 +114,7 @@ def test_the_walk_through(example):
 def test_a_report_of_schema_version_1_opens(tmp_path):
     report = ROOT / "tests/stored/report-v1.json"
     scored = command("score", report)
-    assert (scored.status, scored.err) == (0, "")
+    assert scored.status == 0
+    assert scored.err == ""
     assert "Combined pass rate: 0.0% (0/2)" in scored.out
     assert command("report", report, f"--html={tmp_path / 'report.html'}").status == 0
