@@ -165,7 +165,7 @@ def _text_of(request: Request) -> str:
             for each in sorted(value.items()) if isinstance(value, dict) else enumerate(value):
                 yield from strings(each[1])
 
-    return "\n".join(strings(request.content))
+    return "\n".join([*strings(request.content), request.model])
 
 
 def _replace(text: str, replacements: Mapping[str, str]) -> str:

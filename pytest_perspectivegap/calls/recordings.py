@@ -94,7 +94,7 @@ class Recording:
             replace(
                 request, content=redact_data(redact_fields(request.content), [*sent, *secrets.environment.values()])
             ),
-            _with_texts(answer, masker.mask),
+            _masked(answer, masker.mask),
             [interaction],
             masker.masked,
             masker.withheld,
@@ -148,7 +148,8 @@ class Recording:
         def restore(text: str) -> str:
             return unmask(text, self.masked or {}, request, secrets)
 
-        answer, response = _with_texts(self._said(), restore), self._response(restore) if request.intercepted else None
+        said, response = self._said(), self._response(restore) if request.intercepted else None
+        answer = replace(said, text=restore(said.text), tool_calls=tuple(map(restore, said.tool_calls)))
         purpose = "http" if response and 300 <= response.status < 400 else request.purpose
         call = replace(self.call(name, replayed=replayed), answer=answer.digest, purpose=purpose)
         return Reply(call, answer, response, self.withheld)
@@ -177,13 +178,13 @@ def _adapter() -> "TypeAdapter[Recording]":
     return TypeAdapter(Recording)
 
 
-def _with_texts(answer: Answer, change: Callable[[str], str]) -> Answer:
+def _masked(answer: Answer, mask: Callable[[str], str]) -> Answer:
     return replace(
         answer,
-        text=change(answer.text),
-        reasoning=answer.reasoning and change(answer.reasoning),
-        served_model=answer.served_model and change(answer.served_model),
-        tool_calls=tuple(map(change, answer.tool_calls)),
+        text=mask(answer.text),
+        reasoning=answer.reasoning and mask(answer.reasoning),
+        served_model=answer.served_model and mask(answer.served_model),
+        tool_calls=tuple(map(mask, answer.tool_calls)),
     )
 
 

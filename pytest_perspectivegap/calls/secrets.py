@@ -6,6 +6,7 @@ import os
 import re
 from collections.abc import Iterable, Iterator, Mapping
 from functools import lru_cache
+from itertools import groupby
 from typing import Any
 from urllib.parse import parse_qsl, quote, quote_plus, urlsplit
 
@@ -29,7 +30,9 @@ _POSITION_FIELD = re.compile(r"(page|next|continuation|cursor|sync|pagination|st
 _SENSITIVE_FIELD = re.compile(
     r"(key|token|auth|organi[sz]ation|(organi[sz]ation|org|account|user|project|workspace)id)$"
 )
-_STAND_IN = re.compile(r"(none|null|dummy|test|fake|unused|x*|__redacted_\w+__)", re.I)
+_WITHHELD = re.compile(r"__redacted_[A-Za-z0-9]*_[0-9a-f]+__")
+_STAND_IN = re.compile(rf"none|null|dummy|test|fake|unused|x*|{_WITHHELD.pattern}", re.I)
+_SHORTEST_PIECE = 5
 _RANDOM = re.compile(r"(?<![A-Za-z0-9])(?=[A-Za-z]*\d)[A-Za-z0-9]{16}|^(Bearer|Basic) ")
 _SECRET_IN_MESSAGE = re.compile(
     r"(?<=\bBearer )[\w.~+/=*-]{6,}|(?<=://)[^/\s@]{1,500}(?=@)|(?<=key=)[^&\s'\"]+|(?<=token=)[^&\s'\"]+"
@@ -130,8 +133,9 @@ def sent_credentials(request: HttpRequest) -> list[str]:
     address, body = urlsplit(request.url), parse_json(request.body)
     if body is None and "x-www-form-urlencoded" in request.headers.get("content-type", ""):
         body = dict(parse_qsl(request.body.decode(errors="replace")))
-    values = [value for name, value in request.headers.items() if name != "host" and is_credential_header(name, value)]
-    values += [value.rpartition(" ")[2] for value in values]  # Less the scheme, such as `Bearer`.
+    headers = [value for name, value in request.headers.items() if name != "host" and is_credential_header(name, value)]
+    values = [value.rpartition(" ")[2] for value in headers]  # Less the scheme, such as `Bearer`.
+    values += [pair.partition("=")[2] for pair in request.headers.get("cookie", "").split(";")]
     values += [value for _, value in credential_fields([dict(parse_qsl(address.query)), body])]
     return [value for value in (*values, address.password) if value]
 
@@ -139,6 +143,17 @@ def sent_credentials(request: HttpRequest) -> list[str]:
 def redact(text: str, also: Iterable[str] = ()) -> str:
     """Remove the environment's secrets, the credentials that this process has seen, and any others given."""
     return _without(text, filter(could_be_secret, _all_secrets(also)))
+
+
+def redact_quotation(text: str, source: str) -> str:
+    """For text that quotes `source`, perhaps cut short or in lower case: also remove pieces of the secrets in it."""
+    held = [each.lower() for each in _all_secrets(()) if could_be_secret(each) and _is_in(source, each)]
+    size, text = _SHORTEST_PIECE, redact(text)
+    pieces = {secret[start : start + size] for secret in held for start in range(len(secret) - size + 1)}
+    starts = [start for start in range(len(text)) if text[start : start + size].lower() in pieces] if pieces else []
+    hidden = {start + offset for start in starts for offset in range(size)}
+    runs = groupby(enumerate(text), lambda character: character[0] in hidden) if hidden else ()
+    return "".join(REDACTED if secret else "".join(each for _, each in run) for secret, run in runs) or text
 
 
 def redact_message(text: str, also: Iterable[str] = ()) -> str:
@@ -191,7 +206,11 @@ def _all_secrets(also: Iterable[str]) -> set[str]:
     }
 
 
+def _is_in(text: str, secret: str) -> bool:
+    return any(spelling in text for spelling in spellings(secret))
+
+
 def _without(text: str, secrets: Iterable[str]) -> str:
     for spelling in sorted({each for secret in secrets for each in spellings(secret)}, key=len, reverse=True):
         text = text.replace(spelling, REDACTED)
-    return text
+    return _WITHHELD.sub(REDACTED, text)  # So that a replay shows what its live run showed.

@@ -2,6 +2,8 @@
 
 import json
 import shutil
+import tracemalloc
+from dataclasses import replace
 from datetime import UTC, datetime
 from types import SimpleNamespace
 
@@ -15,6 +17,13 @@ from pytest_perspectivegap.calls.types import Answer, Request
 ONE, TWO = evaluations(2)
 
 
+def save(folder, model, label, prompt):
+    request = Request(model, {"messages": [prompt, label]}, "0" * 8, label=label)
+    recording = Recording(datetime.now(UTC).isoformat(), request.digest, request, Answer("text"), [], {})
+    path = folder.save(request, recording)
+    return SimpleNamespace(path=path, call=recording.call(recording_name(path), replayed=True))
+
+
 @pytest.fixture
 def project(tmp_path, monkeypatch):
     """A report that used one recording, and three that it did not."""
@@ -22,10 +31,7 @@ def project(tmp_path, monkeypatch):
     folder = CassetteFolder(tmp_path / "cassettes")
 
     def record(model, evaluation, prompt):
-        request = Request(model, {"messages": [prompt]}, "0" * 8, label=evaluation.case(ASSIGNMENT).id)
-        recording = Recording(datetime.now(UTC).isoformat(), request.digest, request, Answer("text"), [], {})
-        path = folder.save(request, recording)
-        return SimpleNamespace(path=path, call=recording.call(recording_name(path), replayed=True))
+        return save(folder, model, evaluation.case(ASSIGNMENT).id, prompt)
 
     used = record("openai/m", ONE, "new")
     results = [result(ONE, calls=(used.call,))]
@@ -82,6 +88,35 @@ def test_nothing_but_our_own_recordings_is_deleted(project, tmp_path):
     assert before - project.files() == {project.stale, project.other_item}
     assert project.other_model.is_file()
     assert "format version 99" in done.err
+
+
+def test_items_and_models_whose_file_names_are_alike_are_told_apart(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    folder = CassetteFolder(tmp_path / "cassettes")
+    item = replace(result(ONE).item, scenario_id="请假审批", evaluation_id="请假审批__seed_1")
+    used = save(folder, "openai/模型", item.id, "new")
+    stale = save(folder, "openai/模型", item.id, "old")
+    other_item = save(
+        folder, "openai/模型", replace(item, scenario_id="合同审查", evaluation_id="合同审查__seed_1").id, "other"
+    )
+    other_model = save(folder, "openai/型号", item.id, "new")
+    report = write_report(tmp_path / "r.json", [replace(result(ONE, calls=(used.call,)), item=item)])
+    assert "Deleted 1 recording" in command("prune", report, "--delete").out
+    assert not stale.path.exists()
+    assert other_item.path.exists()
+    assert other_model.path.exists()
+
+
+def test_memory_does_not_grow_with_the_size_of_the_recordings(project, tmp_path):
+    folder = CassetteFolder(tmp_path / "cassettes")
+    for number in range(40):
+        save(folder, "openai/m", f"item{number}", "long " * 50_000)
+    command("prune", project.report)  # The imports are not to be counted.
+    tracemalloc.start()
+    command("prune", project.report)
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    assert peak < 3_000_000
 
 
 def test_an_incomplete_report_deletes_nothing(project, tmp_path):

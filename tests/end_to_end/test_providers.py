@@ -187,6 +187,15 @@ def test_a_protocol_that_only_litellm_reads(rig):
     assert found.output_tokens == 1
 
 
+def test_a_redirect_is_followed_on_the_same_host_only(rig):
+    rig.replies(Raw(307, "", {"location": "/v2/chat/completions"}), "fine")
+    assert rig.ask(rig.client()).answer.text == "fine"
+    rig.replies(Raw(307, "", {"location": f"http://localhost:{rig.provider.server_port}/v3/chat/completions"}))
+    with pytest.raises(RunStoppedError, match="HTTP 307"):
+        rig.ask(rig.client(), "Other")
+    assert len(rig.provider.seen) == 3
+
+
 def test_nvidias_202_is_polled_and_not_submitted_again(rig):
     rig.replies(Raw(202, "", {"NVCF-REQID": "abc"}), chat("Yes"))
     assert rig.ask(rig.client("nvidia_nim/deepseek-ai/deepseek-v4-pro")).answer.text == "Yes"

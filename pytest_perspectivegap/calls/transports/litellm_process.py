@@ -9,7 +9,7 @@ import traceback
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, replace
 from typing import Any
-from urllib.parse import urljoin
+from urllib.parse import urljoin, urlsplit
 
 import httpx._config
 import litellm
@@ -50,10 +50,19 @@ class _Wire:
         body = parse_json(request.body)
         if not (isinstance(body, dict) and any(name in body for name in _PROMPT_FIELDS)):
             return None
-        repeated, self.request = self.request is not None, self.request or request
-        if repeated or not self.send:  # A retry of litellm's own would go round the cap.
+        if self.request and not self._is_redirect_to(request):
+            raise Abort  # A retry of litellm's own would go round the cap.
+        self.request = request
+        if not self.send:
             raise Abort
         return self
+
+    def _is_redirect_to(self, request: HttpRequest) -> bool:
+        """Only one on the same host is followed, since the key would go with it."""
+        moved = isinstance(self.outcome, HttpResponse) and self.outcome.status in (307, 308)
+        return (
+            moved and self.request is not None and urlsplit(self.request.url).hostname == urlsplit(request.url).hostname
+        )
 
     def begin(self, patience: float) -> bool:
         return True
