@@ -117,7 +117,7 @@ def needs_handling(request: Request, response: HttpResponse) -> bool:
     """Say whether a response is worth recording only if the user's code copes with it, as it may with a 404."""
     if request.purpose != "http":
         return response.status == 202
-    return 400 <= response.status < 500 and response.status not in (408, 425, 429)
+    return 400 <= response.status < 500 and response.status not in (401, 402, 403, 407, 408, 425, 429)
 
 
 def connection_fault(error: BaseException, url: str) -> Fault | None:

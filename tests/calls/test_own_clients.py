@@ -113,10 +113,11 @@ def test_a_404_that_crashes_the_application_is_not_recorded(own):
     assert own.recordings == []
 
 
-def test_a_tools_fault_does_not_stop_the_run(own):
-    own.replies(error(503))
+@pytest.mark.parametrize("status", [401, 429, 503])
+def test_a_tools_fault_is_an_error_even_if_swallowed_but_does_not_stop_the_run(own, status):
+    own.replies(error(status))
     client = own.client()
-    with pytest.raises(NoAnswerError, match="HTTP 503"), own.application(client):
+    with pytest.raises(NoAnswerError, match=f"HTTP {status}"), own.application(client):
         own.http.get("/note")
     assert client.stopped is None
 
