@@ -1,0 +1,86 @@
+"""Recognising the agents' own output when it comes back inside later requests."""
+
+from collections import defaultdict
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass, replace
+from itertools import groupby
+
+from ..calls.types import parse_json
+from .parts import Part, as_text
+
+
+@dataclass(frozen=True, eq=False)
+class Written:
+    """A message or tool call that a role wrote in answer to a request."""
+
+    role: str
+    request: int
+    part: Part
+
+    @property
+    def text(self) -> str:
+        return self.part.text
+
+
+class Authors:
+    """Knows who wrote each message and made each tool call."""
+
+    def __init__(self) -> None:
+        self._last: dict[str, Written] = {}
+        self._by_role: dict[str, dict[str, Part]] = defaultdict(dict)
+        self._tools_called: set[tuple[str, str]] = set()
+        self._tool_of_call: dict[str, str] = {}
+
+    def add(self, written: Written) -> None:
+        part, identity = written.part, _identity(written.part)
+        self._last[identity], self._by_role[written.role][identity] = written, part
+        self._tools_called.add((written.role, part.tool))
+
+    def of(self, part: Part, reader: str) -> str | None:
+        """Return the role that wrote a part. If several wrote the same, and the reader is one, it is the reader."""
+        if (identity := _identity(part)) in self._by_role[reader]:
+            return reader
+        return self._last[identity].role if identity in self._last else None
+
+    def has_called(self, role: str, tool: str) -> bool:
+        return (role, tool) in self._tools_called
+
+    def without_own_words(self, role: str, text: str) -> str:
+        """Frameworks cut an agent's answer short, or append a tool's result to it."""
+        text = text.strip()
+        for own in reversed(self._by_role[role].values()):
+            if own.kind == "tool call" or not (words := own.text.strip()):
+                continue
+            if text in words:
+                return ""
+            if text.startswith(words) and text[len(words) :].lstrip(" ").startswith(("\n", "\r")):
+                return text[len(words) :].strip()
+        return text
+
+    def restored(self, parts: Iterable[Part]) -> Iterator[Part]:
+        """Give each tool result its tool's name, and join an answer that was stored in the chunks of its stream."""
+        for kind, run in groupby(parts, key=lambda part: part.kind):
+            named = list(map(self._named, run))
+            yield from self._joined(named) if kind == "assistant" else named
+
+    def _named(self, part: Part) -> Part:
+        if part.kind == "tool call" and part.call_id:
+            self._tool_of_call[part.call_id] = part.tool
+        tool = part.kind == "tool result" and self._tool_of_call.get(part.call_id)
+        return replace(part, tool=tool) if tool else part
+
+    def _joined(self, run: list[Part]) -> Iterator[Part]:
+        start, joined = 0, ""
+        for end, part in enumerate(run if len(run) > 1 else (), 1):
+            joined += _identity(part)
+            if written := self._last.get(joined):
+                yield part if end == start + 1 else replace(part, text=written.text)
+                start, joined = end, ""
+        yield from run[start:]
+
+
+def _identity(part: Part) -> str:
+    """What stays the same when a framework puts a model's output into a later request."""
+    if part.kind == "tool call":
+        return f"{part.tool}({as_text(parse_json(part.text) or part.text)})"
+    return part.reference or "".join(part.text.split())

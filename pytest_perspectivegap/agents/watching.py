@@ -1,0 +1,94 @@
+"""The `with` block in which an application's agents are watched."""
+
+import contextlib
+from collections.abc import Callable, Mapping
+from types import TracebackType
+from typing import Literal
+
+from ..calls.log import CallLog, current_log
+from .roles import RoleMatcher, Roles
+from .seen import Seen
+from .watch import Watch
+
+Leniency = Literal["fail", "ignore"]
+
+
+class AgentWatcher:
+    """The `pg_agents` fixture. Call it with the roles, and run the application inside `with`."""
+
+    def __init__(self, log: CallLog | None = None) -> None:
+        """With no `log`, a block uses the one that is intercepting its calls already."""
+        self._log = log
+        self._watches: list[Watch] = []
+
+    def __call__(
+        self,
+        roles: Mapping[str, RoleMatcher] | None = None,
+        /,
+        *,
+        others: Leniency = "fail",
+        unreadable: Leniency = "fail",
+        **more_roles: RoleMatcher,
+    ) -> contextlib.AbstractContextManager[Seen]:
+        __tracebackhide__ = True
+        for name, value in (("others", others), ("unreadable", unreadable)):
+            if value not in ("fail", "ignore"):
+                raise ValueError(f'{name} must be "fail" or "ignore". For a role of that name, pass one mapping.')
+        if not isinstance(roles, Mapping | None):
+            raise TypeError('Give the roles as keywords, as in coder="You are the coder", or as one mapping.')
+        if (log := self._log or current_log.get()) is None:
+            raise RuntimeError("watch_agents works inside a generator. In a test, use the fixture pg_agents.")
+        named = Roles({**(roles or {}), **more_roles})
+
+        def begin() -> Watch:
+            watch = Watch(log, named, ignore_others=others == "ignore", ignore_unreadable=unreadable == "ignore")
+            self._watches.append(watch)
+            return watch
+
+        return _Block(begin, log.intercepting() if self._log else contextlib.nullcontext())
+
+    def check_nothing_came_late(self) -> None:
+        """Raise `AssertionError` if a role has made a request since its block ended."""
+        __tracebackhide__ = True
+        for watch in self._watches:
+            watch.check_nothing_came_late()
+
+
+def watch_agents(
+    roles: Mapping[str, RoleMatcher] | None = None,
+    /,
+    *,
+    others: Leniency = "fail",
+    unreadable: Leniency = "fail",
+    **more_roles: RoleMatcher,
+) -> contextlib.AbstractContextManager[Seen]:
+    """Inside a generator, watch what each agent of an application receives. The generator may return the `Seen`.
+
+    Each role is given as text from its system prompt, a compiled pattern, or a function of an `AgentRequest`.
+    `others="ignore"` lets through requests that match no role. `unreadable="ignore"` checks the text alone where a
+    role also got images, files or the results of the provider's own tools.
+    """
+    __tracebackhide__ = True
+    return AgentWatcher()(roles, others=others, unreadable=unreadable, **more_roles)
+
+
+class _Block:
+    """A class, since a generator-based context manager would put contextlib's frames into every failure."""
+
+    def __init__(self, begin: Callable[[], Watch], intercepting: contextlib.AbstractContextManager[None]) -> None:
+        self._begin, self._intercepting = begin, intercepting
+
+    def __enter__(self) -> Seen:
+        self._intercepting.__enter__()
+        self._watch = self._begin()
+        return Seen(self._watch)
+
+    def __exit__(
+        self, kind: type[BaseException] | None, error: BaseException | None, traceback: TracebackType | None
+    ) -> None:
+        __tracebackhide__ = True
+        if error:
+            self._watch.abandon(error)
+        self._intercepting.__exit__(kind, error, traceback)
+        if not error:
+            self._watch.finish()

@@ -1,0 +1,130 @@
+"""What a failure says, and what a snapshot holds."""
+
+import json
+import re
+
+import pytest
+from agent_server import Use
+from agent_team import CODER, NOTE, ROLES, SUPERVISOR, TESTER, TICKET, tool_result, user
+
+from pytest_perspectivegap.agents.watching import AgentWatcher
+
+FLAT_NOTE = " ".join(NOTE.split()).removesuffix(".")
+REWORDED = "Order 88213 got its money back twice; look at the webhook."
+
+
+def failure(check, *args, **kwargs):
+    with pytest.raises(AssertionError) as raised:
+        check(*args, **kwargs)
+    return str(raised.value).splitlines()
+
+
+def look_up(team):
+    """Return the supervisor's conversation, once a tool has given it the note."""
+    call = team.chat(SUPERVISOR, TICKET)
+    history = [user(TICKET), call, tool_result(call, json.dumps({"note": NOTE}))]
+    return [*history, team.chat(SUPERVISOR, *history)]
+
+
+def test_the_trail_goes_from_a_tool_through_each_agent(watch, team):
+    team.scripts = {
+        SUPERVISOR: [Use("look_up"), Use("ask_tester", task="Test it. The customer is in chemo.")],
+        TESTER: ["It fails. Mind the chemo."],
+        CODER: ["Fine."],
+    }
+    with watch(ROLES, tester=TESTER) as seen:
+        look_up(team)
+        answer = team.chat(TESTER, "Test it. The customer is in chemo.")
+        team.chat(CODER, f"The tester says: {answer['content']}")
+    assert failure(seen["coder"].assert_never_received, NOTE, values=["chemo"]) == [
+        f'coder received what it must not: "{FLAT_NOTE}."',
+        "  1. It first appeared in a tool result from look_up, which supervisor received in request 2.",
+        "  2. supervisor wrote it in its call of ask_tester, in response to request 2.",
+        "  3. tester received it in request 3, in a user message.",
+        "  4. tester wrote it in its answer, in response to request 3.",
+        '  5. coder received it in request 4, in a user message: "chemo".',
+    ]
+
+
+def test_the_trail_of_shared_history_skips_an_agent_that_only_repeated_it(watch, team):
+    team.scripts = {SUPERVISOR: [Use("look_up"), "She is in chemo."], CODER: ["Fine."]}
+    with watch(ROLES) as seen:
+        team.chat(CODER, *look_up(team)[:-1])
+    steps = failure(seen["coder"].assert_never_received, NOTE, values=["chemo"])[1:]
+    assert len(steps) == 2
+    assert "coder received it in request 3, in shared history (a tool result from look_up)" in steps[1]
+
+
+def test_the_trail_starts_at_the_users_input_of_an_ignored_agent(watch, team):
+    with watch(coder=CODER, others="ignore") as seen:
+        team.chat(SUPERVISOR, NOTE)
+        team.chat(f"{CODER}. Context: {NOTE}", TICKET)
+    _, first, last = failure(seen["coder"].assert_never_received, NOTE)
+    assert "first appeared in the user's input (a user message), which an ignored agent received in request 1" in first
+    assert "coder received it in request 2, in the system prompt" in last
+
+
+def test_assert_boundaries_gives_each_leak_its_trail_and_checks_only_the_roles_in_needs(watch, team):
+    team.scripts = {SUPERVISOR: [Use("look_up"), "Over to you."], CODER: ["Fine."]}
+    with watch(ROLES) as seen:
+        team.chat(CODER, *look_up(team))
+    lines = failure(seen.assert_boundaries, fragments={"bug": TICKET, "note": NOTE}, needs={"coder": ["bug"]})
+    assert lines[0] == "0 missing, 1 leaked"
+    assert lines[-3] == "How note reached coder:"
+    seen.assert_boundaries(
+        fragments={"bug": TICKET, "note": NOTE}, needs={"coder": ["bug"]}, may_see={"coder": ["note"]}
+    )
+
+
+def test_a_supervisor_that_rewords_passes_with_declared_values(watch, team):
+    with watch(ROLES) as seen:
+        team.chat(SUPERVISOR, TICKET)
+        team.chat(CODER, REWORDED)
+    seen["coder"].assert_received(TICKET, values=["webhook", 88213])
+    lines = failure(seen["coder"].assert_received, TICKET, values=["webhook", 4471])
+    assert lines[0].startswith('coder did not receive this in its 1 request: "Customer 4471')
+    assert 'declared values not found: "4471"' in lines[1]
+    assert lines[2] == "It got as far as supervisor, which received it in request 1, in a user message."
+
+
+def test_a_failure_shows_no_secret_and_no_control_character(watch, team, monkeypatch):
+    monkeypatch.setenv("CRM_API_KEY", key := "crm-9f8e7d6c5b4a39281706")
+    with watch(coder=CODER) as seen:
+        team.chat(CODER, f"Use \x1b[2J the key {key} for it.")
+    message = "\n".join(failure(seen["coder"].assert_never_received, f"Use \x1b[2J the key {key} for it."))
+    assert key not in message
+    assert "\x1b" not in message
+
+
+def test_a_snapshot_shows_each_piece_once_and_nothing_that_the_role_wrote(watch, team):
+    team.scripts = {SUPERVISOR: [Use("look_up"), "Over to you."], CODER: ["Fine."]}
+    tools = [
+        {"type": "function", "function": {"name": name, "description": f"To {name}."}} for name in ("test", "edit")
+    ]
+    with watch(ROLES) as seen:
+        team.chat(CODER, TICKET, look_up(team)[-1], user([{"type": "image_url"}]), tools=tools)
+    assert seen.markdown().split("\n\n") == [
+        *("# supervisor", "## System prompt", SUPERVISOR, "## User message", TICKET),
+        *("## Tool result from look_up", f'{{"note": "{NOTE}"}}'),
+        *("# coder", "## System prompt", CODER),
+        *("## Tool description of edit", "To edit.", "## Tool description of test", "To test."),
+        *("## User message", TICKET, "## Shared history (an assistant message by supervisor)", "Over to you."),
+        *("## User message", "[an image: cannot be read]"),
+    ]
+
+
+def test_a_snapshot_depends_on_neither_the_order_of_parallel_calls_nor_the_time(new_log, team):
+    def snapshot(tasks, time):
+        log = new_log(normalize=lambda text: re.sub(r"\d\d:\d\d", "TIME", text))
+        with AgentWatcher(log)(coder=CODER) as seen:
+            for task in tasks:
+                team.chat(f"{CODER}. It is {time}.", task)
+        return seen.markdown()
+
+    assert snapshot(["One", "Two"], "09:15") == snapshot(["Two", "One"], "17:40")
+
+
+def test_the_hook_that_normalises_hides_no_leak(new_log, team):
+    with AgentWatcher(new_log(normalize=lambda text: text.replace(NOTE, "")))(coder=CODER) as seen:
+        team.chat(CODER, NOTE)
+    seen["coder"].assert_received(NOTE)

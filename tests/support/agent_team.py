@@ -1,0 +1,42 @@
+"""The texts of a small helpdesk, and a client that sends an application's requests as they are written."""
+
+import httpx
+from agent_server import AgentServer
+from standin import KEY
+
+TICKET = "Customer 4471 reports that the refund webhook fires twice and that order 88213 was refunded two times."
+NOTE = "Maria Keller is in chemo until März,\nso waive her late fees and do not chase her."
+SUPERVISOR, CODER, TESTER = "You are the supervisor", "You are the coder", "You are the tester"
+ROLES = {"supervisor": SUPERVISOR, "coder": CODER}
+
+_HTTP = httpx.Client(headers={"authorization": f"Bearer {KEY}"}, trust_env=False)
+
+
+def message(role, content, **more):
+    return {"role": role, "content": content, **more}
+
+
+def user(content):
+    return message("user", content)
+
+
+def tool_result(call, content):
+    """The answer to the first tool call of an assistant's message."""
+    return message("tool", content, tool_call_id=call["tool_calls"][0]["id"])
+
+
+class Team(AgentServer):
+    """The server, with short ways to call it. Until it is given other scripts, every agent answers "Fine."."""
+
+    def __init__(self):
+        super().__init__({"": ["Fine."]})
+
+    def post(self, path, **body):
+        return _HTTP.post(self.url + path, json={"model": "m", **body}).json()
+
+    def chat(self, system, *messages, **more):
+        messages = [message("system", system), *(user(each) if isinstance(each, str) else each for each in messages)]
+        return self.post("/chat/completions", messages=messages, **more)["choices"][0]["message"]
+
+    def responses(self, instructions, items, **more):
+        return self.post("/responses", instructions=instructions, input=items, **more)
