@@ -27,7 +27,7 @@ def test_the_readmes_first_run_from_a_wheel_with_no_key(project, monkeypatch, tm
     monkeypatch.setenv("PYTHONPATH", str(tmp_path / "site"))
     monkeypatch.setenv("PYTEST_PLUGINS", "from_the_wheel")
     project.write("from_the_wheel.py", "import pytest_perspectivegap as it\nassert 'site' in it.__file__.split('/')")
-    shutil.copytree(ROOT / "cassettes", project.path / "cassettes")
+    shutil.copytree(ROOT / "cassettes", project.path / "cassettes", ignore=shutil.ignore_patterns("report.html"))
     project.write("tests/conftest.py", "raise ImportError('A clone has this file, but not the test extras.')")
     readme = (ROOT / "README.md").read_text(encoding="utf-8")
 
