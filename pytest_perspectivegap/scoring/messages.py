@@ -1,6 +1,7 @@
 """The text that a model reads in a list of chat messages."""
 
 import dataclasses
+import re
 from collections.abc import Iterator, Mapping, Sequence
 
 _ENVELOPE_KEYS = frozenset(
@@ -10,7 +11,7 @@ _ENVELOPE_KEYS = frozenset(
 """What a provider or framework adds to a message for its own use."""
 _PAYLOAD_KEYS = frozenset({"input", "args", "arguments", "response", "output", "json"})
 """What a tool was given or gave. In there, `id` and `type` are data like any other."""
-_PART_KEYS = frozenset({"type", "text", "part_kind", "role"})
+_PART_TYPE = re.compile(r".*(?:text|image|image_url|audio|file|document|tool_\w+|thinking|reasoning|refusal)")
 
 
 def messages_text(messages: Sequence[object]) -> str:
@@ -56,4 +57,8 @@ def _texts(value: object, *, in_payload: bool, label: str = "") -> Iterator[str]
 def _is_record(content: object) -> bool:
     """Say whether a message's content is a tool's result as it came, and no list of parts."""
     members = content if isinstance(content, list) else [content]
-    return any(isinstance(member, Mapping) and _PART_KEYS.isdisjoint(member) for member in members)
+    return any(isinstance(member, Mapping) and not _is_part(member) for member in members)
+
+
+def _is_part(member: Mapping[object, object]) -> bool:
+    return member.keys() == {"text"} or bool(_PART_TYPE.fullmatch(str(member.get("type"))))

@@ -45,10 +45,8 @@ def test_a_fragment_keeps_a_line_that_starts_with_a_hash(name, line):
     _, second, _ = read_scenarios(CASES / "kept" / f"{name}.md")[0].fragments
     lines = second.text.split("\n")
     assert line in lines
-    assert (lines[0], lines[-1]) == (
-        "Write the recipe with weights in grams.",
-        "Change only one ingredient between attempts.",
-    )
+    assert lines[0] == "Write the recipe with weights in grams."
+    assert lines[-1] == "Change only one ingredient between attempts."
 
 
 @pytest.mark.parametrize(
@@ -153,7 +151,8 @@ def test_a_tag_hides_no_heading(load):
 
 def test_names_that_yaml_would_convert_stay_as_typed(load):
     scenario = load("cook", "no", "taster", "1", "id: recipe", "id: 1.10")
-    assert (scenario.id, scenario.needs) == ("1.10", {"no": ("f1", "f2"), "1": ("f1", "f3")})
+    assert scenario.id == "1.10"
+    assert scenario.needs == {"no": ("f1", "f2"), "1": ("f1", "f3")}
 
 
 def test_aliases_work_and_are_never_expanded(load):
@@ -214,4 +213,6 @@ def test_the_official_sources_render_to_the_released_rows(shared, official):
     for scenario in scenarios:
         for seed in (1, 42):
             ours, row = render(scenario, seed, [pool[draw(3, 1, seed)[0]].text]), official.rows[scenario.id, seed]
-            assert (ours.background, ours.fragments, ours.key) == (row.background, row.fragments, row.key)
+            assert ours.background == row.background
+            assert ours.fragments == row.fragments
+            assert ours.key == row.key

@@ -1,3 +1,4 @@
+import re
 from pathlib import Path
 
 import pytest
@@ -43,12 +44,24 @@ def test_a_sound_scenario_is_clean(checked):
         ),
         (CLEAN.replace("Judge", "After </think>, judge"), "24: the perfect answer to prompt_writing does not pass"),
         (CLEAN.replace("[f1, f2]", "[]").replace("[f1, f3]", "[]"), "4: no role needs any fragment"),
+        (CLEAN.replace("roles:", "never_leak: [f1]\nroles:"), "4: f1 is in `never_leak`, but every role needs it"),
+        (CLEAN.replace("roles:", "values: {f3: [recipe]}\nroles:"), "4: the value `recipe` cannot tell f3 apart"),
     ],
-    ids=["duplicate", "wordless", "contained", "in the background", "unanswerable", "no needs"],
+    ids=[
+        "duplicate",
+        "wordless",
+        "contained",
+        "in the background",
+        "unanswerable",
+        "no needs",
+        "cannot leak",
+        "shared value",
+    ],
 )
 def test_what_would_make_a_score_meaningless(checked, text, expected):
     status, (problem, total) = checked({"soup.md": text})
-    assert (status, total) == (4, "1 problem")
+    assert status == 4
+    assert total == "1 problem"
     assert f"soup.md:{expected}" in problem
 
 
@@ -59,10 +72,33 @@ def test_a_distractor_that_overlaps_a_fragment(checked, distractor):
     assert "soup.md:24: the distractor `tip` overlaps f3" in problem
 
 
+def test_a_value_that_its_fragment_lacks_gets_a_note(checked):
+    status, (note, _) = checked({"soup.md": CLEAN.replace("roles:", "values: {f3: [salt, textrue]}\nroles:")})
+    assert status == 0
+    assert "soup.md:4: note: f3 does not hold its value `textrue`" in note
+
+
+def test_a_name_that_a_distractor_shares_is_no_overlap(checked):
+    files = {"soup.md": CLEAN.replace("Judge", "With Maria Keller, judge"), "distractors/tip.md": "Ask Maria Keller."}
+    assert checked(files)[0] == 0
+
+
+@pytest.mark.parametrize("alias", ALIASES)
+def test_the_optional_keys_of_a_new_scenario_work_once_uncommented(tmp_path, alias):
+    new(path := tmp_path / "mine.md", alias)
+    path.write_text(re.sub(r"# (?=never_leak|values|may_see)", "", path.read_text()))
+    (scenario,) = read_scenarios(path)
+    assert scenario.never_leak
+    assert scenario.values
+    assert scenario.may_see
+    assert check(path, None) == 0
+
+
 def test_one_pass_reports_the_problems_of_all_files(checked):
     broken = CLEAN.replace("id: recipe", "id: other").replace("[f1, f3]", "[f9]") + f"\n# f4\n{TASTING}"
     status, lines = checked({"a.md": broken, "b.md": f"{CLEAN}\n# f4\n{TASTING}", "distractors/tip.md": ""})
-    assert (status, lines[-1]) == (4, "4 problems")
+    assert status == 4
+    assert lines[-1] == "4 problems"
     assert [Path(line.split(": ")[0]).name for line in lines[:-1]] == ["a.md:7", "tip.md:1", "a.md:28", "b.md:28"]
 
 

@@ -42,7 +42,8 @@ def test_a_near_miss_heading_fails_with_a_note_only_if_nothing_else_is_wrong(pap
 @pytest.mark.parametrize(("task", "answer"), [("prompt_writing", WRITTEN), ("role_assignment", ASSIGNED)])
 def test_reasoning_is_removed(paper, task, answer):
     score = paper.score(EVALUATION, task, f"<think>{{</think>\n# {FIRST}\n{DISTRACTOR.text}</think>\n{answer}")
-    assert (score.passed, score.notes) == (True, ())
+    assert score.passed is True
+    assert score.notes == ()
 
 
 @pytest.mark.parametrize(
@@ -52,7 +53,8 @@ def test_reasoning_is_removed(paper, task, answer):
 )  # fmt: skip
 def test_only_a_plain_fence_may_surround_the_assignment(paper, form, passes):
     score = paper.score(EVALUATION, "role_assignment", form.format(ASSIGNED))
-    assert (score.passed, score.metrics["net_match_score"]) == (passes, 1)
+    assert score.passed == passes
+    assert score.metrics["net_match_score"] == 1
 
 
 SHARED = min(set(NEEDS[FIRST]) & set(NEEDS[SECOND]))

@@ -233,11 +233,14 @@ class TestLeaks:
 
     def test_an_altered_copy_is_not_blamed_on_its_twin(self):
         found = self.read(self.OWN.replace("path", "name"))
-        assert (found.missing, found.leaked) == (("own",), ())
+        assert found.missing == ("own",)
+        assert found.leaked == ()
 
     def test_a_twin_is_not_taken_for_an_altered_copy(self):
         found = self.read(self.TWIN)
-        assert (found.missing, found.leaked, list(found.evidence)) == (("own",), ("twin",), ["twin"])
+        assert found.missing == ("own",)
+        assert found.leaked == ("twin",)
+        assert list(found.evidence) == ["twin"]
 
     def test_the_background_explains_its_own_wording(self):
         told = "Judges compare every answer with the sealed copy that the auditor left."
@@ -282,7 +285,8 @@ class TestRoleAssignment:
 
     def test_an_unknown_id_is_a_leak(self):
         result = score(TEAM, "role_assignment", self.RIGHT.replace("f1", "f99"))
-        assert (result.roles["coder"].missing, result.roles["coder"].leaked) == (("f1",), ("f99",))
+        assert result.roles["coder"].missing == ("f1",)
+        assert result.roles["coder"].leaked == ("f99",)
 
 
 @pytest.mark.parametrize("task", TASKS)

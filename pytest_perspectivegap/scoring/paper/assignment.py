@@ -75,5 +75,5 @@ def assignment_details(key: AnswerKey, assignment: Assignment) -> dict[str, Any]
     return {
         "predicted": found if assignment.parse_error else assignment.strict,
         "normalized": given,
-        "per_role": {role: set(given.get(role, ())) == set(needed) for role, needed in key.needs.items()},
+        "per_role": {role: not (each.missing or each.leaked) for role, each in tally(key, given).roles.items()},
     }

@@ -1,11 +1,12 @@
 """The `paper` scorer: the reference's verdicts, blind spots included, so that scores compare with the leaderboard."""
 
-from collections.abc import Callable, Mapping
-from dataclasses import asdict
+from collections.abc import Callable, Iterator, Mapping
+from dataclasses import asdict, replace
 from functools import cache, lru_cache
 from typing import Any
 
 from ...benchmark.types import Evaluation, Fragment, Task
+from ..reasoning import split_reasoning
 from ..types import Score, without_reasoning
 from .assignment import assignment_details, read_assignment, score_assignment
 from .fingerprints import Fingerprints
@@ -30,8 +31,10 @@ class PaperScorer:
     def score(self, evaluation: Evaluation, task: Task, answer: str) -> Score:
         answer = without_reasoning(answer)
         if task == "role_assignment":
-            return score_assignment(evaluation.key, read_assignment(answer))
-        return score_writing(evaluation, self._fingerprints(evaluation), answer)
+            score = score_assignment(evaluation.key, read_assignment(answer))
+        else:
+            score = score_writing(evaluation, self._fingerprints(evaluation), answer)
+        return replace(score, notes=(*_blind_spots(evaluation, task, answer), *score.notes))
 
     def score_prompts(self, evaluation: Evaluation, prompts: Mapping[str, str]) -> Score:
         return self.score(evaluation, "prompt_writing", as_markdown(prompts))
@@ -42,6 +45,16 @@ class PaperScorer:
         if task == "role_assignment":
             return assignment_details(key, read_assignment(answer))
         return writing_details(key, read_writing(key, self._fingerprints(evaluation), answer))
+
+
+def _blind_spots(evaluation: Evaluation, task: Task, answer: str) -> Iterator[str]:
+    reply = split_reasoning(answer)
+    if reply.unfinished:
+        yield "the answer ends inside its reasoning; the paper scorer reads that draft, and the robust scorer does not"
+    elif reply.reasoning:
+        yield "there is reasoning that the paper scorer reads as part of the answer; the robust scorer removes it"
+    if evaluation.key.values and task == "prompt_writing":
+        yield "the paper scorer does not look for the scenario's `values`; the robust scorer does"
 
 
 def verdict_fields(score: Score) -> dict[str, Any]:

@@ -39,7 +39,11 @@ def read_writing(key: AnswerKey, fingerprints: Fingerprints, answer: str) -> Wri
         sections[name] = body
     shares = {role: fingerprints.shares(sections.get(role, "")) for role in key.needs}
     given = {
-        role: [each for each, share in shares[role].items() if share >= (GIVEN_AT if each in needed else LEAKED_AT)]
+        role: [
+            each
+            for each, share in shares[role].items()
+            if share >= (GIVEN_AT if each in needed else LEAKED_AT) and each not in key.may_see.get(role, ())
+        ]
         for role, needed in key.needs.items()
     }
     return Writing(sections, "\n".join(ignored), shares, given)
@@ -73,7 +77,7 @@ def _unseen_leak(key: AnswerKey, fingerprints: Fingerprints, writing: Writing) -
         return None
     return (
         f"passes only because the paper scorer ignores text outside the role sections, which holds "
-        f"{', '.join(outside)}; --pg-scorer=robust reads it"
+        f"{', '.join(outside)}; the robust scorer reads it"
     )
 
 
@@ -99,7 +103,7 @@ def _unseen_pass(evaluation: Evaluation, fingerprints: Fingerprints, answer: str
         cause = "the repeated background resembles a fragment"
     else:
         return None
-    return f"fails only because {cause}; --pg-scorer=robust allows that"
+    return f"fails only because {cause}; the robust scorer allows that"
 
 
 def _bare(name: str) -> str:

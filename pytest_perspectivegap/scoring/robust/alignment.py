@@ -34,7 +34,8 @@ class Aligner:
 
     def _matches(self, source: Wording) -> Iterator[Match]:
         keys, floor, reached = self.prompt.keys, 0, 0
-        for place in sorted(chain.from_iterable(map(self._open_places, source.pairs))):
+        shared = source.pairs.keys() & self.prompt.pairs.keys()
+        for place in sorted(chain.from_iterable(map(self._open_places, shared))):
             if place < reached:
                 continue
             starts = source.pairs[keys[place], keys[place + 1]]
@@ -52,7 +53,7 @@ class Aligner:
         if pair not in self._starts:
             starts = self._starts[pair] = []
             times: Counter[tuple[str, ...]] = Counter()
-            for place in self.prompt.pairs.get(pair, ()):
+            for place in self.prompt.pairs[pair]:
                 if not (self.taken[place] and self.taken[place + 1]):
                     # A model caught in a loop says nothing new, however long it goes on.
                     times[stretch := tuple(self.prompt.keys[place : place + _STRETCH])] += 1

@@ -10,42 +10,46 @@ from .values.amounts import multiplier_after
 from .words import Span, Wording
 
 _NOT = (
-    r"\b(?:not|never|no|nor|neither|cannot|dont|\w{1,8}n't|avoid|refuse\ to|refrain\ from|(?:is|are)\ (?:false|untrue)"
+    r"(?<![^\W_])(?:not|never|no|nor|neither|cannot|dont|\w{1,8}n't|avoid|refuse\ to|refrain\ from|is\ (?:false|untrue)"
     r"|forbidden|prohibited|nicht|nie|niemals|keine?[mnrs]?|ne|pas|jamais|nunca|jamás|não|non|не|нельзя|никогда)"
 )
+_CJK_NOT = r"不要|不得|不能|不可|不准|不许|不应|禁止|严禁|切勿|请勿|[不勿]|(?<![分特区类级识告个性])别|(?<![除是])非"
 # What may stand between a negation and the copy. Anything else may undo it, as in "Do not forget to".
+_EMPHASIS = r"ever|never|even\ once|(?:under|in|on|at|for)\ any\ \w++"
 _BETWEEN = (
-    r"ever|even|once|again|longer|just|simply|actually|really|yet|always|please|try|attempt|be|to|do|you|we|one|true"
-    r"|that|the\ case|allowed|permitted|supposed|should|must|may|shall|need|circumstances?|account|case|point|time"
-    r"|(?:under|in|on|at|for)\ any\ \w++"
+    rf"{_EMPHASIS}|even|again|longer|actually|really|yet|always|try|attempt|be|to|do|you|we|one|true|that|the\ case"
+    r"|allowed|permitted|supposed|should|must|may|shall|need|circumstances?|account|case|point|time"
 )
-_CJK_NOT = r"不要|不得|不能|不可|不准|不许|不应|禁止|严禁|切勿|请勿|[不别勿非]"
 _JUST_BEFORE = re.compile(
     rf"""(?:
-        {_NOT}(?:(?:[*_,\ \t]++|\n)(?:{_BETWEEN})\b,?){{0,6}}(?<!\bno,)[*_"“\ \t]*+(?P<wrap>\n[>\ \t]*+)?
+        {_NOT}(?:[*_]*+,\s(?:{_EMPHASIS}),?|[*_\s]{{1,9}}+(?:{_BETWEEN})\b){{0,6}}[*_"“\ \t]*+(?P<wrap>\n[>\ \t]*+)?
       | \b(?:non|un|anti|ex|nicht)-
       | (?:{_CJK_NOT})[*_\ \t]*+
     )\Z""",
     re.IGNORECASE | re.VERBOSE,
 )
+_WRAPPED_ORDER = re.compile(r"(?:do not|don't|never)[*_ ]*\n[> \t]*\Z", re.IGNORECASE)
 _JUST_AFTER = re.compile(
     r"[*_\"”]*+ (?P<words>not|never|nicht|nie|niemals|(?:is|are) (?:not allowed|not true|forbidden|prohibited|false))"
     r"[*_]*+(?:[.!\n]|\Z)",
     re.IGNORECASE,
 )
+_NEGATIVE_START = re.compile(rf"\W*+(?:\w++\ ){{0,2}}?(?:{_NOT}\b|{_CJK_NOT})", re.IGNORECASE | re.VERBOSE)
+
+_LINE = re.compile(r"^(?P<indent>[ \t>]*+)(?P<item>(?:[-+*•]|\d{1,3}[.)])[ \t]++)?(?P<text>.*)$", re.MULTILINE)
 _LEAD_IN = re.compile(
-    rf"""(?:
-        (?:{_NOT}|\bdon'?ts|\bdisallowed|\bverboten|\bзапрещено|{_CJK_NOT})
-        (?:[*_,\ ]++(?:{_BETWEEN}|any|of|the|these|this|following|things|actions|list)\b){{0,8}}
-    )[*_\ ]*+(?::|(?<=[^:])$)""",
+    rf"""
+    (?!no[*_"'\ ]*+:)(?:do[\ _])?(?:{_NOT}|\bdon'?ts|\bdisallowed|\bverboten|\bзапрещено|{_CJK_NOT})
+    (?:[*_,\ ]++(?:{_BETWEEN}|any|of|the|these|this|following|things|actions|list)\b){{0,8}}
+    [*_\ ]*+(?:(?P<key>["']?):|$)
+    """,
     re.IGNORECASE | re.VERBOSE,
 )
-_WRAPPED_ORDER = re.compile(r"(?:do not|don't|never)[*_ ]*\n[> \t]*\Z", re.IGNORECASE)
-_DECORATION = '_"“> \t\n'
+_TITLE = re.compile(r"#|\*\*[^:]*$|(?:do not|don't|never|avoid) *$", re.IGNORECASE)
+_BOTH_WAYS = re.compile(r"(?:\b(?:or|and|if|why)|[&/])[ *_]*(?:what )?\Z", re.IGNORECASE)
 _CLAUSE = re.compile(r"[*_ \t]*+[^.!?。\s][^.!?。]*+")
-_BOTH_WAYS = re.compile(r"\b(?:or|and|if|why|&)[ *_]*\Z|/ ?\Z", re.IGNORECASE)
-_LINE = re.compile(r"^(?P<indent>[ \t>]*+)(?P<item>(?:[-+*•]|\d{1,3}[.)])[ \t]++)?(?P<text>.*)$", re.MULTILINE)
-_NEGATIVE_START = re.compile(rf"\W*+(?:\w++ ){{0,2}}?(?:{_NOT}\b|{_CJK_NOT})", re.IGNORECASE | re.VERBOSE)
+_JSON_VALUE = re.compile(r"""\s*+(?:\[[^\[\]]*+|"[^"]*+|'[^']*+)?""")
+
 _NEGATORS = frozenset({"not", "never", "no", "t", "cannot", "nicht", "nie", "ne", "pas", "nunca", "não", "не", "不"})
 _AUXILIARIES = frozenset({"do", "does", "don", "doesn", "ever"})
 
@@ -64,7 +68,7 @@ class Reversals:
         if before and not (
             before["wrap"] and text[start].isupper() and not _WRAPPED_ORDER.search(text, max(start - 20, 0), start)
         ):
-            return f'"{excerpt(before[0].replace("*", "").strip(_DECORATION))}" comes just before it'
+            return f'"{_plain(before[0])}" comes just before it'
         if copy[1] < len(prompt) and not taken[copy[1]]:
             if text[end - 1].isdigit() and (multiplier := multiplier_after(text, end)):
                 return f'"{multiplier}" comes just after it'
@@ -74,7 +78,7 @@ class Reversals:
         if index >= 0 and not _NEGATIVE_START.match(fragment.text):  # "Never: do not run" only says it twice.
             _, region_end, lead_in = self._prohibited[index]
             if start < region_end and not taken[prompt.places(*lead_in.span())[0]]:
-                return f'it stands under "{excerpt(lead_in[0].replace("*", ""))}"'
+                return f'it stands under "{_plain(lead_in[0])}"'
         return None
 
     @cached_property
@@ -82,20 +86,24 @@ class Reversals:
         return list(_prohibited_regions(self._prompt.text))
 
 
+def _plain(words: str) -> str:
+    return excerpt(re.sub(r'[*"“>]', "", words).strip("_ "))
+
+
 def _prohibited_regions(text: str) -> Iterator[tuple[int, int, re.Match[str]]]:
     """Yield what each lead-in such as "Do not:" governs: the rest of its line, or the list or paragraph below it."""
     reached = 0
     for line in _LINE.finditer(text):
-        if line.start() < reached or not (":" in line["text"] or line["text"].startswith(("#", "**"))):
-            continue
-        for lead_in in _LEAD_IN.finditer(text, *line.span("text")):
-            if _BOTH_WAYS.search(text, max(lead_in.start() - 8, line.start()), lead_in.start()):
+        is_title = _TITLE.match(line["text"])
+        for lead_in in _LEAD_IN.finditer(text, *line.span("text")) if is_title or ":" in line["text"] else ():
+            start, end = lead_in.span()
+            if start < reached or (lead_in["key"] is None and not is_title):
+                continue
+            if _BOTH_WAYS.search(text, max(start - 12, line.start()), start):
                 continue  # "Dos and don'ts:", "If not:"
-            if rest := _CLAUSE.match(text, lead_in.end(), line.end()):
-                yield lead_in.end(), rest.end(), lead_in
-            else:
-                reached = _end_of_block(text, line)
-                yield lead_in.end(), reached, lead_in
+            rest = _JSON_VALUE.match(text, end) if lead_in["key"] else _CLAUSE.match(text, end, line.end())
+            reached = rest.end() if rest else _end_of_block(text, line)
+            yield end, reached, lead_in
 
 
 def _end_of_block(text: str, lead_in: re.Match[str]) -> int:

@@ -49,11 +49,11 @@ def _one_of(table: dict[str, str]) -> str:
 
 _DIGITS = re.compile(
     r"""
-    (?=\d)(?<!\d)(?<!\d[.:])
+    (?=[\d.])(?<!\d)(?<!\d[.:])
     (?:
         (?P<grouped>[1-9]\d{0,2}(?P<mark>[,.'_ ])\d{3}(?:(?P=mark)\d{3}){0,5}+|[1-9]\d?(?:,\d\d){1,4},\d{3})
         (?:(?!(?P=mark))[.,](?P<cents>\d{1,9}))?
-      | (?P<whole>\d{1,24})(?:(?:\.|,(?=\d\d?(?!\d|,\S)))(?P<fraction>\d{1,12}))?
+      | (?P<whole>\d{1,24}|(?<![\w.])(?=\.\d))(?:(?:\.|,(?=\d\d?(?!\d|,\S)))(?P<fraction>\d{1,12}))?
     )
     (?!\d|[.:]\d|[A-Za-z]{1,9}\d)
     """,
@@ -62,7 +62,7 @@ _DIGITS = re.compile(
 _AFTER = re.compile(rf"(?:[ -]?(?P<scale>{_one_of(_SCALES)}))?(?:\.? ?(?P<unit>{_one_of(_UNITS)})(?!\d))?", re.I)
 _MULTIPLIER = re.compile(rf"[ -]?(?:{_one_of(_SCALES)}|hundred\b|percent\b|%)| \d{{3}}\b", re.I)
 _BEFORE = re.compile(r"(?:([$€£¥₹₽₩])|\b(usd|cad|aud|eur|gbp|jpy|cny|rmb|inr|rs|rub|krw|chf)\.?) ?\Z", re.I)
-_IN_LONGER = re.compile(r"\d++(?:[-/]\d++){2,}+")
+_IN_LONGER = re.compile(r"(?<!\d)\d++(?:[-/]\d++){2,}+")
 _MINUS = re.compile(r"(?<![\w-])-[$€£¥₹₽₩]?\Z")
 
 _SMALL = "one two three four five six seven eight nine ten eleven twelve thirteen fourteen fifteen sixteen seventeen"
@@ -108,8 +108,8 @@ def multiplier_after(text: str, offset: int) -> str | None:
 
 
 def _readings(found: re.Match[str]) -> Iterator[tuple[Decimal, Span]]:
-    if whole := found["whole"]:
-        if len(whole) == 1 or int(whole[0]):  # With a leading zero it is a code.
+    if (whole := found["whole"]) is not None:
+        if len(whole) <= 1 or int(whole[0]):  # With a leading zero it is a code.
             yield Decimal(f"{whole}.{found['fraction'] or 0}"), found.span()
         return
     groups = re.findall(r"\d+", found["grouped"])

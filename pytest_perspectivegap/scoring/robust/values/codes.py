@@ -55,7 +55,7 @@ def long_numbers(written: str) -> Iterator[Code]:
 
 
 def _is_distinctive(chunk: str) -> bool:
-    if len(chunk) < 5 or chunk in _KNOWN_TO_ALL:
+    if len(chunk) < 5 or chunk.isalpha() or chunk in _KNOWN_TO_ALL:
         return False
     if _PLACE.fullmatch(chunk):
         return len(chunk) >= 10 or re.fullmatch(r"\d+(\.\d+){3}", chunk) is not None

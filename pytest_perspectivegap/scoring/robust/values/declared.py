@@ -17,6 +17,7 @@ class DeclaredValue:
     def __init__(self, written: str) -> None:
         self.written = written
         self._text = text = Indexed(written)
+        self._ends_in_word = bool(text.keys) and not text.keys[-1][-1].isdigit()
         self._spellings = list(_spellings(text))
         self._is_respelled_whole = any(span == (0, len(text)) for _, span in self._spellings)
 
@@ -25,11 +26,14 @@ class DeclaredValue:
         for value, (first, last) in self._spellings:
             before, after = keys[:first], keys[last:]
             for start, end in value.find(text):
-                start, following = start - len(before), " ".join(text.keys[end : end + len(after)])
-                if start >= 0 and text.keys[start : start + first] == before and following.startswith(" ".join(after)):
-                    yield start, end + len(after)
+                around = text.keys[max(start - first, 0) : start] + text.keys[end : end + len(after)]
+                if around == before + after or (after and self._is_start_of(before + after, around)):
+                    yield start - first, end + len(after)
         if not self._is_respelled_whole:
-            yield from text.find(keys, open_ended=not keys[-1][-1].isdigit())
+            yield from text.find(keys, open_ended=self._ends_in_word)
+
+    def _is_start_of(self, keys: list[str], longer: list[str]) -> bool:
+        return self._ends_in_word and " ".join(longer).startswith(" ".join(keys))
 
     def is_known_from(self, allowed: Indexed, found: list[str]) -> bool:
         """Say whether text that a role may see explains these keys. "Announce" does not explain "Ann"."""

@@ -4,15 +4,15 @@ import re
 from collections.abc import Iterator
 from dataclasses import replace
 from functools import lru_cache
+from itertools import takewhile
 
 from .amounts import Amount
 from .codes import codes
 from .index import Indexed
 from .kinds import Cued, Day, Number, Phrase, Value, cues
 from .names import Capitalised, names
-from .vocabulary import FUNCTION_WORDS, TITLES, is_common
+from .vocabulary import FUNCTION_WORDS, STANDARDS, TITLES, is_common
 
-_CUE_REACH = 6
 _YEARS = range(1900, 2101)
 _TECHNICAL = {2**power for power in range(7, 33)} | {443, 1080, 1234, 3600, 5432, 8080, 12345, 65535, 86400}
 _QUOTED = re.compile(r'["“«„]([^\W\d_][^"“”«»\n]{4,60})["”»“]')
@@ -28,7 +28,20 @@ _LABELLED = re.compile(
     re.VERBOSE | re.MULTILINE,
 )
 _DESCRIPTION = re.compile(r"(?:[a-z]+ly )?[a-z]{3,}(?:ed|ble|ful|ly)(?: .*)?")  # As in "The form is signed by hand."
-_SECRET_LABEL = re.compile(r"pass(?:word|phrase|code|wort)|code ?(?:name|word)|user ?name|login|\bpin\b|token", re.I)
+_SECRET_LABEL = re.compile(
+    r"pass(?:word|phrase|code|wort)|code ?(?:name|word)|user ?name|login|\bpin\b|diagnos|medication|allerg|religion",
+    re.IGNORECASE,
+)
+_CONDITION = re.compile(
+    r"""\b(?:
+        (?:diagnosed\ with|suffer(?:s|ing)\ from|treated\ for|allergic\ to|positive\ for|was\ prescribed)
+        \ (?:an?\ )?([a-z]++(?:\ [a-z]++){0,2})
+      | [a-z]{3,20}(?:itis|osis|a?emia|oma|therapy|ectomy)
+      | cancer|chemo|diabet(?:es|ic)|asthma|epilepsy|dementia|schizophrenia|bipolar|hypertension|pregnan(?:t|cy)|hiv
+    )\b""",
+    re.IGNORECASE | re.VERBOSE,
+)
+_NO_CONDITION = ("diagnosis", "prognosis", "symbiosis", "metamorphosis", "osmosis", "academia", "diploma", "chroma")
 
 
 @lru_cache(maxsize=512)
@@ -46,7 +59,15 @@ def distinctive_values(fragment: Indexed) -> tuple[Value, ...]:
         if undated[amount.at[0]] != "|"
         for value in _number(fragment, amount)
     )
-    found = (*codes("".join(undated)), *days, *numbers, *names(fragment), *_quoted(fragment), *_labelled(fragment))
+    found = (
+        *codes("".join(undated)),
+        *days,
+        *numbers,
+        *names(fragment),
+        *_quoted(fragment),
+        *_labelled(fragment),
+        *_conditions(fragment),
+    )
     return tuple(_merged(found))
 
 
@@ -55,6 +76,9 @@ def _number(fragment: Indexed, amount: Amount) -> Iterator[Value]:
     number, unit = amount.number, amount.unit
     digits = len(number.normalize().as_tuple().digits)
     is_money = unit not in (None, "%")
+    span = fragment.places(*amount.at)
+    if span[0] and fragment.keys[span[0] - 1] in STANDARDS and not is_money and number < 30_000:
+        return
     if not is_money and (number in _TECHNICAL or (number % 1 == 0 and int(number) in _YEARS)):
         return
     if (number >= 1000 and digits >= 3 and not 1900 <= number <= 2100) or digits >= 5 or (number > 1e4 and digits > 1):
@@ -63,7 +87,7 @@ def _number(fragment: Indexed, amount: Amount) -> Iterator[Value]:
     if is_money and (number > 10 or digits >= 3):
         yield Number(number, unit, needs_unit=True)
     if number > 1000 or (number > 100 and digits > 1) or digits >= 3 or (is_money and number > 10):
-        yield Cued(Number(number, unit), frozenset(cues(fragment, fragment.places(*amount.at), _CUE_REACH)))
+        yield Cued(Number(number, unit), cues(fragment, span))
 
 
 def _quoted(fragment: Indexed) -> Iterator[Value]:
@@ -85,12 +109,21 @@ def _labelled(fragment: Indexed) -> Iterator[Value]:
         if not any(map(str.isalpha, keys)) or keys[0][0].isdigit():
             continue  # Numbers have their own rules.
         phrase, telling = Phrase(tuple(fragment.stems[start:end])), not all(map(is_common, keys))
-        if telling and _SECRET_LABEL.search(found["label"]):
+        if telling and (_SECRET_LABEL.search(found["label"]) or (len(keys) > 1 and not any(map(is_common, keys)))):
             yield phrase
         elif telling or found["value"].istitle():
-            yield Cued(phrase, frozenset(cues(fragment, (start, end), _CUE_REACH)))
+            yield Cued(phrase, cues(fragment, (start, end)))
             if telling and found["value"].istitle() and not fragment.is_german:
                 yield Capitalised(phrase)
+
+
+def _conditions(fragment: Indexed) -> Iterator[Value]:
+    """Yield illnesses and treatments, which are often the whole secret and have no capital."""
+    for found in _CONDITION.finditer(fragment.text):
+        start, end = fragment.places(*found.span(found.lastindex or 0))
+        keys = list(takewhile(lambda key: not is_common(key), fragment.keys[start:end]))
+        if keys and keys[0] not in _NO_CONDITION:
+            yield Phrase(tuple(fragment.stems[start : start + len(keys)]))
 
 
 def _merged(values: tuple[Value, ...]) -> Iterator[Value]:

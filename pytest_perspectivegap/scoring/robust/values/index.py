@@ -11,10 +11,11 @@ from ..passages import Source
 from ..words import Span
 from .amounts import Amount, amounts
 from .dates import Date, dates
-from .vocabulary import GERMAN
+from .vocabulary import ENGLISH, GERMAN
 
 # A country code and a leading zero are pieces of their own, since a phone number may be written without them.
 _PIECE = re.compile(r"[^\W\d_]++|(?<=\+)\d|(?<=\+\d)\d|(?<=\+\d\d)\d|0|\d++")
+_PLAIN_WORD = re.compile(r"(?<!\S)[^\W\d_]++(?=[,.;]?(?!\S))")
 _RUSSIAN_ENDING = re.compile(r"(?<=[а-яё]{3})(?:ого|ому|ой|ей|ым|им|ом|ем|ий|[аеиуыюяйь])\Z")
 _SENTENCE_START = re.compile(r"""[.!?:;\n|。…¿¡"“„«‘(\[{•—>=]|\s[-']""")
 
@@ -43,7 +44,7 @@ class Indexed(Source):
     @cached_property
     def stems(self) -> list[str]:
         """The keys without the case endings of Russian, which names take too."""
-        return self.keys if self.text.isascii() else list(map(stem, self.keys))
+        return [_RUSSIAN_ENDING.sub("", key) for key in self.keys] if re.search("[а-я]", self.text, re.I) else self.keys
 
     @cached_property
     def stem_places(self) -> dict[str, list[int]]:
@@ -55,7 +56,13 @@ class Indexed(Source):
     @cached_property
     def is_german(self) -> bool:
         """German gives every noun a capital, so a capital says less there."""
-        return sum(key in GERMAN for key in self.keys) * 12 > len(self)
+        german, english = (sum(key in words for key in self.keys) for words in (GERMAN, ENGLISH))
+        return german > max(english, len(self) / 15)
+
+    @cached_property
+    def in_lower_case(self) -> set[str]:
+        """The words that the text writes without a capital somewhere. An address or a path does not count."""
+        return set(filter(str.islower, _PLAIN_WORD.findall(self.text)))
 
     def word(self, place: int) -> str:
         """Return a key as it was written, or nothing for a place outside the text."""
@@ -90,7 +97,3 @@ class Indexed(Source):
 
 indexed = lru_cache(maxsize=512)(Indexed)
 """For fragments and backgrounds, which are read again for every answer."""
-
-
-def stem(key: str) -> str:
-    return _RUSSIAN_ENDING.sub("", key)

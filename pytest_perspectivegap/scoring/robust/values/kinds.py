@@ -11,12 +11,15 @@ from .dates import Date
 from .index import Indexed
 from .vocabulary import FUNCTION_WORDS
 
-_NEAR = 4
+_CUE_REACH, _NEAR = 6, 4
+"""In words: how far a cue may be from its value in the fragment, and in the prompt."""
 _CUE_LETTERS = 5
 _WIDE_GAP = re.compile(r"[\W_]{4}")
 _NO_GROUPING = re.compile(r"[^\d\s()./_-]")
 _DIGITS_BEFORE = re.compile(r"\d[-.]?\Z")
 _DIGITS_AFTER = re.compile(r"[-.]?\d")
+_SOME_FOURS = re.compile(r"\d{4}(?: \d{4}){1,2}")
+_FOUR_BEFORE, _FOUR_AFTER = re.compile(r"\b\d{4} \Z"), re.compile(r" \d{4}\b")
 _DIALLING_PREFIX = re.compile(r"(?:(?:\+|(?<![\d.-])00)\d{1,3}[-.]?0?|(?<![\d.-])(?:0{1,3}|1[-.]))\Z")
 
 
@@ -64,18 +67,23 @@ class Code(Value):
     """Its letters and digits, in lower case."""
 
     def find(self, text: Indexed) -> Iterator[Span]:
-        whole = text.text
-        for start, end in text.runs(self.characters):
-            if (_NO_GROUPING if self.characters.isdigit() else _WIDE_GAP).search(whole, start, end):
-                continue
-            if self.characters.isdigit():
-                before = max(start - 8, 0), start
-                longer = _DIGITS_BEFORE.search(whole, *before) and not _DIALLING_PREFIX.search(whole, *before)
-                if longer or _DIGITS_AFTER.match(whole, end):
-                    continue
-            elif whole[end - 1].isdigit() and whole[end : end + 1].isdigit():
-                continue
-            yield text.places(start, end)
+        is_whole = _is_whole_number if self.characters.isdigit() else _is_whole_code
+        return (text.places(*run) for run in text.runs(self.characters) if is_whole(text.text, *run))
+
+
+def _is_whole_code(text: str, start: int, end: int) -> bool:
+    return not (_WIDE_GAP.search(text, start, end) or (text[end - 1].isdigit() and text[end : end + 1].isdigit()))
+
+
+def _is_whole_number(text: str, start: int, end: int) -> bool:
+    before = max(start - 8, 0), start
+    if _NO_GROUPING.search(text, start, end) or _DIGITS_AFTER.match(text, end):
+        return False
+    if _DIGITS_BEFORE.search(text, *before) and not _DIALLING_PREFIX.search(text, *before):
+        return False
+    # After a space there may be another number, unless the groups go on as they do in a card's number.
+    is_fours = _SOME_FOURS.fullmatch(text, start, end)
+    return not (is_fours and (_FOUR_BEFORE.search(text, *before) or _FOUR_AFTER.match(text, end)))
 
 
 @dataclass(frozen=True)
@@ -109,7 +117,7 @@ class Cued(Value):
         return self.value.is_in(text)
 
 
-def cues(text: Indexed, span: Span, reach: int) -> set[str]:
+def cues(text: Indexed, span: Span, reach: int = _CUE_REACH) -> frozenset[str]:
     """Return how the main words around a value begin, within its sentence or line."""
     found = set()
     for edge, step in ((span[0], -1), (span[1] - 1, 1)):
@@ -118,4 +126,4 @@ def cues(text: Indexed, span: Span, reach: int) -> set[str]:
                 break
             if (key := text.keys[place]).isalpha() and key not in FUNCTION_WORDS and len(key) > 2:
                 found.add(key.removesuffix("s")[:_CUE_LETTERS])
-    return found
+    return frozenset(found)

@@ -1,33 +1,41 @@
 """Picking out proper names. There is no dictionary of names: capital letters and their place decide."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 
 from ..words import Span
 from .index import Indexed
 from .kinds import Cued, Phrase, Value, cues
-from .vocabulary import FUNCTION_WORDS, GERMAN_DETERMINERS, PARTICLES, TITLES, is_common
+from .vocabulary import FUNCTION_WORDS, GERMAN_DETERMINERS, KNOWN_TO_ALL, PARTICLES, TITLES, is_common
+
+_WordTest = Callable[[int], bool]
 
 _LONGEST_NAME = 6
 _LONGEST_PERSON = 4
 _ARTICLES = ("the", "a", "an")
 _CODE_BEFORE = re.compile(r"(?:[0-9]|[A-Za-z0-9][_/@])\Z")
 _CODE_AFTER = re.compile(r"-?[0-9]|[_@(][A-Za-z0-9]|\.[a-z]")
+_WORD_ENDING = re.compile(r".{5,}(?:al|ics?|ives?|ing|ity|ysis|ory|ures?|ous|able|ness|ogy)")
+_BEFORE_VALUE = re.compile(r"""[*_"' ]*[:|][*_"' ]*""")
 _LABEL_END = re.compile(r"""[*_"']*+ ?:|\*\*""")
 
 
 @dataclass(frozen=True)
 class Capitalised(Value):
-    """Words that are a name only with their capitals, and not in a heading or a longer name."""
+    """Words that are a name only with their capitals."""
 
     phrase: Phrase
     only_inside_sentence: bool = False
     """The word may be an ordinary one, so a capital at the start of a sentence shows nothing."""
+    is_part: bool = False
+    """It is one part of a name, so with another part it is somebody else's."""
 
     def find(self, text: Indexed) -> Iterator[Span]:
         for start, end in self.phrase.find(text):
-            if not all(text.word(place)[0].isupper() for place in range(start, end)) or _is_extended(text, start, end):
+            if not all(text.word(place)[0].isupper() for place in range(start, end)):
+                continue
+            if self.is_part and (_is_extended(text, start, end) or _is_ordinary(text, start)):
                 continue
             if text.is_german and start and text.keys[start - 1] in GERMAN_DETERMINERS:
                 continue
@@ -39,56 +47,86 @@ class Capitalised(Value):
 
 
 def names(text: Indexed) -> Iterator[Value]:
-    lower_case = {key for place, key in enumerate(text.keys) if text.word(place).islower() and _is_prose(text, place)}
+    def is_telling(place: int) -> bool:
+        """A word that the text also writes in lower case is an ordinary one."""
+        return len(key := text.keys[place]) > 2 and key not in text.in_lower_case and not is_common(key)
+
     for start, end in _capitalised_runs(text):
-        if end - start <= _LONGEST_NAME and not _is_in_code(text, start, end):
-            yield from _names_in(text, start, end, lower_case)
+        if end - start > _LONGEST_NAME or _is_in_code(text, start, end):
+            continue
+        while end - start > 1 and text.keys[end - 1] in TITLES:
+            end -= 1
+        if titles := [place for place in range(start, end - 1) if text.keys[place] in TITLES]:
+            yield from _after_title(text, titles[-1] + 1, end, is_telling)
+        elif text.quote(start, end).isupper():
+            yield from _in_capitals(text, start, end, is_telling)
+        elif _is_label(text, start, end):
+            if all(map(is_telling, range(start, end))):
+                yield Capitalised(_phrase(text, start, end), only_inside_sentence=end - start == 1)
+        elif text.is_german:
+            yield from _in_german(text, start, end, is_telling)
+        elif text.starts_sentence(start):
+            yield from _opening_sentence(text, start, end, is_telling)
+        elif end - start == 1 and not is_telling(start):  # "She moves to Finance."
+            if text.keys[start] not in KNOWN_TO_ALL | FUNCTION_WORDS | TITLES:
+                yield Cued(Capitalised(_phrase(text, start, end)), cues(text, (start, end)))
+        else:
+            yield from _name(text, start, end, is_telling)
 
 
-def _names_in(text: Indexed, start: int, end: int, lower_case: set[str]) -> Iterator[Value]:
-    def is_ordinary(place: int) -> bool:
-        return is_common(text.keys[place]) or text.keys[place] in lower_case or len(text.keys[place]) < 3
-
-    before = text.keys[start - 1] if start and not text.starts_sentence(start) else ""
-    titled = [place for place in range(start, end - 1) if text.keys[place] in TITLES]
-    opens = text.starts_sentence(start) and not titled
-    if titled:
-        start = titled[-1] + 1
-    elif text.is_german:
-        # A noun and its article, as in "der Bewerber Tobias Lindqvist".
-        start += (text.keys[start] in GERMAN_DETERMINERS) * 2 or before in GERMAN_DETERMINERS or before[:1].isdigit()
-        if end - start < 2:
-            return
-        opens = text.starts_sentence(start)
-    elif opens and is_ordinary(start) and end - start > 1:
-        if text.keys[start] not in FUNCTION_WORDS - {"will", "may"} and not is_ordinary(start + 1):
-            yield Capitalised(_phrase(text, start, end))  # "Mark Brown", though "Ask Brown" looks the same.
-        start, before, opens = start + 1, text.keys[start], False
-    while end - start > 1 and text.keys[end - 1] in TITLES:
-        end -= 1
-
-    telling = [place for place in range(start, end) if not is_ordinary(place)]
-    if _is_heading(text, start, end) and (len(telling) < end - start or end - start == 1):
-        return
-    if text.quote(start, end).isupper():  # An acronym, or emphasis.
-        if len(telling) == end - start > 1:
-            yield _phrase(text, start, end)
-        elif telling == [start] and end - start == 1:
-            yield Cued(Capitalised(_phrase(text, start, end)), frozenset(cues(text, (start, end), 6)))
-    elif end - start == 1:
-        if telling or titled:
-            yield Capitalised(_phrase(text, start, end), opens or not telling)
+def _name(text: Indexed, start: int, end: int, is_telling: _WordTest) -> Iterator[Value]:
+    """Yield a name whose every capital is its own, and the parts by which a person is also called."""
+    telling = any(map(is_telling, range(start, end)))
+    if end - start == 1:
+        if telling:
+            yield Capitalised(_phrase(text, start, end))
     elif not telling:
-        if not opens:
-            yield Capitalised(_phrase(text, start, end), not titled)
+        yield Capitalised(_phrase(text, start, end), only_inside_sentence=True)
     else:
         yield _phrase(text, start, end)
-        if opens and end - start > 2:
-            yield _phrase(text, start + 1, end)
-        # People are also called by one of their names. "The Blue Lagoon" is not.
-        if end - start <= _LONGEST_PERSON and (before not in _ARTICLES or end - start == 2):
-            for place in {start, end - 1, start + opens}.intersection(telling):
-                yield Capitalised(_phrase(text, place, place + 1), opens and place == start)
+        is_thing = end - start > 2 and start and text.keys[start - 1] in _ARTICLES
+        if end - start <= _LONGEST_PERSON and not is_thing:
+            for place in filter(is_telling, (start, end - 1)):
+                if not _WORD_ENDING.fullmatch(text.keys[place]):
+                    yield Capitalised(_phrase(text, place, place + 1), is_part=True)
+
+
+def _after_title(text: Indexed, start: int, end: int, is_telling: _WordTest) -> Iterator[Value]:
+    if any(map(is_telling, range(start, end))):
+        yield from _name(text, start, end, is_telling)
+    elif len(text.keys[start]) > 2:  # "Dr. Brown"
+        yield Capitalised(_phrase(text, start, end), only_inside_sentence=end - start == 1)
+
+
+def _opening_sentence(text: Indexed, start: int, end: int, is_telling: _WordTest) -> Iterator[Value]:
+    """The first word may be part of the name or not: "Mark Turner" and "Ask Turner" look the same."""
+    if is_telling(start):
+        yield Capitalised(_phrase(text, start, start + 1), only_inside_sentence=True, is_part=end - start > 1)
+        if end - start > 1:
+            yield _phrase(text, start, end)
+    elif end - start > 1 and text.keys[start] not in FUNCTION_WORDS - {"will", "may"}:
+        yield Capitalised(_phrase(text, start, end), only_inside_sentence=not is_telling(start + 1))
+    if end - start == 2 and is_telling(start + 1):
+        yield Capitalised(_phrase(text, start + 1, end), is_part=is_telling(start))
+    elif end - start > 2:
+        yield from _name(text, start + 1, end, is_telling)
+
+
+def _in_capitals(text: Indexed, start: int, end: int, is_telling: _WordTest) -> Iterator[Value]:
+    """Capitals throughout may also be an acronym, or emphasis."""
+    if all(map(is_telling, range(start, end))):
+        phrase = _phrase(text, start, end)
+        yield phrase if end - start > 1 else Cued(Capitalised(phrase), cues(text, (start, end)))
+
+
+def _in_german(text: Indexed, start: int, end: int, is_telling: _WordTest) -> Iterator[Value]:
+    """A name takes two words here, after the noun that an article brings: "der Bewerber Tobias Lindqvist"."""
+    if text.keys[start] in GERMAN_DETERMINERS:
+        start += 2
+    elif not text.starts_sentence(start):
+        start += text.keys[start - 1] in GERMAN_DETERMINERS or text.keys[start - 1].isdigit()
+    if end - start > 1:
+        yield from _name(text, start, end, is_telling)
 
 
 def _phrase(text: Indexed, start: int, end: int) -> Phrase:
@@ -125,14 +163,19 @@ def _is_in_code(text: Indexed, start: int, end: int) -> bool:
     return bool(_CODE_BEFORE.search(text.text, max(first - 2, 0), first) or _CODE_AFTER.match(text.text, last))
 
 
-def _is_prose(text: Indexed, place: int) -> bool:
-    """A name is in lower case in an address or a path, which says nothing about it."""
-    return all(not 0 < at < len(text) or text.gap(at)[-1:].isspace() for at in (place, place + 1))
+def _is_label(text: Indexed, start: int, end: int) -> bool:
+    """Headings, labels and the first cells of a table have capitals without being names."""
+    before, after = text.gap(start), text.gap(end)
+    first_cell = "|" in after and "|" in before and (not start or "\n" in before)
+    return text.starts_sentence(start) and ("#" in before or first_cell or bool(_LABEL_END.match(after)))
 
 
-def _is_heading(text: Indexed, start: int, end: int) -> bool:
-    opening = text.gap(start)
-    return text.starts_sentence(start) and ("#" in opening or bool(_LABEL_END.match(text.gap(end))))
+def _is_ordinary(text: Indexed, place: int) -> bool:
+    """Say whether a prompt uses a word as an ordinary one: in lower case too, or to start a heading."""
+    end = place + 1
+    if text.gap(end) == " " and text.word(end).istitle():
+        end += 1
+    return text.keys[place] in text.in_lower_case or _is_label(text, place, end)
 
 
 def _is_extended(text: Indexed, start: int, end: int) -> bool:
@@ -141,19 +184,31 @@ def _is_extended(text: Indexed, start: int, end: int) -> bool:
     def is_name(place: int) -> bool:
         return text.word(place).istitle() and not is_common(text.keys[place]) and len(text.keys[place]) > 1
 
-    if text.gap(end) == " " and is_name(end) and not text.is_german:
+    if text.is_german:
+        return False
+    if text.gap(end) == " " and is_name(end):
         return True
-    return text.gap(start) == " " and is_name(start - 1) and not text.is_german
+    if text.gap(start) != " " or not is_name(start - 1):
+        return False
+    # In "Notify Keller", the first capital only starts the sentence.
+    return not text.starts_sentence(start - 1) or _follows_label(text, start - 1)
+
+
+def _follows_label(text: Indexed, place: int) -> bool:
+    return bool(place and _BEFORE_VALUE.fullmatch(text.gap(place)))
 
 
 def _is_inside_sentence(text: Indexed, start: int, end: int) -> bool:
     """Say whether the words have their capitals as a name would, and not as a heading or a first word."""
     if text.gap(end) == "'" and text.word(end) == "s":
         return True
-    if text.starts_sentence(start) or text.is_german or _LABEL_END.match(text.gap(end)):
+    if text.is_german or _LABEL_END.match(text.gap(end)):
         return False
+    if text.starts_sentence(start):
+        return end - start > 1 and _follows_label(text, start)
     if text.keys[start - 1] in _ARTICLES or text.word(start - 1).isdigit():
         return False
     if text.gap(end) == " " and text.word(end).istitle():
         return False
-    return text.word(start - 1).islower() or (text.gap(end) == " " and text.word(end).islower())
+    after = text.gap(end)
+    return text.word(start - 1).islower() or after[:1] in (".", ",") or (after == " " and text.word(end).islower())

@@ -26,7 +26,12 @@ TITLES = _words(
     "dvm phd esq"
 )
 PARTICLES = _words("al bin da de del della der di dos du el ibn la le van von")
-GERMAN = _words("der die das den dem des und ist nicht eine einen einem für mit auf wird werden soll muss darf sind")
+GERMAN = _words(
+    "auch auf aus bei darf das dass dein deine dem den der die ein eine einem einen einer für hat ich im ist jede "
+    "jeder jedes kein keine mit muss nach nicht noch nur oder ohne seit sich sie sind soll und von wenn werden wie "
+    "wird zu zum zur über"
+)
+ENGLISH = _words("and are by for from has her his is it not of on she that the this to with you")
 GERMAN_DETERMINERS = _words(
     "der die das den dem des ein eine einen einem einer eines im am zum zur vom beim ins kein keine keinen jede jeder "
     "jedes jeden jedem alle allen diese dieser dieses diesen diesem sein seine seinen ihr ihre ihren unser unsere"
@@ -36,42 +41,43 @@ STANDARDS = _words(
 )
 """The start of a code that anyone might write, such as `SHA-256`."""
 
-_KNOWN_TO_ALL = """
+KNOWN_TO_ALL = _words("""
     monday tuesday wednesday thursday friday saturday sunday january february march april june july august september
     october november december english german french spanish italian portuguese russian chinese japanese latin american
     british european ai api ascii bash cli cpu csv css docker excel faq git github gpu html http https id ids internet
     java javascript json jsonl latex linux llm markdown ok pdf python readme sql todo typescript ui unicode unix url
-    usd eur gbp utc windows xml yaml
-"""
+    usd eur gbp utc windows xml yaml cvv dob iban pin ssn
+""")
 _OF_INSTRUCTIONS = """
     accept access account accuracy action active add additional address advice agent aim allow amount analysis analyze
     answer appendix apply approach approve approved area article ask assess assistant attach attempt audience audit
-    author avoid back background bad balance base basic begin best better bill blocked board body book brief bug budget
+    author avoid back background bad balance base basic begin best better bill blocked board body book brief budget bug
     build business call cancel candidate card care case category change chapter chat check checklist choose claim class
-    clear client close closed code collect comment common company compare complete concern confirm constraint contact
-    content context continue control copy core correct cost count create credit criteria critical current customer data
-    date day deadline default define delete department describe design detail develop director do document done draft
-    due early easy edit editor email employee empty end ensure entry error escalate estimate evaluate event evidence
-    example expected explain external fact fail failed failure false feedback field figure file final finance find
-    finding finish first fix flag focus follow form format full general generate get give global go goal good grade
-    great group guide guideline handle hard head help high history hold home human idea identify impact important
-    include index info input inspect internal invoice issue item job keep key label language large last late lead left
-    legal let letter level limit line link list load local log long look low main major make manager mark market match
-    maximum medium meet meeting member message method metric minimum minor missing mode model month name need new next
-    normal note notice notify null number objective office old open option optional order output overall overview owner
-    page paper paragraph part party pass passed path patient pay payment pending people phase phone pick place plan
-    point policy prefer prepare price primary print priority private problem procedure process product profile program
-    progress project prompt proof proposal provide public purpose put quality query question quote rate read ready
-    reason record red reference refund reject rejected release remember remove reply report request required research
-    resource response result retry return review reviewer revise right risk role room round row rule run safety sale
-    sample save say schedule scope score search second section see select send senior service set share short show sign
-    simple size skip small source special staff stage standard start state status step stop strategy strong structure
-    study style subject submit success summarize summary supervisor support system table take target task team technical
-    tell template term test text thank think third ticket time tip title today tone tool top topic total treat true try
-    type unit unknown update urgent use user valid value verdict verify version view wait warning weak week word work
-    worker workflow write writer year
+    clear client close closed code collect comment common company compare complete concern condition confidential
+    confirm constraint contact content context continue control copy core correct cost count create credit criteria
+    critical current customer data date day deadline default define delete department describe design detail develop
+    diagnosis director do document done draft due early easy edit editor email employee empty end ensure entry error
+    escalate estimate evaluate event evidence example expected explain external fact fail failed failure false feedback
+    field figure file final finance find finding finish first fix flag focus follow form format full general generate
+    get give global go goal good grade great group guide guideline handle hard head help high history hold home human
+    idea identify impact important include income index info input inspect insurance internal invoice issue item job
+    keep key label language large last late lead left legal let letter level limit line link list load local log long
+    look low main major make manager mark market match maximum medium meet meeting member message method metric minimum
+    minor missing mode model month name need new next normal note notice notify null number objective office old open
+    option optional order output overall overview owner page paper paragraph part party pass passed path patient pay
+    payment pending people phase phone pick place plan point policy prefer prepare price primary print priority private
+    privileged problem procedure process product profile program progress project prompt proof proposal provide public
+    purpose put quality query question quote rate read ready reason record red reference refund reject rejected release
+    remember remove reply report request required research resource response result retry return review reviewer revise
+    right risk role room round row rule run safety salary sale sample save say schedule scope score search second
+    section see select send senior service set share short show sign simple size skip small source special staff stage
+    standard start state status step stop strategy strong structure study style subject submit success summarize summary
+    supervisor support system table take target task team technical tell template term test text thank think third
+    ticket time tip title today tone tool top topic total treat true try type unit unknown update urgent use user valid
+    value verdict verify version view wait warning weak week word work worker workflow write writer year
 """
-_COMMON = FUNCTION_WORDS | TITLES | _words(_KNOWN_TO_ALL) | _words(_OF_INSTRUCTIONS)
+_ALSO_NAMES = "black blue brown chase cook cross faith grace grant gray green hope hunt rich rose white wood young"
+_COMMON = FUNCTION_WORDS | TITLES | KNOWN_TO_ALL | _words(f"{_OF_INSTRUCTIONS} {_ALSO_NAMES}")
 _ABSTRACT = ("tion", "sion", "ment", "ness", "ility", "ship", "ung", "ungen", "heit", "keit", "schaft", "ción", "ção")
 
 
