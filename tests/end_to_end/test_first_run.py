@@ -88,6 +88,7 @@ def test_the_walk_through(example):
         return ", ".join(evaluation.key.needs[re.search('Which notes does "(.*)" need', seen.prompt)[1]])
 
     example.server.respond = route
+    example.server.key = None  # A local server needs no key.
     prompt = example.path / "router_prompt.txt"
     prompt.write_text(prompt.read_text().replace("ids alone", "ids and nothing else"))
 
