@@ -1,46 +1,59 @@
-"""The PerspectiveGap benchmark as pytest items."""
+"""The PerspectiveGap benchmark as pytest items, and as a Python API."""
 
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
-__version__ = "0.1.0"
-__all__ = [
-    "Brief",
-    "Case",
-    "Fragment",
-    "Model",
-    "PromptExtension",
-    "Result",
-    "RoleScore",
-    "Score",
-    "assert_boundaries",
-    "check_boundaries",
-]
+__version__ = "0.2.0"
+
+# Every pytest run imports this package, so each public name is imported from its module on first use.
+_EXPORTS = {
+    "analysis.gate": ["Gate"],
+    "analysis.results": ["Provenance", "Result", "Usage"],
+    "analysis.summary": ["Summary", "TaskSummary"],
+    "api": ["evaluate", "load"],
+    "benchmark.types": ["AnswerKey", "Brief", "Case", "Fragment", "Item"],
+    "calls.types": ["Call"],
+    "core.run_report": ["RunReport"],
+    "errors": ["InputError", "NoAnswerError", "PerspectiveGapError", "RunStoppedError"],
+    "generators.types": ["Model"],
+    "plugin.snapshots": ["PromptExtension"],
+    "scoring.boundaries": ["assert_boundaries", "check_boundaries"],
+    "scoring.types": ["Counts", "RoleScore", "Score"],
+}
+__all__ = sorted(name for names in _EXPORTS.values() for name in names)
 
 if TYPE_CHECKING:
-    from .analysis.results import Result
-    from .benchmark.types import Brief, Case, Fragment
-    from .generators.types import Model
-    from .plugin.snapshots import PromptExtension
-    from .scoring.boundaries import assert_boundaries, check_boundaries
-    from .scoring.types import RoleScore, Score
-
-_HOMES = {
-    "Brief": "benchmark.types",
-    "Case": "benchmark.types",
-    "Fragment": "benchmark.types",
-    "Model": "generators.types",
-    "PromptExtension": "plugin.snapshots",
-    "Result": "analysis.results",
-    "RoleScore": "scoring.types",
-    "Score": "scoring.types",
-    "assert_boundaries": "scoring.boundaries",
-    "check_boundaries": "scoring.boundaries",
-}
+    from .analysis.gate import Gate as Gate
+    from .analysis.results import Provenance as Provenance, Result as Result, Usage as Usage
+    from .analysis.summary import Summary as Summary, TaskSummary as TaskSummary
+    from .api import evaluate as evaluate, load as load
+    from .benchmark.types import (
+        AnswerKey as AnswerKey,
+        Brief as Brief,
+        Case as Case,
+        Fragment as Fragment,
+        Item as Item,
+    )
+    from .calls.types import Call as Call
+    from .core.run_report import RunReport as RunReport
+    from .errors import (
+        InputError as InputError,
+        NoAnswerError as NoAnswerError,
+        PerspectiveGapError as PerspectiveGapError,
+        RunStoppedError as RunStoppedError,
+    )
+    from .generators.types import Model as Model
+    from .plugin.snapshots import PromptExtension as PromptExtension
+    from .scoring.boundaries import assert_boundaries as assert_boundaries, check_boundaries as check_boundaries
+    from .scoring.types import Counts as Counts, RoleScore as RoleScore, Score as Score
 
 
 def __getattr__(name: str) -> Any:
-    # Every pytest run imports this package, so its public names load on first use.
-    if name not in _HOMES:
-        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
-    return getattr(import_module(f"{__name__}.{_HOMES[name]}"), name)
+    for module, names in _EXPORTS.items():
+        if name in names:
+            return getattr(import_module(f"{__name__}.{module}"), name)
+    raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+
+
+def __dir__() -> list[str]:
+    return [*__all__, "__version__"]

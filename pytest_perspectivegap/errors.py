@@ -1,16 +1,25 @@
 """The errors that users are shown as one message, with no traceback."""
 
-
-class InputError(Exception):
-    """Bad options, data or files. The message names the cause; the exit status is 4."""
+from typing import Any
 
 
-class NoAnswerError(Exception):
+class PerspectiveGapError(Exception):
+    """The base of the errors that this package raises on purpose."""
+
+
+class InputError(PerspectiveGapError):
+    """Bad settings, data or files. The message names the cause; the exit status is 4."""
+
+
+class NoAnswerError(PerspectiveGapError):
     """An item got no answer, so it is an error and never a miss."""
 
 
 class RunStoppedError(NoAnswerError):
-    """No other request would fare better, so the run ends."""
+    """No other request would fare better, so the run ends. The message says why."""
+
+    run: Any = None
+    """When `evaluate` raises this, the `RunReport` of the items that were done."""
 
 
 class DryRunError(NoAnswerError):

@@ -6,7 +6,7 @@ import pickle
 import threading
 from collections.abc import Callable
 from concurrent.futures import Future
-from functools import partial
+from operator import attrgetter
 from typing import Any
 
 
@@ -20,7 +20,7 @@ def serve(channel: Any, target: Callable[[], object], on_close: Callable[[], obj
     def answer(message: bytes) -> None:
         number, method, args, kwargs = pickle.loads(message)
         try:
-            reply = pickle.dumps((number, getattr(target(), method)(*args, **kwargs), None))
+            reply = pickle.dumps((number, attrgetter(method)(target())(*args, **kwargs), None))
         except Exception as error:
             ours = type(error).__module__.startswith(__package__)  # Others may not survive pickling.
             reply = pickle.dumps((number, None, error if ours else RuntimeError(f"{method}: {error!r}")))
@@ -38,7 +38,7 @@ def serve(channel: Any, target: Callable[[], object], on_close: Callable[[], obj
 
 
 class Proxy:
-    """Stands for the served object: `proxy.method(...)` waits for the result."""
+    """Stands for the served object: `proxy.method(...)` or `proxy.part.method(...)` waits for the result."""
 
     def __init__(self, channel: Any) -> None:
         self._channel = channel
@@ -48,12 +48,10 @@ class Proxy:
         _send_one_at_a_time(channel.gateway)
         channel.setcallback(self._receive, endmarker=None)
 
-    def __getattr__(self, method: str) -> Callable[..., Any]:
-        if method.startswith("_"):
-            raise AttributeError(method)
-        return partial(self._call, method)
+    def __getattr__(self, name: str) -> Any:
+        return getattr(_Attribute(self._call, ""), name)
 
-    def begin(self, method: str, *args: object, **kwargs: object) -> Future[Any]:
+    def _call(self, method: str, *args: object, **kwargs: object) -> Any:
         number, future = next(self._numbers), Future[Any]()
         self._waiting[number] = future
         try:
@@ -62,10 +60,7 @@ class Proxy:
             self._lost = True
         if self._lost:
             self._receive(None)
-        return future
-
-    def _call(self, method: str, *args: object, **kwargs: object) -> Any:
-        return self.begin(method, *args, **kwargs).result()
+        return future.result()
 
     def _receive(self, message: bytes | None) -> None:
         if message is None:
@@ -77,6 +72,21 @@ class Proxy:
         number, result, error = pickle.loads(message)
         if future := self._waiting.pop(number, None):
             future.set_exception(error) if error else future.set_result(result)
+
+
+class _Attribute:
+    """A dotted path from the served object. Calling it makes the remote call."""
+
+    def __init__(self, call: Callable[..., Any], path: str) -> None:
+        self._call, self._path = call, path
+
+    def __getattr__(self, name: str) -> "_Attribute":
+        if name.startswith("_"):
+            raise AttributeError(name)
+        return _Attribute(self._call, f"{self._path}.{name}".lstrip("."))
+
+    def __call__(self, *args: object, **kwargs: object) -> Any:
+        return self._call(self._path, *args, **kwargs)
 
 
 def _send_one_at_a_time(gateway: Any) -> None:

@@ -1,4 +1,5 @@
 import os
+import sys
 from importlib.util import find_spec
 from types import SimpleNamespace
 
@@ -7,6 +8,8 @@ import pytest
 from pytest_perspectivegap.benchmark import downloads
 from pytest_perspectivegap.benchmark.datasets import load_dataset
 from pytest_perspectivegap.scoring.scorers import make_scorer
+
+SLOW_FOLDERS = ("end_to_end", "browser", "frameworks")
 
 # pytest also loads this file when the benchmark is run from a clone, where neither the test extras nor
 # tests/support can be imported.
@@ -51,24 +54,60 @@ def paper(official, official_files):
     return make_scorer("paper", official, official_files.tokenizer)
 
 
-@pytest.fixture
-def project(pytester, monkeypatch):
-    from project import Project
-    from standin import KEY, StandIn
+@pytest.fixture(scope="session", autouse=True)
+def libraries_stay_imported(tmp_path_factory):
+    """pytester forgets every module that a test or a run imported. Only those that the test wrote must go."""
+    written = str(tmp_path_factory.getbasetemp())
 
+    def restore(snapshot):
+        for name, module in sys.modules.copy().items():
+            if str(getattr(module, "__dict__", {}).get("__file__")).startswith(written):
+                del sys.modules[name]
+
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr("_pytest.pytester.SysModulesSnapshot.restore", restore)
+        yield
+
+
+@pytest.fixture
+def user_folder(pytester, monkeypatch):
+    """An empty folder, and an environment with stand-in keys in which nothing can be downloaded."""
+    from standin import KEY
+
+    scratch = pytester.mkdir(".tmp")
+    # This process reads its own settings once, so they are patched as well as the variables.
+    monkeypatch.setattr("huggingface_hub.constants.HF_HUB_OFFLINE", True)
+    monkeypatch.setattr("huggingface_hub.constants.HF_HUB_CACHE", str(scratch / "hub" / "hub"))
+    monkeypatch.setattr("tempfile.tempdir", str(scratch))
     for name in list(os.environ):
         if name.upper().endswith(("_API_KEY", "_API_BASE", "_BASE_URL", "_PROXY")) or name.startswith("PYTEST_XDIST"):
             monkeypatch.delenv(name)
-    scratch = pytester.mkdir(".tmp")
     fixed = {"HF_HUB_OFFLINE": "1", "HF_HOME": scratch / "hub", "TMPDIR": scratch, "COLUMNS": 120}
     for name, value in {"OPENAI_API_KEY": KEY, "ANTHROPIC_API_KEY": KEY, **fixed}.items():
         monkeypatch.setenv(name, str(value))
     for name in ("CI", "BUILD_NUMBER", "FORCE_COLOR", "PY_COLORS"):  # These change what pytest prints.
         monkeypatch.delenv(name, raising=False)
+    return pytester
+
+
+@pytest.fixture
+def project(user_folder, monkeypatch):
+    """A user's project whose runs happen in this process, with a fake transport in place of litellm."""
+    from project import InProcessProject
+    from standin import FakeTransport, StandIn
+
     with StandIn(respond=None) as server:
-        yield Project(pytester, server)
+        transport = FakeTransport()
+        transport.serve = server.serve
+        monkeypatch.setattr("pytest_perspectivegap.calls.client.LiteLLMTransport", lambda: transport)
+        yield InProcessProject(user_folder, server)
 
 
-@pytest.fixture(params=[(), ("-n", "2")], ids=["alone", "xdist"])
+def pytest_itemcollected(item):
+    if item.path.parent.name in SLOW_FOLDERS:
+        item.add_marker("slow")
+
+
+@pytest.fixture(params=[(), pytest.param(("-n", "2"), marks=pytest.mark.slow)], ids=["alone", "xdist"])
 def workers(request):
     return request.param

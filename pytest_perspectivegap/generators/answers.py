@@ -12,25 +12,27 @@ _COLLECTIONS = (list, tuple, set, frozenset)
 
 
 @dataclass(frozen=True)
-class Submission:
+class GeneratorAnswer:
+    """The text that is scored, and each role's prompt if the generator gave them apart."""
+
     response: str
     prompts: Mapping[str, str] | None = None
 
 
-def to_submission(brief: Brief, returned: object) -> Submission:
+def read_answer(brief: Brief, returned: object) -> GeneratorAnswer:
     if isinstance(returned, str):
-        return Submission(str(returned))
+        return GeneratorAnswer(str(returned))
     if not isinstance(returned, Mapping):
         raise _wrong_type(f"a value of type {type(returned).__name__}")
     by_role = {role: _plain(role, value) for role, value in returned.items()}
     if brief.task == "role_assignment":
-        return Submission(json.dumps(by_role, ensure_ascii=False))
+        return GeneratorAnswer(json.dumps(by_role, ensure_ascii=False))
     texts = {fragment.id: fragment.text for fragment in brief.fragments}
     prompts = {
         str(role): str(value) if isinstance(value, str) else "\n\n".join(texts.get(each, each) for each in value)
         for role, value in by_role.items()
     }
-    return Submission(as_markdown(prompts), prompts)
+    return GeneratorAnswer(as_markdown(prompts), prompts)
 
 
 def _plain(role: object, value: object) -> str | list[str]:

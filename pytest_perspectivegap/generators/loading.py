@@ -1,48 +1,69 @@
-"""Finding the generator that `--pg-generator` names."""
+"""Finding the generator that the user names."""
 
+import contextlib
 import importlib
 import importlib.util
 import inspect
+import os
 import sys
 import traceback
+from collections.abc import Iterator
 from functools import reduce
 from pathlib import Path
 from types import ModuleType
+from typing import Any
 
 from ..calls.secrets import redact_message
 from ..digests import digest
 from ..errors import InputError
+from ..setting_names import setting
 from ..text import printable
 from .prompter import Prompter
 from .trivial import BUILT_IN
 from .types import Generator
 
 _PACKAGE = str(Path(__file__).parents[1])
+_SDK_KEYS = ("OPENAI_API_KEY", "ANTHROPIC_API_KEY")
 
 
-def load_generator(spec: str, folders: list[Path]) -> Generator:
-    """A file or module is looked for in `folders`, a module after the usual places."""
+def load_generator(spec: str | Generator | None, folders: list[Path]) -> Generator:
+    """Return the generator that `spec` is or names. A file or module is looked for in `folders`."""
+    where = setting("generator") + (f"={spec}" if isinstance(spec, str) else "")
+    try:
+        generator: Any = _find(spec, where, folders) if isinstance(spec, str) else spec
+        inspect.signature(generator).bind("brief", "model")
+    except (AttributeError, TypeError, ValueError) as error:
+        raise InputError(f"{where} is not a function of (brief, model): {error}") from None
+    return generator  # type: ignore[no-any-return]
+
+
+@contextlib.contextmanager
+def stand_in_keys(offline: bool) -> Iterator[None]:
+    """If `offline`, give the SDKs' unset keys a value: without one they build no client, even one to be replayed."""
+    unset = [name for name in _SDK_KEYS if offline and not os.environ.get(name)]
+    os.environ.update(dict.fromkeys(unset, "none"))
+    try:
+        yield
+    finally:
+        for name in unset:
+            os.environ.pop(name, None)
+
+
+def _find(spec: str, where: str, folders: list[Path]) -> object:
     if spec in BUILT_IN:
         return BUILT_IN[spec]
     source, _, name = spec.rpartition(":")
     if not source or not name:
-        raise InputError(
-            f"--pg-generator={spec}: give MODULE:FUNCTION, FILE.py:FUNCTION, or one of {', '.join(BUILT_IN)}"
-        )
+        raise InputError(f"{where}: give MODULE:FUNCTION, FILE.py:FUNCTION, or one of {', '.join(BUILT_IN)}")
     file = next(filter(Path.is_file, (folder / source for folder in folders)), None)
     if source.endswith(".py") and file is None:
-        raise InputError(f"--pg-generator={spec}: there is no file {folders[0] / source}")
+        raise InputError(f"{where}: there is no file {folders[0] / source}")
     sys.path += [str(folder) for folder in ([file.parent] if file else []) + folders if str(folder) not in sys.path]
     try:
         module = _import_file(file) if file and source.endswith(".py") else importlib.import_module(source)
     except (Exception, SystemExit) as error:
-        raise InputError(f"--pg-generator={spec} cannot be imported:\n{users_traceback(error)}") from None
-    try:
-        generator: Generator = reduce(getattr, name.split("."), module)  # type: ignore[assignment]
-        inspect.signature(generator).bind("brief", "model")
-    except (AttributeError, TypeError, ValueError) as error:
-        raise InputError(f"--pg-generator={spec} is not a function of (brief, model): {error}") from None
-    return generator
+        raise InputError(f"{where} cannot be imported:\n{users_traceback(error)}") from None
+    return reduce(getattr, name.split("."), module)
 
 
 def _import_file(file: Path) -> ModuleType:

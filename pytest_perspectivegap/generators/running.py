@@ -10,7 +10,6 @@ from typing import TYPE_CHECKING
 from ..benchmark.types import Brief
 from ..calls.log import CallLog
 from ..errors import InputError, NoAnswerError
-from .answers import Submission, to_submission
 from .loading import is_ours, users_traceback
 from .types import Generator, Model
 
@@ -20,20 +19,18 @@ if TYPE_CHECKING:
 _MOST_THREADS = 1024
 
 
-def generate(generator: Generator, brief: Brief, model: Model, log: CallLog) -> Submission:
-    """Raises NoAnswerError."""
+def generate(generator: Generator, brief: Brief, model: Model, log: CallLog) -> object:
+    """Return what the generator returns, with its HTTP calls recorded. A crash is raised as `NoAnswerError`."""
     try:
         # Our own generators make no HTTP call, and vcrpy is slow to import.
         with contextlib.nullcontext() if is_ours(generator) else log.intercepting():
-            returned = call(generator, brief, model)
+            return call(generator, brief, model)
     except KeyboardInterrupt:
         raise
     except BaseException as error:
         if type(error).__module__ in ("builtins", "_pytest.outcomes") and type(error).__name__ in ("Skipped", "Exit"):
             raise
         raise log.fault or crash(error) from None
-    log.check()
-    return to_submission(brief, returned)
 
 
 def crash(error: BaseException) -> NoAnswerError:

@@ -1,52 +1,82 @@
 """The half of the plugin that sees the whole run: in the only process, or in xdist's controller."""
 
 import contextlib
-import json
-from collections.abc import Generator as Hook
+import os
+import sys
+from collections.abc import Generator as Hook, Mapping
+from itertools import islice
 from typing import Any
 
 import pytest
 
 from ..analysis.gate import skipped_items
-from ..analysis.results import Result
-from ..core.conclusion import Conclusion, conclude
-from ..core.engine import Engine
-from ..core.estimate import estimate
-from ..core.plan import Plan
+from ..benchmark.types import Item
+from ..core.conclusion import conclude, dry_run_lines
+from ..core.progress import Progress, waiting_line
+from ..core.run_report import RunReport
+from ..core.scheduler import Scheduler
+from ..core.session import FinishedCase, Session
+from ..core.settings import Settings
+from ..core.signals import interrupt_on_termination
 from ..errors import InputError, RunStoppedError
-from ..reports import json_report, terminal, wording
+from ..generators.types import Generator
 from ..setting_names import spell
-from ..text import plural, printable
-from . import junit
-from .invocation import SUITE, Invocation
-from .progress import Progress
-from .reporting import RESULT_FIELD, SKIPPED_FIELD, UNANSWERED_FIELD
+from ..text import printable
+from . import junit, output
+from .collected_results import CollectedResults
+from .invocation import Invocation
+from .planning import Plan
+from .reporting import UNANSWERED_FIELD
 
 Exit = pytest.ExitCode
 
 
 class Coordinator:
-    def __init__(self, config: pytest.Config, engine: Engine, invocation: Invocation) -> None:
-        self._config, self.engine, self._invocation = config, engine, invocation
-        self._results: dict[str, Result] = {}
-        self._failed: set[str] = set()
-        self._skipped: dict[str, str] = {}
-        """By node id, the key of each skipped item, and the start of the keys in each skipped file."""
-        self._unanswered = self._interrupted = False
-        self._failures = 0
-        self._progress: Progress | None = None
-        self._conclusion: Conclusion | None = None
-        self._stopped: str | None = None
-        self._estimate: list[str] = []
+    """Starts the session once the tests are collected, gathers their results, and sets the exit status."""
+
+    def __init__(self, config: pytest.Config, session: Session, invocation: Invocation) -> None:
+        self.session = session
+        self._config, self._invocation = config, invocation
+        self._live = session.settings.model_options.live_calls_allowed
+        self._plan: Plan | None = None
+        self._started = self._interrupted = False
+        self._while_running = contextlib.ExitStack()
+        self._scheduled: dict[str, Scheduler[FinishedCase]] = {}
+        self._collected = CollectedResults()
+        self._report: RunReport | None = None
         self._exit: Exit | None = None
+
+    # What a runner asks for.
+
+    def settings(self) -> Settings:
+        return self.session.settings
+
+    def submit(self, plan: Plan) -> None:
+        """Every worker collects the same tests, so the first plan stands."""
+        self._plan = self._plan or plan
+
+    def schedule(self, items: Mapping[str, Item], generator: Generator, *, wait: bool = False) -> None:
+        """Run these tests' items ahead of pytest. With `wait`, return only when they are done."""
+        if wait and self.session.settings.fail_fast:
+            items = dict(islice(items.items(), self.session.settings.concurrency))
+        scheduler = self.session.schedule(items, generator)
+        self._scheduled |= dict.fromkeys(items, scheduler)
+        if wait:
+            scheduler.wait_until_idle()
+
+    def finished_ahead(self, node_id: str) -> FinishedCase | None:
+        return self._scheduled[node_id].result(node_id) if node_id in self._scheduled else None
 
     # The start.
 
+    @property
+    def _distributed(self) -> bool:
+        return self._config.pluginmanager.has_plugin("dsession")
+
     @pytest.hookimpl(wrapper=True)
     def pytest_runtestloop(self, session: pytest.Session) -> Hook[None, object, object]:
-        option = self._config.option
-        distributed = self._config.pluginmanager.has_plugin("dsession")  # Then the workers have yet to collect.
-        if not distributed and (not session.testsfailed or option.continue_on_collection_errors):
+        # Under xdist the workers have yet to collect.
+        if not self._distributed and (not session.testsfailed or self._config.option.continue_on_collection_errors):
             self._start()
         return (yield)
 
@@ -57,69 +87,73 @@ class Coordinator:
     @pytest.hookimpl(optionalhook=True, tryfirst=True)
     def pytest_xdist_make_scheduler(self) -> None:
         # xdist deals a quarter of the items at the start, and a worker with slow answers would lag far behind.
-        if self._config.option.maxschedchunk is None and self.engine.settings.model.live_calls_allowed:
+        if self._config.option.maxschedchunk is None and self._live:
             self._config.option.maxschedchunk = 1
 
     def _start(self) -> None:
-        engine, option = self.engine, self._config.option
-        if engine.plan is None and (self._verdict_asked_for or (self._skipped and engine.settings.gated)):
-            engine.submit(Plan())  # No test of ours was collected, which the gate must not take for a pass.
-        if engine.plan is None or engine.started:
+        if self._verdict_asked_for or (self._collected.skipped and self.session.settings.gated):
+            self.submit(Plan())  # If no test of ours was collected, the gate must not take that for a pass.
+        if (plan := self._plan) is None or self._started:
             return
         try:
-            if engine.plan.problem:
-                raise InputError(engine.plan.problem)
-            if option.collectonly or option.setupplan:
+            if plan.problem:
+                raise InputError(plan.problem)
+            if self._config.option.collectonly or self._config.option.setupplan:
                 return
-            engine.start()
+            self.session.check(plan.scored.values(), list(dict.fromkeys(plan.predictable.values())))
         except (InputError, RunStoppedError) as error:
             raise pytest.UsageError(printable(spell(str(error), "pytest"))) from None
-        if engine.settings.model.live_calls_allowed:
-            self._progress = Progress(self._config, engine, lambda: len(self._results))
+        self._started = True
+        if self._live:
+            self._while_running.enter_context(interrupt_on_termination())
+            self._show_progress(len(plan.scored))
+        if (ahead := self._to_run_ahead(plan)) and (prompter := self.session.settings.prompter):
+            self.schedule(ahead, prompter)
+
+    def _to_run_ahead(self, plan: Plan) -> dict[str, Item]:
+        settings, unrecorded = self.session.settings, set(self.session.unrecorded)
+        if settings.dry_run or (settings.concurrency == 1 if unrecorded else settings.fail_fast):
+            return {}
+        # A worker runs its item itself, and finds the answer recorded or in flight. With no workers, it is worth
+        # running replays ahead too: they are then scored while pytest reports.
+        return {name: item for name, item in plan.predictable.items() if item in unrecorded or not self._distributed}
+
+    def _show_progress(self, items: int) -> None:
+        if not self._config.pluginmanager.has_plugin("terminalreporter"):
+            return
+        with contextlib.suppress(OSError, ValueError):
+            # While a test runs, pytest points the standard output at its capture. Now it does not.
+            stream = self._while_running.enter_context(os.fdopen(os.dup(sys.stdout.fileno()), "wb", buffering=0))
+            write = output.line_writer(self._config, stream)
+            progress = Progress(self.session, items, self._collected.results.__len__, write, stream.isatty())
+            self._while_running.callback(progress.close)
 
     @property
     def _verdict_asked_for(self) -> bool:
         return bool(self._invocation.typed & {"--pg-baseline", "--pg-fail-under"})
 
-    def pytest_collectreport(self, report: pytest.CollectReport) -> None:
-        if report.skipped:
-            self._skipped[report.nodeid] = report.nodeid + ("::" if ".py" in report.nodeid else "/")
-
     # Each item.
 
+    def pytest_collectreport(self, report: pytest.CollectReport) -> None:
+        self._collected.add_collection(report)
+
     def pytest_runtest_logreport(self, report: pytest.TestReport) -> None:
-        self._failures += report.failed
-        self._unanswered |= hasattr(report, UNANSWERED_FIELD)
-        if stored := getattr(report, RESULT_FIELD, None):
-            # Some xdist modes run an item again, after a crash or on every worker. A later pass undoes no failure.
-            if report.nodeid not in self._failed or report.nodeid not in self._results:
-                self._results[report.nodeid] = Result.from_dict(json.loads(stored))
-            delattr(report, RESULT_FIELD)  # The terminal keeps every report.
-        elif key := getattr(report, SKIPPED_FIELD, None):
-            self._skipped[report.nodeid] = key
-        if report.failed:
-            self._failed.add(report.nodeid)
-        item = self.engine.plan.scored.get(report.nodeid) if self.engine.plan else None
-        if item and report.when == "teardown" and not self._reached_maxfail:
-            self.engine.item_finished(item)
+        self._collected.add(report)
+        if report.when == "teardown" and not self._reached_maxfail and report.nodeid in self._scheduled:
+            self._scheduled.pop(report.nodeid).release(report.nodeid)
 
     @property
     def _reached_maxfail(self) -> bool:
-        return bool(self._config.option.maxfail and self._failures >= self._config.option.maxfail)
+        return bool(self._config.option.maxfail and self._collected.failures >= self._config.option.maxfail)
 
     @pytest.hookimpl(tryfirst=True)
     def pytest_report_teststatus(self, report: pytest.TestReport) -> tuple[str, str, str] | None:
         return ("error", "E", "ERROR") if report.failed and hasattr(report, UNANSWERED_FIELD) else None
 
     @pytest.hookimpl(optionalhook=True)
-    def pytest_handlecrashitem(self, crashitem: str, report: pytest.TestReport) -> None:
-        scored = self.engine.plan.scored if self.engine.plan else {}
-        if crashitem not in scored and (ungrouped := crashitem.rpartition("@")[0]) in scored:
-            report.nodeid = crashitem = ungrouped  # --dist=loadgroup appends the name of the group.
-        if item := scored.get(crashitem):
-            test = None if crashitem.startswith(f"{SUITE}::") else crashitem
-            self._results[crashitem] = Result(item, "error", error="Its xdist worker crashed.", test=test)
-            report.when = "setup"  # An error, not a miss.
+    def pytest_handlecrashitem(self, report: pytest.TestReport) -> None:
+        if item := self._collected.add_crash(report, self._plan.scored if self._plan else {}):
+            self.session.client.abandon(item.id)
 
     def pytest_keyboard_interrupt(self, excinfo: pytest.ExceptionInfo[BaseException]) -> None:
         self._interrupted = not (self._reached_maxfail and type(excinfo.value) is not KeyboardInterrupt)
@@ -129,116 +163,64 @@ class Coordinator:
     @pytest.hookimpl(wrapper=True, tryfirst=True)
     def pytest_sessionfinish(self, session: pytest.Session) -> Hook[None]:
         # Before JUnit and json-report write their files. syrupy then changes the status, so it is set again after.
-        if self.engine.started:
-            self._finish(session)
+        if self._started:
+            with self._while_running:
+                self.session.finish(self._announce_wait)
+            self._conclude()
+            if session.exitstatus in (Exit.OK, Exit.TESTS_FAILED, Exit.INTERRUPTED):
+                self._exit = self._exit_status()
+                session.exitstatus = self._exit or session.exitstatus
         try:
             return (yield)
         finally:
             session.exitstatus = self._exit or session.exitstatus
 
-    def _finish(self, session: pytest.Session) -> None:
-        engine, service = self.engine, self.engine.service
-        assert engine.plan is not None
-        self._stopped = service.stopped
-        with contextlib.suppress(KeyboardInterrupt):
-            service.drain(self._announce_wait)
-        if self._progress:
-            self._progress.close()
-        if engine.settings.model.dry_run:
-            self._estimate = estimate(engine)
-        elif engine.plan.scored or self._results or self._gate_lacks_items():
-            order = dict.fromkeys((*engine.plan.scored, *self._results))
-            self._results = {node_id: self._results[node_id] for node_id in order if node_id in self._results}
-            not_run = len(order.keys() - self._results.keys() - self._skipped.keys())
-            reported = bool(self._config.getoption("json_report", False) or engine.settings.html)
-            results = list(self._results.values())
-            self._conclusion = conclude(engine, results, not_run, self._skipped_keys, with_versions=reported)
-        if session.exitstatus in (Exit.OK, Exit.TESTS_FAILED, Exit.INTERRUPTED):
-            self._exit = self._exit_status()
-            session.exitstatus = self._exit or session.exitstatus
-        if self._conclusion:
-            junit.add_verdict(self._config, self._conclusion, any_failure=bool(self._failed))
+    def _announce_wait(self, in_flight: int) -> None:
+        if reporter := self._config.pluginmanager.get_plugin("terminalreporter"):
+            with contextlib.suppress(OSError):  # After SIGHUP there is no terminal.
+                reporter.write_line(f"\n{waiting_line(in_flight)}")
+                reporter.flush()
 
-    @property
-    def _skipped_keys(self) -> list[str]:
-        return sorted(key for node_id, key in self._skipped.items() if node_id not in self._results)
-
-    def _gate_lacks_items(self) -> bool:
-        """Return whether a run that scored nothing still owes a verdict, which can only be that there is none."""
-        if self._verdict_asked_for or not self._skipped:
-            return self._verdict_asked_for
-        return bool(skipped_items(self._skipped_keys, self.engine.baseline))
+    def _conclude(self) -> None:
+        assert self._plan is not None
+        collected, scored = self._collected, self._plan.scored
+        # A run that scored nothing may still owe a verdict, which can only be that there is none.
+        owes_verdict = self._verdict_asked_for or skipped_items(collected.skipped_keys, self.session.baseline)
+        if not self.session.settings.dry_run and (scored or collected.results or owes_verdict):
+            not_run = collected.sort(scored)
+            self._report = conclude(self.session, list(collected.results.values()), not_run, collected.skipped_keys)
+            junit.add_verdict(self._config, self._report, any_failure=bool(collected.failed))
 
     def _exit_status(self) -> Exit | None:
-        """None leaves it to pytest."""
-        conclusion = self._conclusion
-        verdict = conclusion.gate.verdict if conclusion and conclusion.gate else None
-        if self.engine.service.status().bad_input:
+        """Return the run's exit status, or None to leave it to pytest."""
+        report = self._report
+        verdict = report.gate.verdict if report and report.gate else None
+        if self.session.client.status().bad_input:
             return Exit.USAGE_ERROR
-        if self._unanswered or self._interrupted or verdict == "none":
+        if self._collected.unanswered or self._interrupted or verdict == "none":
             return Exit.INTERRUPTED
-        if conclusion and (conclusion.summary.errors or conclusion.problems):
+        if report and (report.summary.errors or report.problems):
             return Exit.INTERRUPTED
         if verdict == "fail" or self._reached_maxfail:
             return Exit.TESTS_FAILED
-        return Exit.INTERRUPTED if conclusion and conclusion.run.not_run else None
-
-    def _announce_wait(self, in_flight: int) -> None:
-        if reporter := self._config.pluginmanager.get_plugin("terminalreporter"):
-            reporter.write_line("")
-            reporter.write_line(f"Waiting to record {plural(in_flight, 'answer')} in flight. Ctrl-C gives them up.")
-            reporter.flush()
+        return Exit.INTERRUPTED if report and report.run.not_run else None
 
     @pytest.hookimpl(optionalhook=True)
     def pytest_json_modifyreport(self, json_report: dict[str, Any]) -> None:
         if self._exit:
             json_report["exitcode"] = int(self._exit)
-        if self._conclusion:
-            _add_to_report(json_report, self._conclusion, self._results)
+        if self._report:
+            output.add_to_json_report(json_report, self._report, self._collected.results)
 
     @pytest.hookimpl(wrapper=True, tryfirst=True)
     def pytest_terminal_summary(self, terminalreporter: pytest.TerminalReporter) -> Hook[None]:
-        _forget_quiet_stages(terminalreporter)
         yield  # After the failures and their summary, so that hundreds of misses do not bury the scoreboard.
-        conclusion, lines = self._conclusion, self._estimate
-        if conclusion:
-            lines = terminal.scoreboard(conclusion.run, conclusion.summary)
-            lines += [] if self._stopped else terminal.error_causes(conclusion.run)
-            lines += [f"Wrote {path}" for path in conclusion.written] + conclusion.problems
-        lines = [*lines, *self.engine.notes]
-        if not (lines or self._stopped):
-            return
-        terminalreporter.section("PerspectiveGap")
-        for line in lines:
-            terminalreporter.write_line(printable(spell(line, "pytest")))
-        if self._stopped:
-            terminalreporter.write_line(printable(spell(f"Stopped: {self._stopped}", "pytest")), red=True, bold=True)
-        if conclusion and (gate := conclusion.gate):
-            for line in wording.gate_lines(gate, None if self._config.get_verbosity() > 0 else wording.MOST_LISTED):
-                terminalreporter.write_line(line)
-            holds = gate.verdict in ("pass", "updated")
-            if holds and self._failed:
-                failed = plural(len(self._failed), "test")
-                terminalreporter.write_line(f"Apart from the gate, {failed} failed, so the run fails.", red=True)
-            terminalreporter.write_line(printable(gate.line), bold=True, green=holds, red=not holds)
-
-
-def _forget_quiet_stages(reporter: pytest.TerminalReporter) -> None:
-    """For each failure, pytest searches every set-up and tear-down for output. With our misses, that is quadratic."""
-    if "" in reporter.stats and reporter.config.getoption("durations") is None:
-        reporter.stats[""] = [
-            report
-            for report in reporter.stats[""]
-            if not report.nodeid.startswith(f"{SUITE}::") or any("teardown" in name for name, _ in report.sections)
-        ]
-
-
-def _add_to_report(report: dict[str, Any], conclusion: Conclusion, results: dict[str, Result]) -> None:
-    report[json_report.KEY] = json_report.top_level(conclusion.run, conclusion.summary, conclusion.gate)
-    tests = report.get("tests", [])
-    for test in tests:
-        if result := results.get(test["nodeid"]):
-            test.setdefault("metadata", {})[json_report.KEY] = result.to_dict()
-    # In the order of collection, however xdist dealt them.
-    place = {node_id: number for number, node_id in enumerate(results)}
-    tests.sort(key=lambda test: place.get(test["nodeid"], -1))
+        session, report = self.session, self._report
+        if report:
+            lines = report.scoreboard()
+        elif self._started and self._plan and session.settings.dry_run:
+            lines = dry_run_lines(session, exact=self._plan.all_requests_known)
+        else:
+            lines = list(session.notes)
+        gate = report.gate if report else None
+        output.write_summary(terminalreporter, lines, session.stopped, gate, len(self._collected.failed))

@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Any
 
 import pytest
 
-from .invocation import Invocation
+from .invocation import FIXTURES, INVOCATION, SUITE, Invocation
 from .options import NAMES, add_options
 
 if TYPE_CHECKING:
@@ -13,9 +13,6 @@ if TYPE_CHECKING:
     from ..benchmark.types import Case
     from ..generators.types import Generator, Model
     from .runner import Runner
-
-FIXTURES = frozenset(("pg_case", "pg_model", "pg_generator", "pg_result", "pg_score", "pg_requests"))
-INVOCATION = pytest.StashKey[Invocation]()
 
 
 def pytest_addoption(parser: pytest.Parser) -> None:
@@ -34,12 +31,12 @@ def pytest_configure(config: pytest.Config) -> None:
         load_root_conftest(config)
     if config.option.help or hasattr(config, "workerinput"):
         return
-    if invocation.may_pay or any(
+    if invocation.live_calls_allowed or any(
         config.getoption(f"pg_{name}") is not None or config.getini(f"pg_{name}") is not None for name in NAMES
     ):
         from .wiring import coordinator
 
-        coordinator(config, invocation)
+        coordinator(config)
 
 
 @pytest.hookimpl(tryfirst=True)
@@ -54,14 +51,14 @@ def pytest_collection(session: pytest.Session) -> None:
 def pytest_configure_node(node: Any) -> None:
     from ..rpc import serve
 
-    def engine() -> object:
+    def served() -> object:
         from .wiring import coordinator
 
-        return coordinator(node.config, node.config.stash[INVOCATION]).engine
+        return coordinator(node.config)
 
     # Only the workers will learn whether a test asks for our fixtures, so each gets a line to the controller.
-    channel = node.workerinput["perspectivegap"] = node.gateway.newchannel()
-    serve(channel, engine)
+    channel = node.workerinput[SUITE] = node.gateway.newchannel()
+    serve(channel, served)
 
 
 def pytest_generate_tests(metafunc: pytest.Metafunc) -> None:
@@ -72,7 +69,7 @@ def pytest_generate_tests(metafunc: pytest.Metafunc) -> None:
 def _runner(config: pytest.Config) -> "Runner":
     from .wiring import runner
 
-    return runner(config, config.stash[INVOCATION])
+    return runner(config)
 
 
 @pytest.fixture

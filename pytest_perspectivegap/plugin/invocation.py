@@ -9,6 +9,7 @@ import pytest
 from .options import NAMES, flag
 
 SUITE = "perspectivegap"
+FIXTURES = frozenset(("pg_case", "pg_model", "pg_generator", "pg_result", "pg_score", "pg_requests"))
 
 _OURS = frozenset(("--pg", *map(flag, NAMES)))  # Other plugins, such as those for PostgreSQL, use the prefix too.
 _STARTERS = {"--pg-model", "--pg-generator", "--pg-system-prompt", "--pg-template"}
@@ -45,8 +46,11 @@ class Invocation:
         return self.suite_alone or bool(self.node_ids) or "--pg" in self.typed
 
     @property
-    def may_pay(self) -> bool:
+    def live_calls_allowed(self) -> bool:
         return bool(self.typed or self.node_ids)
+
+
+INVOCATION = pytest.StashKey[Invocation]()
 
 
 def _lines_of(config: pytest.Config, argument_file: str) -> list[str]:

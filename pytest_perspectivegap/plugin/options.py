@@ -40,6 +40,7 @@ REPEATABLE = {
     "topology": ("NAME", "topologies, by name or alias (all)"),
 }
 FLAGS = {
+    "stream": "ask for streamed answers from the start, for a gateway that closes silent connections",
     "update_baseline": "write the baseline instead of gating against it",
     "dry_run": "count and price the requests that would be made, and make none",
 }

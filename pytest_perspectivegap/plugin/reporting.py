@@ -8,11 +8,9 @@ import pytest
 from ..analysis.results import Result, StrictPassError, result_key
 from ..benchmark.types import Item
 from ..calls.log import CallLog, ModelFunction
-from ..calls.secrets import redact
+from ..core.pipeline import error_message, error_result
 from ..core.settings import Settings
 from ..errors import DryRunError, NoAnswerError, RunStoppedError
-from ..setting_names import spell
-from ..text import printable
 from .planning import is_built_in
 
 RESULT_FIELD = "perspectivegap_result"
@@ -21,47 +19,53 @@ UNANSWERED_FIELD = "perspectivegap_unanswered"
 
 
 @dataclass
-class State:
-    """Of one test, while it runs."""
+class ItemState:
+    """What one test has asked for and got, while it runs."""
 
-    ledger: CallLog
-    model: ModelFunction
+    log: CallLog
     item: Item | None
     test: str | None
     generator: str | None = None
+    calls_by_generator: int = 0
     result: Result | None = None
-    regression: str | None = None
+    gate_failure: str | None = None
     unanswered: bool = False
 
+    @property
+    def model(self) -> ModelFunction:
+        # `log` is replaced when the scheduler has run the case, so it is looked up at each call.
+        return ModelFunction(lambda messages, parameters: self.log.model(messages, **parameters))
 
-def settle(test: pytest.Item, call: pytest.CallInfo[None], state: State, settings: Settings) -> None:
+
+def settle(test: pytest.Item, call: pytest.CallInfo[None], state: ItemState, settings: Settings) -> None:
     """Swap the exception for the one that gives the right outcome and no traceback, before pytest builds its report."""
     raised = call.excinfo.value if call.excinfo else None
     if raised is None and call.when == "setup":
         return
-    fault = state.ledger.fault or (raised if isinstance(raised, NoAnswerError) else None)
-    if isinstance(fault, DryRunError) or (settings.model.dry_run and not fault and call.when == "call"):
+    fault = state.log.fault or (raised if isinstance(raised, NoAnswerError) else None)
+    if isinstance(fault, DryRunError) or (settings.dry_run and not fault and call.when == "call"):
         _raise_instead(call, pytest.skip.Exception("dry run", _use_item_location=True))
     elif fault:
-        message = printable(redact(spell(str(fault), "pytest")))
+        message = error_message(fault, "pytest")
         state.unanswered = True
         if state.item:
-            lost = Result(state.item, "error", error=message, calls=tuple(state.ledger.calls))
-            state.result = replace(lost, generator=state.generator, test=state.test)
+            state.result = replace(
+                error_result(state.item, fault, state.log, state.generator, "pytest"), test=state.test
+            )
         if isinstance(fault, RunStoppedError):
             test.session.shouldstop = "PerspectiveGap stopped the run"
             message = "No answer: the run was stopped, for the reason given under PerspectiveGap."
         _raise_instead(call, pytest.fail.Exception(message, pytrace=False))
-    elif state.regression and (raised is None or isinstance(raised, StrictPassError)):
+    elif state.gate_failure and (raised is None or isinstance(raised, StrictPassError)):
         now = f"\nNow {state.result.explanation}" if state.result and state.result.explanation else ""
-        _raise_instead(call, pytest.fail.Exception(f"Regression: {state.regression}{now}", pytrace=False))
+        _raise_instead(call, pytest.fail.Exception(f"Regression: {state.gate_failure}{now}", pytrace=False))
     elif isinstance(raised, StrictPassError) and settings.gated:
         _raise_instead(call, pytest.xfail.Exception(str(raised).partition("\n")[0], pytrace=False))
     elif isinstance(raised, StrictPassError) and is_built_in(test):
         _raise_instead(call, pytest.fail.Exception(str(raised), pytrace=False))
 
 
-def attach(test: pytest.Item, report: pytest.TestReport, state: State) -> None:
+def attach(test: pytest.Item, report: pytest.TestReport, state: ItemState) -> None:
     """Send the result along with the report, as one string: anything less plain may not cross xdist."""
     result = state.result
     if state.unanswered:

@@ -1,14 +1,10 @@
 """The half of the plugin that runs tests: in the only process, or in each xdist worker."""
 
 import contextlib
-import gc
-import os
-from collections.abc import Generator as Hook
-from collections.abc import Iterator
-from concurrent.futures import Future
+from collections.abc import Generator as Hook, Mapping
+from dataclasses import replace
 from functools import cached_property
-from itertools import takewhile
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, Protocol
 
 import pytest
 
@@ -17,40 +13,56 @@ from ..benchmark.types import Case, Item
 from ..calls import secrets
 from ..calls.log import CallLog
 from ..calls.types import RequestOrigin
-from ..core.plan import Plan
-from ..errors import DryRunError, InputError
-from ..generators.answers import Submission, to_submission
-from ..generators.loading import is_ours, load_generator, name_of
-from ..generators.running import generate
+from ..core.pipeline import SessionService, one_at_a_time, run_case, score_answer
+from ..core.settings import Settings
+from ..core.signals import interrupt_on_termination
+from ..errors import InputError
+from ..generators.loading import is_ours, load_generator, name_of, stand_in_keys
 from ..generators.types import Generator, Model
-from . import planning, reporting
-from .entry import FIXTURES
+from . import captured, planning, reporting
 from .invocation import SUITE
 
 if TYPE_CHECKING:
-    from ..core.engine import Engine
-    from ..generators.ahead import RunAhead
+    from ..core.session import FinishedCase
 
-_STATE = pytest.StashKey[reporting.State]()
-# The SDKs refuse to build a client without a key, even one that will only be replayed.
-_SDK_KEYS = ("OPENAI_API_KEY", "ANTHROPIC_API_KEY")
+_STATE = pytest.StashKey[reporting.ItemState]()
+
+
+class Controller(Protocol):
+    """What a runner needs from the `Coordinator`. An xdist worker has a proxy for it."""
+
+    @property
+    def session(self) -> SessionService: ...
+
+    def settings(self) -> Settings: ...
+
+    def submit(self, plan: planning.Plan) -> None: ...
+
+    # These two are called only when both halves are in one process.
+
+    def schedule(self, items: Mapping[str, Item], generator: Generator, *, wait: bool) -> None: ...
+
+    def finished_ahead(self, node_id: str) -> "FinishedCase | None": ...
 
 
 class Runner:
-    def __init__(self, config: pytest.Config, engine: "Engine") -> None:
-        self._config, self._engine = config, engine
-        self._settings = engine.get_settings()
+    """Backs the `pg_` fixtures, and turns each result into a pytest outcome."""
+
+    def __init__(self, config: pytest.Config, controller: Controller) -> None:
+        self._config, self._controller, self._session = config, controller, controller.session
+        self._settings = settings = controller.settings()
+        self._live = settings.model_options.live_calls_allowed
+        self._workers: int = getattr(config, "workerinput", {}).get("workercount", 0)
+        self._wants_threads = self._live and settings.concurrency > max(self._workers, 1)
         self._problem: str | None = None
-        self._ahead: RunAhead | None = None
-        self._may_run_ahead = self._settings.model.concurrency > 1 and self._settings.model.live_calls_allowed
-        if self._settings.model.api_key_env:
-            secrets.watch(self._settings.model.api_key_env)
+        if settings.api_key_env:
+            secrets.watch(settings.api_key_env)
 
     # Collection.
 
     @cached_property
     def _items(self) -> list[Item]:
-        return self._engine.items()
+        return self._session.items()
 
     def parametrize(self, metafunc: pytest.Metafunc) -> None:
         if "pg_case" in metafunc.fixturenames:
@@ -61,155 +73,117 @@ class Runner:
             metafunc.parametrize("pg_case", items, indirect=True, ids=[item.id for item in items])
 
     def pytest_itemcollected(self, item: pytest.Item) -> None:
-        if _is_our_test(item) and not item.get_closest_marker(SUITE):
+        if planning.is_ours(item) and not item.get_closest_marker(SUITE):
             item.add_marker(SUITE)
 
     @pytest.hookimpl(trylast=True)
     def pytest_collection_modifyitems(self, items: list[pytest.Item]) -> None:
-        if self._settings.model.dry_run:
-            self._config.hook.pytest_deselected(items=[test for test in items if not _is_our_test(test)])
-            items[:] = filter(_is_our_test, items)
+        if self._settings.dry_run:
+            self._config.hook.pytest_deselected(items=[test for test in items if not planning.is_ours(test)])
+            items[:] = filter(planning.is_ours, items)
 
     @pytest.hookimpl(tryfirst=True)  # Before xdist tells the controller that this worker is ready.
     def pytest_collection_finish(self, session: pytest.Session) -> None:
-        plan = planning.make_plan(session.items, custom_generator=self._settings.generator is not None)
+        plan = planning.make_plan(session.items, has_prompter=self._settings.prompter is not None)
         try:
             if any("pg_generator" in getattr(test, "fixturenames", ()) for test in session.items):
                 self.generator  # noqa: B018
         except InputError as error:
             self._problem = self._problem or str(error)
-        self._engine.submit(Plan(problem=self._problem) if self._problem else plan)
+        self._controller.submit(planning.Plan(problem=self._problem) if self._problem else plan)
 
     # Fixtures.
 
     @cached_property
     def generator(self) -> Generator:
-        if self._settings.generator is None:
-            return self._settings.prompter
-        with self._stand_in_keys():
-            return load_generator(self._settings.generator, [self._config.invocation_params.dir, self._config.rootpath])
+        with stand_in_keys(not self._live):
+            folders = [self._config.invocation_params.dir, self._config.rootpath]
+            return self._settings.prompter or load_generator(self._settings.generator, folders)
 
     def case(self, request: pytest.FixtureRequest) -> Case:
         if not hasattr(request, "param"):
             pytest.fail("pg_case parametrizes a test, so the test or its fixtures must take it as an argument", False)
-        return self._engine.case(request.param)
+        return self._session.case(request.param)
 
-    def state(self, test: pytest.Item) -> reporting.State:
+    def state(self, test: pytest.Item) -> reporting.ItemState:
         if _STATE not in test.stash:
             item = planning.item_of(test)
             name = planning.name_without_case(test, item) if item and not planning.is_built_in(test) else None
-            ledger = CallLog(RequestOrigin(item.id, item.repeat) if item else RequestOrigin(test.name), self._engine)
-            test.stash[_STATE] = reporting.State(ledger, ledger.model, item, name)
+            origin = RequestOrigin(item.id, item.repeat) if item else RequestOrigin(test.name)
+            test.stash[_STATE] = reporting.ItemState(CallLog(origin, self._session.client), item, name)
         return test.stash[_STATE]
 
     def result(self, test: pytest.Item, case: Case, generator: Generator, model: Model) -> Result:
         state = self.state(test)
         state.generator = name_of(generator)
-        if done := self._generated_ahead(test, case.item, generator):
-            state.ledger, outcome = done
-            return self._scored(state, case, outcome.result())
-        return self._scored(state, case, generate(generator, case.brief, model, state.ledger))
+        # If a fixture has called the model already, the result must count those calls too.
+        if not state.log.entries and (finished := self._finished_ahead(test, generator)):
+            state.log, result = finished.log, finished.result
+            state.log.check()
+        else:
+            result = run_case(self._session, case, generator, state.log, model)
+        state.calls_by_generator = len(state.log.entries)
+        return self._keep(state, result)
 
     def score(self, test: pytest.Item, case: Case, answer: object) -> Result:
         state = self.state(test)
         state.generator = getattr(test, "originalname", test.name)
-        state.ledger.check()
-        return self._scored(state, case, to_submission(case.brief, answer))
+        return self._keep(state, score_answer(self._session, case, answer, state.log, state.generator))
 
     def preview(self, case: Case, generator: Generator) -> list[dict[str, Any]]:
         from ..generators.preview import preview
 
-        with self._stand_in_keys(always=True):
-            return preview(generator, case.brief, self._settings.model.parameters)
+        with stand_in_keys(True):
+            return preview(generator, case.brief, self._settings.param)
 
-    def _scored(self, state: reporting.State, case: Case, submission: Submission) -> Result:
-        if self._settings.model.dry_run:
-            raise DryRunError
-        calls = tuple(state.ledger.calls)  # The gate needs their order to tell whether the answers are the same.
-        result, state.regression = self._engine.score(
-            case.item, submission, calls, state.ledger.status(submission.response), state.generator, state.test
-        )
-        state.result = result
-        return result
+    def _keep(self, state: reporting.ItemState, result: Result) -> Result:
+        state.result = replace(result, test=state.test)
+        state.gate_failure = self._session.gate_failure(state.result) if self._settings.gated else None
+        return state.result
 
-    def _generated_ahead(
-        self, test: pytest.Item, item: Item, generator: Generator
-    ) -> tuple[CallLog, Future[Submission]] | None:
-        if self._may_run_ahead and not self._ahead and not is_ours(generator) and planning.is_built_in(test):
-            self._start_ahead(test, generator)
-        if not (self._ahead and item in self._ahead):
-            return None
-        done = self._ahead.take(item)
-        if self._ahead.gave_up:
-            self._one_at_a_time("it makes HTTP calls from threads of its own, which cannot be told apart")
-        return done
-
-    def _start_ahead(self, test: pytest.Item, generator: Generator) -> None:
-        from ..generators.ahead import RunAhead
-
-        engine, settings, tests = self._engine, self._settings, test.session.items
-        if worker_input := getattr(self._config, "workerinput", None):
-            self._may_run_ahead = False
-            if settings.model.concurrency > worker_input["workercount"]:
-                self._one_at_a_time("under xdist each worker runs its own items; leave out -n to use --pg-concurrency")
-        elif obstacle := planning.why_not_ahead(test):
-            self._one_at_a_time(obstacle)
-        else:
-            stretch = filter(planning.will_be_scored, takewhile(planning.is_built_in, tests[tests.index(test) :]))
-            items = list(filter(None, map(planning.item_of, stretch)))
-            threads = min(settings.model.concurrency, len(items))
-            self._ahead = RunAhead(
-                generator, items, lambda item: engine.case(item).brief, engine, threads, settings.cautious
-            )
-
-    def _one_at_a_time(self, reason: str) -> None:
-        self._may_run_ahead = False
-        self._engine.note(f"The generator ran on one item at a time: {reason}.")
+    def _finished_ahead(self, test: pytest.Item, generator: Generator) -> "FinishedCase | None":
+        """Return the case as the scheduler ran it. The first test to ask for a user's generator schedules the rest."""
+        finished = None if self._workers else self._controller.finished_ahead(test.nodeid)
+        if finished or not self._wants_threads or is_ours(generator):
+            return finished
+        if self._workers:
+            obstacle: str | None = "under xdist each worker runs its own items; leave out -n to use --pg-concurrency"
+        elif not (obstacle := planning.why_not_ahead(test)):
+            # HTTP calls are caught in the whole process, so no test of the user's may run beside the generator.
+            self._controller.schedule(planning.batch_from(test), generator, wait=not planning.is_built_in(test))
+            return self._controller.finished_ahead(test.nodeid)
+        self._session.note(one_at_a_time(str(obstacle)))
+        return None
 
     # Running.
 
     @pytest.hookimpl(wrapper=True)
+    def pytest_runtestloop(self) -> Hook[None, object, object]:
+        with interrupt_on_termination() if self._live and self._workers else contextlib.nullcontext():
+            return (yield)
+
+    @pytest.hookimpl(wrapper=True)
     def pytest_runtest_protocol(self, item: pytest.Item) -> Hook[None, object, object]:
-        if not planning.is_built_in(item):
-            self._end_ahead()
-        with self._stand_in_keys() if "pg_generator" in getattr(item, "fixturenames", ()) else contextlib.nullcontext():
+        with stand_in_keys(not self._live and "pg_generator" in getattr(item, "fixturenames", ())):
             return (yield)
 
     @pytest.hookimpl(wrapper=True)
     def pytest_runtest_makereport(
         self, item: pytest.Item, call: pytest.CallInfo[None]
     ) -> Hook[None, pytest.TestReport, pytest.TestReport]:
-        if not _is_our_test(item) and _STATE not in item.stash:
-            return (yield)
-        state = self.state(item)
-        if call.when == "teardown":
-            del item.stash[_STATE]  # pytest keeps every item to the end.
-            return (yield)
-        reporting.settle(item, call, state, self._settings)
+        state = self.state(item) if planning.is_ours(item) or _STATE in item.stash else None
+        if state and call.when != "teardown":
+            reporting.settle(item, call, state, self._settings)
         report = yield
-        reporting.attach(item, report, state)
+        captured.make_safe(report)
+        if state and call.when != "teardown":
+            reporting.attach(item, report, state)
+        elif state:
+            del item.stash[_STATE]  # pytest keeps every item to the end.
+            by_test = state.log.entries[state.calls_by_generator :]
+            if self._wants_threads and any(not each.call.replayed for each in by_test):
+                self._session.note(
+                    "Tests that call the model in their own body ran one at a time in each process, whatever "
+                    "--pg-concurrency says. To run them side by side, use -n."
+                )
         return report
-
-    def pytest_sessionfinish(self, session: pytest.Session) -> None:
-        with contextlib.suppress(KeyboardInterrupt):
-            self._end_ahead()
-        if hasattr(self._config, "workerinput") and all(map(planning.is_built_in, session.items)):
-            gc.freeze()  # The worker is about to exit, and collecting its garbage would hold up the run's end.
-
-    def _end_ahead(self) -> None:
-        if self._ahead:
-            self._ahead.close()
-            self._ahead = None
-
-    @contextlib.contextmanager
-    def _stand_in_keys(self, *, always: bool = False) -> Iterator[None]:
-        offline = always or not self._settings.model.live_calls_allowed
-        with pytest.MonkeyPatch.context() as patch:
-            for name in _SDK_KEYS if offline else ():
-                if not os.environ.get(name):
-                    patch.setenv(name, "none")
-            yield
-
-
-def _is_our_test(test: pytest.Item) -> bool:
-    return not FIXTURES.isdisjoint(getattr(test, "fixturenames", ()))

@@ -1,17 +1,16 @@
 """Building each process's half of the plugin, once, when it is first needed."""
 
 import threading
-from typing import TYPE_CHECKING, cast
+from typing import TYPE_CHECKING
 
 import pytest
 
 from ..errors import InputError
 from ..rpc import Proxy
 from ..setting_names import spell
-from .invocation import Invocation
+from .invocation import INVOCATION, SUITE
 
 if TYPE_CHECKING:
-    from ..core.engine import Engine
     from .coordinator import Coordinator
     from .runner import Runner
 
@@ -20,42 +19,33 @@ _RUNNER = pytest.StashKey["Runner"]()
 _building = threading.Lock()
 
 
-def coordinator(config: pytest.Config, invocation: Invocation) -> "Coordinator":
-    """In the only process, or in xdist's controller, where a worker's call may be what first asks for it."""
+def coordinator(config: pytest.Config) -> "Coordinator":
+    """Return the coordinator. In xdist's controller, a worker's call may be what first asks for it."""
     with _building:
         if _COORDINATOR not in config.stash:
-            from ..core.engine import Engine
+            from ..core.session import Session
             from .config import read_settings
             from .coordinator import Coordinator
 
+            invocation = config.stash[INVOCATION]
             try:
-                engine = Engine(read_settings(config, invocation))
-                config.add_cleanup(engine.close)
+                session = Session(read_settings(config, invocation))
+                config.add_cleanup(session.close)
                 if invocation.runs_suite:
-                    if not _is_narrowed(config, invocation):
-                        engine.warm_up()
-                    engine.items()  # Now, so that a download shows its progress and bad data starts no worker.
+                    session.items()  # Now, so that a download shows its progress and bad data starts no worker.
             except InputError as error:
                 raise pytest.UsageError(spell(str(error), "pytest")) from None
-            config.stash[_COORDINATOR] = Coordinator(config, engine, invocation)
+            config.stash[_COORDINATOR] = Coordinator(config, session, invocation)
             config.pluginmanager.register(config.stash[_COORDINATOR], "perspectivegap-coordinator")
         return config.stash[_COORDINATOR]
 
 
-def _is_narrowed(config: pytest.Config, invocation: Invocation) -> bool:
-    options = ("keyword", "markexpr", "deselect", "lf", "collectonly", "setupplan")
-    return any("[" in each for each in invocation.node_ids) or any(config.getoption(name, None) for name in options)
-
-
-def runner(config: pytest.Config, invocation: Invocation) -> "Runner":
-    """In a process that runs tests."""
+def runner(config: pytest.Config) -> "Runner":
+    """Return the runner of a process that runs tests."""
     if _RUNNER not in config.stash:
         from .runner import Runner
 
-        if worker_input := getattr(config, "workerinput", None):
-            engine = cast("Engine", Proxy(worker_input["perspectivegap"]))
-        else:
-            engine = coordinator(config, invocation).engine
-        config.stash[_RUNNER] = Runner(config, engine)
+        worker_input = getattr(config, "workerinput", None)
+        config.stash[_RUNNER] = Runner(config, Proxy(worker_input[SUITE]) if worker_input else coordinator(config))
         config.pluginmanager.register(config.stash[_RUNNER], "perspectivegap-runner")
     return config.stash[_RUNNER]

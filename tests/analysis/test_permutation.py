@@ -4,8 +4,7 @@ import itertools
 import math
 
 import pytest
-from hypothesis import given
-from hypothesis import strategies as st
+from hypothesis import given, strategies as st
 
 from pytest_perspectivegap.analysis import permutation
 from pytest_perspectivegap.analysis.permutation import Tail, adjust, permutation_test

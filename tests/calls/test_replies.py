@@ -5,8 +5,7 @@ import json
 import pytest
 from any_route import TestCampaign, TestReplies  # noqa: F401
 from faults import MAYBE_BILLED, STOPS, anthropic, chat, chunk, responses
-from hypothesis import given
-from hypothesis import strategies as st
+from hypothesis import given, strategies as st
 from standin import Raw, error, stream
 
 from pytest_perspectivegap.calls.protocols import read_body

@@ -7,8 +7,7 @@ import re
 from urllib.parse import quote
 
 import pytest
-from hypothesis import HealthCheck, given, settings
-from hypothesis import strategies as st
+from hypothesis import HealthCheck, given, settings, strategies as st
 from standin import KEY, SECRETS, Raw, error
 
 from pytest_perspectivegap.calls.log import CallLog

@@ -34,7 +34,9 @@ def assert_reference_figures(run, shared):
     for task, lines in zip(TASKS, (expected[1:6], expected[7:]), strict=True):
         for name, figure in (line.split()[:2] for line in lines):
             assert f"{run.ours['tasks'][task]['metrics'][name.rstrip(':')]:.4f}" == figure
-    assert (run.ret, run.outcomes, run.ours["official"]) == (1, {"passed": 57, "failed": 383}, True)
+    assert run.ret == 1
+    assert run.outcomes == {"passed": 57, "failed": 383}
+    assert run.ours["official"] is True
 
 
 def test_440_items_live_and_then_replayed_with_no_key_and_no_server(synthetic, shared, monkeypatch, snapshot):
@@ -67,7 +69,9 @@ def test_440_items_of_which_a_third_meet_a_passing_fault(synthetic, shared):
 @pytest.mark.parametrize("generator", ["copy-all", "random"])
 def test_trivial_baselines_never_pass_role_assignment(grid, generator):
     run = grid.run(f"--pg-generator={generator}", "--pg-task=role_assignment")
-    assert (run.outcomes, run.ours["combined_pass_rate"], run.ours["official"]) == ({"failed": 220}, 0, False)
+    assert run.outcomes == {"failed": 220}
+    assert run.ours["combined_pass_rate"] == 0
+    assert run.ours["official"] is False
 
 
 @pytest.mark.parametrize("how", ["refused", "unauthorized"])
@@ -93,6 +97,8 @@ def test_a_killed_scoring_process_stops_the_run_and_loses_no_answer(grid):
     scorer.kill()
     release.set()
     run = grid.finish(process)
-    assert (run.ret, run.outcomes) == (2, {"passed": 1, "error": 1})
+    assert run.ret == 2
+    assert run.outcomes == {"passed": 1, "error": 1}
     assert run.text.count("The process that holds the tokenizer ended") == 1
-    assert (grid.run(*args).ret, len(grid.server.seen)) == (0, 2)
+    assert grid.run(*args).ret == 0
+    assert len(grid.server.seen) == 2

@@ -5,8 +5,7 @@ from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import pytest
-from hypothesis import given
-from hypothesis import strategies as st
+from hypothesis import given, strategies as st
 
 from pytest_perspectivegap.benchmark.types import TASKS, AnswerKey, Evaluation, Fragment
 from pytest_perspectivegap.scoring.robust.scorer import RobustScorer, score_prompts

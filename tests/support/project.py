@@ -1,4 +1,4 @@
-"""A user's folder, in which real pytest processes run against the stand-in server."""
+"""A user's folder, in which pytest runs against the stand-in server."""
 
 import json
 import os
@@ -6,6 +6,7 @@ import subprocess
 import sys
 import time
 from dataclasses import dataclass
+from unittest import mock
 from xml.etree import ElementTree
 
 from standin import SECRETS, perfect
@@ -44,6 +45,8 @@ DISTRACTORS = {
     "brevity": "Short prompts are easier to keep up to date.",
     "tone": "A polite tone rarely hurts a prompt.",
 }
+# Other libraries bring these, and each would add to the start of every run.
+UNUSED_PLUGINS = [f"-pno:{name}" for name in ("hypothesispytest", "anyio", "langsmith_plugin", "logfire")]
 
 
 @dataclass
@@ -130,7 +133,7 @@ class Project:
         for name in (".report.json", "junit.xml"):
             (self.path / name).unlink(missing_ok=True)
         reports = (f"--json-report-file={self.path / '.report.json'}", f"--junitxml={self.path / 'junit.xml'}")
-        return ("-p", "no:hypothesispytest", "--json-report", *reports, *map(str, args))
+        return (*UNUSED_PLUGINS, "--json-report", *reports, *map(str, args))
 
     def _finished(self, ret, text):
         report, junit = self.path / ".report.json", self.path / "junit.xml"
@@ -160,6 +163,15 @@ class Project:
         files = [path for path in self.path.rglob("*") if path.is_file() and path.suffix not in (".py", ".pyc", ".ini")]
         texts = {path.name: path.read_text(errors="replace") for path in files} | {"": "".join(r.text for r in runs)}
         assert [(name, secret) for name, text in texts.items() for secret in SECRETS if secret in text] == []
+
+
+class InProcessProject(Project):
+    """Runs pytest in this process, which takes a tenth of the time. xdist's workers are still real."""
+
+    def run(self, *args):
+        with mock.patch("sys.dont_write_bytecode", True):  # A test may rewrite a module within the second.
+            result = self.pytester.runpytest_inprocess(*self._prepare(args))
+        return self._finished(result.ret, "\n".join(result.outlines + result.errlines))
 
 
 def wait_until(condition):

@@ -5,71 +5,61 @@ another core, beside pytest, and delay no request.
 """
 
 import threading
-from collections.abc import Sequence
-from concurrent.futures import Future, ThreadPoolExecutor
+from functools import cache
 from pathlib import Path
+from typing import Any
 
 from ...benchmark.downloads import TOKENIZER
 from ...benchmark.types import Evaluation, Task
+from ...errors import RunStoppedError
+from ...rpc import ConnectionLostError
 from ...subprocess_server import Child
 from ..types import Score
 from .scorer import PaperScorer
 from .tokenizer import load_tokenizer
 
-Written = tuple[Evaluation, str]
-
-_BATCH = 6
-
 
 class PaperProcess(PaperScorer):
+    """Scores role assignment here, and sends prompt writing to the other process."""
+
     def __init__(self, tokenizer: Path | None) -> None:
         super().__init__(lambda: load_tokenizer(tokenizer))
         self._file = tokenizer
-        self._child = Child(__name__, Served.__name__)
-        self._senders = ThreadPoolExecutor(2)  # One batch waits there while another is scored.
-        self._ahead: dict[tuple[str, str], tuple[Future[list[Score]], int]] = {}
-
-    def warm_up(self) -> None:
-        """Begin to load the tokenizer, if that takes no download."""
-        if self._file or TOKENIZER.cached():
-            self._senders.submit(self._scores, [])
+        self._child = Child(__name__, WritingScorer.__name__)
 
     def load(self) -> None:
-        self._scores([])
-
-    def score_ahead(self, answers: Sequence[Written]) -> None:
-        for start in range(0, len(answers), _BATCH):
-            scores = self._senders.submit(self._scores, batch := answers[start : start + _BATCH])
-            self._ahead |= {
-                (evaluation.id, answer): (scores, place) for place, (evaluation, answer) in enumerate(batch)
-            }
+        """Load the tokenizer, and raise `InputError` if it is not the right one."""
+        self._call("load")
 
     def score(self, evaluation: Evaluation, task: Task, answer: str) -> Score:
         if task == "role_assignment":
             return super().score(evaluation, task, answer)
-        if ahead := self._ahead.pop((evaluation.id, answer), None):
-            return ahead[0].result()[ahead[1]]
-        return self._scores([(evaluation, answer)])[0]
+        score: Score = self._call("score", evaluation, answer)
+        return score
 
     def close(self) -> None:
-        self._senders.shutdown(wait=False, cancel_futures=True)
         self._child.close()
 
-    def _scores(self, answers: Sequence[Written]) -> list[Score]:
+    def _call(self, method: str, *args: object) -> Any:
         if self._file is None:
             TOKENIZER.fetch()  # Here, where a download can show its progress.
-        return self._child.launch().scores(self._file, answers)  # type: ignore[no-any-return]
+        try:
+            return getattr(self._child.launch(), method)(self._file, *args)
+        except ConnectionLostError:
+            raise RunStoppedError("The process that holds the tokenizer ended. Run again to resume.") from None
 
 
-class Served:
+class WritingScorer:
     """The other process's side."""
 
     def __init__(self) -> None:
         self._lock = threading.Lock()
-        self._scorer: PaperScorer | None = None
+        self._scorer = cache(lambda tokenizer: PaperScorer(lambda: load_tokenizer(tokenizer)))
 
-    def scores(self, tokenizer: Path | None, answers: Sequence[Written]) -> list[Score]:
+    def load(self, tokenizer: Path | None) -> None:
         with self._lock:
-            self._scorer = self._scorer or PaperScorer(lambda: load_tokenizer(tokenizer))
-            self._scorer.tokenizer()
-            return [self._scorer.score(evaluation, "prompt_writing", answer) for evaluation, answer in answers]
+            self._scorer(tokenizer).tokenizer()
+
+    def score(self, tokenizer: Path | None, evaluation: Evaluation, answer: str) -> Score:
+        with self._lock:
+            return self._scorer(tokenizer).score(evaluation, "prompt_writing", answer)

@@ -20,7 +20,7 @@ def settings_of(pytester, *args):
         ("--pg-scenario=dish_7", "no scenario 'dish_7'"),
         ("--pg-topology=star", "no topology 'star'"),
         ("--pg-seed=one", "--pg-seed=one: expected a whole number"),
-        ("--pg-seed=", "--pg-seed is empty"),
+        ("--pg-seed=", "--pg-seed=: the list is empty"),
         ("--pg-sample=0", "the least is 1"),
         ("--pg-repeats=999999", "the limit is 200,000"),
         ("--pg-concurrency=5000", "the most is 1000"),
@@ -51,28 +51,35 @@ def settings_of(pytester, *args):
 )
 def test_bad_option(project, option, cause):
     run = project.run(MODEL, option)
-    assert (run.ret, run.text.count(cause), project.server.seen) == (4, 1, [])
+    assert run.ret == 4
+    assert run.text.count(cause) == 1
+    assert project.server.seen == []
     assert "Traceback" not in run.text
     assert "sk-Typed" not in run.text
 
 
+@pytest.mark.slow
 def test_a_problem_that_workers_find_is_told_once(project):
     project.write("broken.py", "import not_installed")
     run = project.run("--pg-generator=broken:generate", "-n", "2")
-    assert (run.ret, run.text.count("No module named 'not_installed'")) == (4, 1)
+    assert run.ret == 4
+    assert run.text.count("No module named 'not_installed'") == 1
 
 
 def test_the_suite_needs_a_model_or_a_generator(project, workers):
     run = project.run("--pg", *workers)
-    assert (run.ret, run.text.count("give --pg-model")) == (4, 1)
+    assert run.ret == 4
+    assert run.text.count("give --pg-model") == 1
 
 
+@pytest.mark.slow
 def test_another_tokenizer_is_refused(project):
     from tokenizers import Tokenizer, models
 
     Tokenizer(models.WordLevel({"?": 0}, unk_token="?")).save(str(project.path / "other.json"))
     run = project.run(MODEL, "--pg-scorer=paper", "--pg-tokenizer=other.json")
-    assert (run.ret, project.server.seen) == (4, [])
+    assert run.ret == 4
+    assert project.server.seen == []
     assert "not the Qwen3.5 tokenizer" in run.text
 
 
@@ -93,8 +100,10 @@ def test_another_tokenizer_is_refused(project):
 def test_every_kind_of_ini_file_gives_the_same_settings(pytester, name, text):
     (pytester.path / name).write_text(text)
     settings = settings_of(pytester)
-    assert (settings.selection.sample, settings.selection.seeds, settings.fail_under) == (3, (1, 7), 0.55)
-    assert settings.model.parameters == {"max_tokens": 16000, "top_p": 0.5}
+    assert settings.sample == 3
+    assert settings.seed == (1, 7)
+    assert settings.fail_under == 0.55
+    assert settings.param == {"max_tokens": 16000, "top_p": 0.5}
 
 
 def test_options_win_over_the_ini_file_and_paths_are_relative_to_where_they_are_written(pytester, monkeypatch):
@@ -104,10 +113,9 @@ def test_options_win_over_the_ini_file_and_paths_are_relative_to_where_they_are_
     monkeypatch.chdir(folder)
     options = ("--pg-sample=4", "--pg-markdown=b.md", "--pg-system-prompt=system.txt")
     settings = settings_of(pytester, *options, "--pg-param=max_completion_tokens=9", "--pg-param=stop=END")
-    assert (settings.selection.sample, settings.html, settings.markdown) == (
-        4,
-        pytester.path / "a.html",
-        folder / "b.md",
-    )
-    assert (settings.generator, settings.prompter.system_prompt.text) == (None, "Be brief.\nBe kind.")
-    assert settings.model.parameters == {"top_p": 0.5, "max_completion_tokens": 9, "stop": "END"}
+    assert settings.sample == 4
+    assert settings.html == pytester.path / "a.html"
+    assert settings.markdown == folder / "b.md"
+    assert settings.generator is None
+    assert settings.system_prompt.text == "Be brief.\nBe kind."
+    assert settings.param == {"top_p": 0.5, "max_completion_tokens": 9, "stop": "END"}

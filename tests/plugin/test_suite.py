@@ -20,12 +20,14 @@ def collected(project, *args):
     return [line for line in run.text.splitlines() if "::" in line]
 
 
+@pytest.mark.slow
 def test_an_unrelated_run_imports_prints_and_writes_nothing_of_ours(project, workers):
     project.settings = {}
     project.write("conftest.py", WATCH_IMPORTS)
     project.write("test_other.py", "def test_other(): assert 1")
-    run = project.run("-q", "-p", "no:huggingface_hub", *workers)  # That library brings a pytest plugin of its own.
-    assert (run.ret, run.outcomes) == (0, {"passed": 1})
+    run = project.finish(project.start("-q", "-pno:huggingface_hub", *workers))  # That library has a pytest plugin.
+    assert run.ret == 0
+    assert run.outcomes == {"passed": 1}
     assert "imported: []" in run.text
     assert "PerspectiveGap" not in run.text
     assert "perspectivegap" not in run.report
@@ -37,7 +39,9 @@ def test_the_ini_file_never_starts_the_suite(project, setting):
     project.settings |= setting
     project.write("test_other.py", "def test_other(): assert 1")
     run = project.run()
-    assert (run.ret, run.outcomes, project.server.seen) == (0, {"passed": 1}, [])
+    assert run.ret == 0
+    assert run.outcomes == {"passed": 1}
+    assert project.server.seen == []
     assert "PerspectiveGap" not in run.text
 
 
@@ -90,6 +94,7 @@ def generate(brief, model):
 """
 
 
+@pytest.mark.slow
 def test_node_ids_run_under_xdist_and_from_a_subfolder(project):
     project.settings["pg_generator"] = "copy-all"
     folder = project.write("sub/notes.txt", "").parent
@@ -110,6 +115,7 @@ def test_the_root_conftest_can_replace_the_model_and_then_nothing_is_paid(projec
     assert project.server.seen == []
 
 
+@pytest.mark.slow
 def test_the_root_conftests_hooks_and_fixtures_apply_from_any_folder(project, tmp_path):
     project.write(
         "conftest.py",
@@ -117,7 +123,9 @@ def test_the_root_conftests_hooks_and_fixtures_apply_from_any_folder(project, tm
         "def pytest_runtest_setup(item):\n    if 'dish_0' in item.name: pytest.skip()",
     )
     run = project.finish(project.start("-c", project.path / "pytest.ini", "perspectivegap", cwd=tmp_path))
-    assert (run.ret, run.outcomes, run.ours["complete"]) == (1, {"failed": 2, "skipped": 2}, True)
+    assert run.ret == 1
+    assert run.outcomes == {"failed": 2, "skipped": 2}
+    assert run.ours["complete"] is True
 
 
 def test_items_that_are_deselected_or_skipped_are_not_paid_for(project, workers):
@@ -127,7 +135,8 @@ def test_items_that_are_deselected_or_skipped_are_not_paid_for(project, workers)
         f"    [item.add_marker(pytest.mark.skip) for item in items if {ITEMS[0]!r} in item.name]",
     )
     run = project.run(MODEL, "--pg-concurrency=8", "-k", "dish_0", *workers)
-    assert (run.ret, run.outcomes) == (0, {"passed": 1, "skipped": 1})
+    assert run.ret == 0
+    assert run.outcomes == {"passed": 1, "skipped": 1}
     assert [project.item_of(seen) for seen in project.server.seen] == [ITEMS[1]]
 
 
@@ -141,5 +150,7 @@ def test_exitfirst_ends_with_status_1_and_no_headline(project, workers):
     project.scenarios(10)
     project.server.respond = lambda seen: "{}"
     run = project.run(MODEL, "-x", "--pg-concurrency=3", *workers)
-    assert (run.ret, run.report["exitcode"], run.ours["combined_pass_rate"]) == (1, 1, None)
+    assert run.ret == 1
+    assert run.report["exitcode"] == 1
+    assert run.ours["combined_pass_rate"] is None
     assert len(project.recordings) == len(project.server.seen) <= 6

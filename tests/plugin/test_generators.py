@@ -7,7 +7,7 @@ from standin import error
 
 from pytest_perspectivegap.benchmark.datasets import load_dataset
 from pytest_perspectivegap.errors import InputError, NoAnswerError
-from pytest_perspectivegap.generators.answers import to_submission
+from pytest_perspectivegap.generators.answers import read_answer
 from pytest_perspectivegap.generators.prompter import Prompter, PromptFile
 from pytest_perspectivegap.generators.trivial import BUILT_IN
 from pytest_perspectivegap.scoring.robust.scorer import RobustScorer
@@ -29,7 +29,7 @@ def test_ids_and_prompts_are_both_answers_to_prompt_writing():
     texts = {each.id: each.text for each in WRITING.fragments}
     by_text = {role: "\n".join(texts[each] for each in needed) for role, needed in EVALUATION.key.needs.items()}
     for returned in (by_text, EVALUATION.key.needs, {role: set(ids) for role, ids in EVALUATION.key.needs.items()}):
-        assert RobustScorer().score_prompts(EVALUATION, to_submission(WRITING, returned).prompts).passed
+        assert RobustScorer().score_prompts(EVALUATION, read_answer(WRITING, returned).prompts).passed
 
 
 def test_a_heading_inside_a_returned_prompt_does_not_end_it(paper):
@@ -46,7 +46,7 @@ def test_a_heading_inside_a_returned_prompt_does_not_end_it(paper):
 @pytest.mark.parametrize("returned", [None, b"text", ["f1"], {1: "x"}, {"cook": None}, {"cook": WRITING.fragments}])
 def test_a_wrong_return_type_is_named(returned):
     with pytest.raises(NoAnswerError, match=r"The generator returned .* of type \w+\. It must return"):
-        to_submission(WRITING, returned)
+        read_answer(WRITING, returned)
 
 
 def test_the_trivial_generators():
@@ -76,7 +76,8 @@ def test_a_system_prompt_and_a_template_make_the_request(project, workers):
     project.write("system.txt", "Be exact.\n")
     project.write("user.j2", "{{ roles | join('+') }} <{{ task }}>\n{{ prompt }}")
     run = project.run(MODEL, "--pg-system-prompt=system.txt", "--pg-template=user.j2", "--pg-concurrency=4", *workers)
-    assert (run.outcomes, len(project.server.seen)) == ({"passed": 4}, 4)
+    assert run.outcomes == {"passed": 4}
+    assert len(project.server.seen) == 4
     assert all(seen.body["messages"][0] == {"role": "system", "content": "Be exact."} for seen in project.server.seen)
     assert {prompt.partition("\n")[0] for prompt in project.server.prompts} == {
         "cook+taster <role_assignment>",
@@ -88,7 +89,8 @@ def test_a_system_prompt_and_a_template_make_the_request(project, workers):
 def test_a_template_that_fails_for_one_item_is_found_before_paying(project):
     project.write("user.j2", "{{ prompt }}{% if 'dish_1' in background %}{{ typo }}{% endif %}")
     run = project.run(MODEL, "--pg-template=user.j2")
-    assert (run.ret, project.server.seen) == (4, [])
+    assert run.ret == 4
+    assert project.server.seen == []
 
 
 VOTING = {
@@ -114,9 +116,12 @@ def test_the_same_request_three_times_is_three_samples_and_replays(project, work
     project.write("src/mine.py", VOTING[style])
     args = (MODEL, "--pg-generator=src/mine.py:generate", *workers)
     live, replay = project.run(*args, "--pg-concurrency=2"), project.run(*args, "--pg-record=none")
-    assert (live.outcomes, len(project.server.seen), len(project.recordings)) == ({"passed": 4}, 12, 12)
+    assert live.outcomes == {"passed": 4}
+    assert len(project.server.seen) == 12
+    assert len(project.recordings) == 12
     assert {seen.body["temperature"] for seen in project.server.seen} == {1}
-    assert (replay.scores, replay.ours["usage"]["replayed_calls"]) == (live.scores, 12)
+    assert replay.scores == live.scores
+    assert replay.ours["usage"]["replayed_calls"] == 12
 
 
 def test_a_crash_is_that_items_error_with_the_users_traceback(project, workers):
@@ -131,7 +136,8 @@ def test_a_crash_is_that_items_error_with_the_users_traceback(project, workers):
         "    return '{}'\n",
     )
     run = project.run(MINE, "--showlocals", *workers)
-    assert (run.ret, run.outcomes) == (2, {"failed": 2, "error": 2})
+    assert run.ret == 2
+    assert run.outcomes == {"failed": 2, "error": 2}
     assert 'mine.py", line 3, in pick' in run.items["dish_1__seed_1-prompt_writing"]["error"]
     assert "return pick(brief) if" in run.text
     assert "returned a value of type NoneType" in run.text
@@ -152,7 +158,8 @@ def test_a_fault_that_the_generator_swallows_is_still_no_miss(project):
 def test_a_generator_that_asks_needs_a_model(project):
     project.write("mine.py", "def generate(brief, model): return model('Hello')")
     run = project.run(MINE)
-    assert (run.ret, run.text.count("give --pg-model")) == (4, 1)
+    assert run.ret == 4
+    assert run.text.count("give --pg-model") == 1
 
 
 OVERRIDE = """
@@ -167,9 +174,10 @@ def pg_generator():
 @pytest.mark.parametrize(("scope", "most_in_flight"), [("(scope='session')", 4), ("", 1)])
 def test_an_overriding_fixture_runs_ahead_only_if_it_is_shared(project, scope, most_in_flight):
     project.write("conftest.py", OVERRIDE.format(scope=scope))
-    project.server.delay = 1
+    project.server.delay = 0.25
     run = project.run(MODEL, "--pg-concurrency=4")
-    assert (run.outcomes, project.server.most_in_flight) == ({"passed": 4}, most_in_flight)
+    assert run.outcomes == {"passed": 4}
+    assert project.server.most_in_flight == most_in_flight
     assert [prompt[-5:] for prompt in project.server.prompts] == ["Mine."] * 4
     assert ("one item at a time: the fixture pg_generator" in run.text) == (most_in_flight == 1)
 
@@ -178,7 +186,8 @@ def test_a_generator_that_runs_ahead_stops_at_exitfirst(project):
     project.scenarios(10)
     project.write("mine.py", "def generate(brief, model): return model(brief.prompt)[:5]")
     run = project.run(MODEL, MINE, "--pg-concurrency=3", "-x")
-    assert (run.ret, run.outcomes) == (1, {"failed": 1})
+    assert run.ret == 1
+    assert run.outcomes == {"failed": 1}
     assert len(project.recordings) == len(project.server.seen) <= 4
 
 
@@ -204,12 +213,18 @@ def test_users_tests_are_recorded_and_reported(project, workers):
     project.server.respond = lambda seen: "hello" if seen.prompt == "Say hello" else project.perfect(seen)
 
     bare = project.run(*workers)
-    assert (bare.ret, bare.outcomes, project.server.seen) == (2, {"error": 4}, [])
+    assert bare.ret == 2
+    assert bare.outcomes == {"error": 4}
+    assert project.server.seen == []
     assert "add --pg-record=missing" in bare.text
 
     live = project.run("--pg-record=missing", "-m", "perspectivegap", *workers)
-    assert (live.ret, live.outcomes, live.ours["usage"]["live_calls"]) == (0, {"passed": 4}, 4)
-    assert (live.ours["combined_pass_rate"], live.ours["items"], len(live.ours["other_calls"])) == (1, 3, 1)
+    assert live.ret == 0
+    assert live.outcomes == {"passed": 4}
+    assert live.ours["usage"]["live_calls"] == 4
+    assert live.ours["combined_pass_rate"] == 1
+    assert live.ours["items"] == 3
+    assert len(live.ours["other_calls"]) == 1
     assert live.items["dish_1__seed_1-prompt_writing"]["test"] == "test_mine.py::test_by_hand"
     assert project.run(*workers).scores == live.scores
     assert len(project.server.seen) == 4
@@ -225,12 +240,15 @@ def test_the_fixtures_work_with_no_setting_at_all(project, workers, official_fil
         "def test_key(pg_case, pg_score): assert pg_score(pg_case.key.needs).passed",
     )
     absent = project.run(*workers)
-    assert (absent.ret, absent.text.count("perspectivegap fetch")) == (4, 1)
+    assert absent.ret == 4
+    assert absent.text.count("perspectivegap fetch") == 1
 
     snapshot = f".tmp/hub/hub/datasets--sun1245--PerspectiveGap/snapshots/{EVALUATIONS.revision}/evaluations.jsonl"
     project.write(snapshot, official_files.evaluations.read_text(encoding="utf-8"))
     run = project.run(*workers)
-    assert (run.ret, run.outcomes, run.ours["combined_pass_rate"]) == (0, {"passed": 2}, 1)
+    assert run.ret == 0
+    assert run.outcomes == {"passed": 2}
+    assert run.ours["combined_pass_rate"] == 1
 
 
 def test_the_command_scores_returned_prompts_as_the_run_did(project):

@@ -2,6 +2,7 @@
 
 import json
 
+import pytest
 from markdown_it import MarkdownIt
 from standin import Reply, error
 
@@ -18,11 +19,13 @@ def test_misses_and_the_scoreboard_as_the_terminal_shows_them(project, snapshot)
     project.scenarios(3)
     project.answer(MIXED)
     run = project.run(MODEL, "--pg-price=2,10")
-    assert (run.ret, run.outcomes) == (1, {"passed": 2, "failed": 4})
+    assert run.ret == 1
+    assert run.outcomes == {"passed": 2, "failed": 4}
     assert run.text[run.text.index("= FAILURES") :].partition("\n-")[0] == snapshot(name="misses")
     assert run.scoreboard == snapshot(name="scoreboard")
 
 
+@pytest.mark.slow
 def test_reports_are_the_same_with_and_without_xdist(project):
     project.scenarios(3)
     project.answer(MIXED)
@@ -42,10 +45,13 @@ def test_reports_are_the_same_with_and_without_xdist(project):
     }
     assert live.ours["combined_pass_rate"] == 2 / 6
     assert live.ours["provenance"]["parameters"] == {"max_tokens": 16000}
-    assert (live.ours["usage"]["live_calls"], alone.ours["usage"]["replayed_calls"]) == (6, 6)
+    assert live.ours["usage"]["live_calls"] == 6
+    assert alone.ours["usage"]["replayed_calls"] == 6
     item = live.items["dish_0__seed_1-role_assignment"]
     assert item["counts"] == {"tp": 2, "fp": 2, "fn": 2, "distractor_leak": 1}
-    assert (item["topology"], item["status"], item["replayed"]) == ("coder_reviewer", "ok", False)
+    assert item["topology"] == "coder_reviewer"
+    assert item["status"] == "ok"
+    assert item["replayed"] is False
     assert item["cost"] == (item["tokens"]["input"] * 2 + item["tokens"]["output"] * 10) / 1e6 > 0
 
     for run in (alone, spread):
@@ -57,8 +63,12 @@ def test_reports_are_the_same_with_and_without_xdist(project):
 def test_an_item_with_no_answer_is_an_error_and_the_run_has_no_headline(project, workers, snapshot):
     project.answer({"dish_1__seed_1-role_assignment": error(500, "The model is overloaded")})
     run = project.run(MODEL, "--pg-retries=1", *workers)
-    assert (run.ret, run.report["exitcode"], run.outcomes) == (2, 2, {"passed": 3, "error": 1})
-    assert (run.ours["complete"], run.ours["combined_pass_rate"], run.ours["errors"]) == (False, None, 1)
+    assert run.ret == 2
+    assert run.report["exitcode"] == 2
+    assert run.outcomes == {"passed": 3, "error": 1}
+    assert run.ours["complete"] is False
+    assert run.ours["combined_pass_rate"] is None
+    assert run.ours["errors"] == 1
     assert run.ours["tasks"]["role_assignment"]["evaluations"] == 1
     assert run.items["dish_1__seed_1-role_assignment"]["metrics"] is None
     assert run.scoreboard == snapshot

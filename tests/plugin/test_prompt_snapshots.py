@@ -28,7 +28,7 @@ def generate(brief, model):
 }
 
 
-@pytest.mark.parametrize("generator", GENERATORS)
+@pytest.mark.parametrize("generator", ["two steps", pytest.param("own client", marks=pytest.mark.slow)])
 def test_a_prompt_change_is_a_diff_and_costs_nothing(project, monkeypatch, workers, generator, snapshot):
     monkeypatch.delenv("ANTHROPIC_API_KEY")
     project.settings["pg_generator"] = "mine:generate"
@@ -41,10 +41,12 @@ def test_a_prompt_change_is_a_diff_and_costs_nothing(project, monkeypatch, worke
 
     project.write("mine.py", GENERATORS[generator].replace("Plan first.", "Plan later."))
     changed = project.run(*workers)
-    assert (changed.ret, changed.outcomes) == (1, {"failed": 2})
+    assert changed.ret == 1
+    assert changed.outcomes == {"failed": 2}
     assert "- Plan first." in changed.text
     assert "+ Plan later." in changed.text
-    assert (project.server.seen, project.recordings) == ([], [])
+    assert project.server.seen == []
+    assert project.recordings == []
 
 
 def test_updating_snapshots_and_running_the_suite_leave_each_others_files_alone(project, workers):

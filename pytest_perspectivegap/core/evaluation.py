@@ -1,0 +1,48 @@
+"""A whole run without pytest, as `evaluate` and the `study` command make it."""
+
+import sys
+from collections.abc import Callable
+from pathlib import Path
+
+from ..analysis.results import Result
+from ..errors import InputError
+from ..generators.loading import load_generator, stand_in_keys
+from ..generators.types import Generator
+from ..reports import wording
+from ..text import plural
+from .conclusion import conclude, dry_run_report
+from .progress import Progress, waiting_line
+from .run_report import RunReport
+from .session import Session
+from .signals import interrupt_on_termination
+
+
+def check_session(session: Session, folders: list[Path]) -> Generator:
+    """Check all that can be checked without paying, and return the generator, which is looked for in `folders`."""
+    settings = session.settings
+    with stand_in_keys(not settings.model_options.live_calls_allowed):
+        generator = settings.prompter or load_generator(settings.generator, folders)
+    session.check(session.items(), session.items() if settings.prompter else [])
+    return generator
+
+
+def run_session(session: Session, generator: Generator, say: Callable[[str], object]) -> RunReport:
+    """Run every selected item. `say` gets the lines of progress. After Ctrl-C, the answers in flight are recorded."""
+    settings, items, results = session.settings, session.items(), list[Result]()
+    say(f"PerspectiveGap: running {plural(len(items), 'item')}")
+    watched = sys.stderr.isatty() or "ipykernel" in sys.modules
+    progress = Progress(session, len(items), results.__len__, say, watched)
+    with stand_in_keys(not settings.model_options.live_calls_allowed), interrupt_on_termination():
+        try:
+            results.extend(finished.result for finished in session.run_all(generator))
+        finally:
+            progress.close()
+            session.finish(lambda in_flight: say(waiting_line(in_flight)))
+    if session.stopped and session.client.status().bad_input:
+        raise InputError(session.stopped)
+    if settings.dry_run:
+        report = dry_run_report(session, exact=settings.prompter is not None)
+    else:
+        report = conclude(session, results, len(items) - len(results))
+    say(str(report) if settings.dry_run else f"PerspectiveGap: {wording.headline(report.summary)}")
+    return report

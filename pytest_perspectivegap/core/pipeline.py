@@ -1,0 +1,62 @@
+"""The way from a case to its result: brief, generator, answer, scorer."""
+
+from dataclasses import replace
+from typing import Protocol
+
+from ..analysis.results import Result, Status
+from ..benchmark.types import Case, Item
+from ..calls.log import CallLog
+from ..calls.secrets import redact
+from ..calls.service import CallService
+from ..errors import NoAnswerError
+from ..generators.answers import GeneratorAnswer, read_answer
+from ..generators.loading import name_of
+from ..generators.running import generate
+from ..generators.types import Generator, Model
+from ..setting_names import Door, spell
+from ..text import printable
+
+
+class SessionService(Protocol):
+    """What running a case needs from the `Session`. An xdist worker has a proxy for it, and so no key or data."""
+
+    @property
+    def client(self) -> CallService: ...
+
+    def items(self) -> list[Item]: ...
+
+    def case(self, item: Item) -> Case: ...
+
+    def score(self, item: Item, answer: GeneratorAnswer, status: Status) -> Result: ...
+
+    def gate_failure(self, result: Result) -> str | None: ...
+
+    def note(self, text: str) -> None: ...
+
+
+def run_case(session: SessionService, case: Case, generator: Generator, log: CallLog, model: Model) -> Result:
+    """Give a case's brief to the generator, and score what it returns. Raise `NoAnswerError` if there is no answer."""
+    returned = generate(generator, case.brief, model, log)
+    return score_answer(session, case, returned, log, name_of(generator))
+
+
+def score_answer(session: SessionService, case: Case, returned: object, log: CallLog, generator: str | None) -> Result:
+    """Score what a generator returned, or what a test came by itself, unless one of its calls got no answer."""
+    log.check()
+    answer = read_answer(case.brief, returned)
+    result = session.score(case.item, answer, log.status(answer.response))
+    return replace(result, calls=log.calls, generator=generator)
+
+
+def error_result(item: Item, error: NoAnswerError, log: CallLog, generator: str | None, door: Door) -> Result:
+    """Return the result of an item that got no answer. It is an error, and never a miss."""
+    return Result(item, "error", error=error_message(error, door), calls=log.calls, generator=generator)
+
+
+def error_message(error: Exception, door: Door) -> str:
+    return printable(redact(spell(str(error), door)))
+
+
+def one_at_a_time(reason: str) -> str:
+    """Return the note which says that the generator got less concurrency than was asked for."""
+    return f"The generator ran on one item at a time: {reason}."

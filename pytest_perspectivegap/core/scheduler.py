@@ -1,0 +1,102 @@
+"""The one scheduler: it runs jobs in threads, in order, ahead of whoever will ask for their results."""
+
+import threading
+from collections import deque
+from collections.abc import Callable, Mapping
+from concurrent.futures import Future
+from typing import Generic, TypeVar
+
+Value = TypeVar("Value")
+
+_WAIT = 0.1
+"""Waits are made in steps, since one with no end can miss a Ctrl-C."""
+
+
+class Scheduler(Generic[Value]):
+    """Runs up to `threads` named jobs at once.
+
+    With `fail_fast`, a job keeps its place until it is released. So a run that ends at its first failure has paid for
+    at most `threads` items that it will not use. A job whose value `needs_to_run_alone` is run again, and from then
+    on there is one job at a time.
+    """
+
+    def __init__(
+        self,
+        jobs: Mapping[str, Callable[[], Value]],
+        threads: int,
+        *,
+        fail_fast: bool = False,
+        needs_to_run_alone: Callable[[Value], bool] = lambda value: False,
+    ) -> None:
+        self._queue = deque(jobs.items())
+        self._outcomes = {name: Future[Value]() for name in jobs}
+        self._places, self._fail_fast, self._needs_to_run_alone = threads, fail_fast, needs_to_run_alone
+        self._running: set[str] = set()
+        self._unreleased: set[str] = set()
+        self._changed = threading.Condition()
+        for _ in range(min(threads, len(jobs))):
+            threading.Thread(target=self._work, daemon=True).start()
+
+    def __contains__(self, name: str) -> bool:
+        return name in self._outcomes
+
+    def result(self, name: str) -> Value:
+        """Wait for a job, and return its value or raise its exception."""
+        outcome = self._outcomes[name]
+        with self._changed:
+            while not outcome.done():
+                if not self._running and not self._can_begin():  # The jobs before it are not being asked for.
+                    self._unreleased.clear()
+                    self._changed.notify_all()
+                self._changed.wait(_WAIT)
+        return outcome.result()
+
+    def release(self, name: str) -> None:
+        """Forget a job whose result has been used, or is no longer wanted."""
+        with self._changed:
+            self._outcomes.pop(name, None)
+            self._unreleased.discard(name)
+            self._changed.notify_all()
+
+    def cancel(self) -> None:
+        """Begin no more jobs."""
+        with self._changed:
+            self._queue.clear()
+            self._outcomes.clear()
+            self._changed.notify_all()
+
+    def wait_until_idle(self) -> None:
+        """Wait until no job is running, and none can begin before the next `release`."""
+        with self._changed:
+            while self._running or self._can_begin():
+                self._changed.wait(_WAIT)
+
+    def _can_begin(self) -> bool:
+        return bool(self._queue) and len(self._running) + len(self._unreleased) < self._places
+
+    def _work(self) -> None:
+        while True:
+            with self._changed:
+                self._changed.wait_for(lambda: self._can_begin() or not self._queue)
+                if not self._queue:
+                    self._changed.notify_all()
+                    return
+                name, job = self._queue.popleft()
+                if (outcome := self._outcomes.get(name)) is None:
+                    continue
+                self._running.add(name)
+                alone = self._places == 1
+            try:
+                value = job()
+                if alone or not self._needs_to_run_alone(value):
+                    outcome.set_result(value)
+            except BaseException as error:
+                outcome.set_exception(error)
+            with self._changed:
+                self._running.remove(name)
+                if not outcome.done():
+                    self._places = 1
+                    self._queue.appendleft((name, job))
+                elif self._fail_fast and name in self._outcomes:
+                    self._unreleased.add(name)
+                self._changed.notify_all()

@@ -1,0 +1,203 @@
+"""One run. The plugin, `evaluate` and the `study` command each open a `Session`."""
+
+import contextlib
+import logging
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from functools import cached_property, partial
+
+from ..analysis.baseline import Baseline
+from ..analysis.item_check import check_item
+from ..analysis.results import Result, Status
+from ..benchmark.datasets import Dataset, load_dataset
+from ..benchmark.types import Case, Evaluation, Item
+from ..calls.client import Client
+from ..calls.limits import Budget
+from ..calls.log import CallLog, UnownedCallError
+from ..calls.transports.litellm_transport import Transport
+from ..calls.types import RequestOrigin
+from ..errors import DryRunError, InputError, NoAnswerError, RunStoppedError
+from ..files import check_writable
+from ..generators.answers import GeneratorAnswer
+from ..generators.loading import is_ours, name_of
+from ..generators.types import Generator
+from ..scoring.paper.process import PaperProcess
+from ..scoring.scorers import make_scorer
+from ..scoring.types import Scorer
+from ..setting_names import setting, spell
+from .pipeline import error_result, one_at_a_time, run_case
+from .scheduler import Scheduler
+from .settings import Settings
+
+logger = logging.getLogger(__name__)
+
+
+@dataclass(frozen=True)
+class FinishedCase:
+    """What the scheduler gives back. If the result is an error, `log.fault` is its cause."""
+
+    result: Result
+    log: CallLog
+
+
+class Session:
+    """Owns a run's data, scorer, baseline and client. There is one, however many xdist workers there are."""
+
+    def __init__(self, settings: Settings, transport: Transport | None = None, budget: Budget | None = None) -> None:
+        self.settings = settings
+        self.client = Client(settings.model_options, transport, budget)
+        self.baseline: Baseline | None = None
+        self.unrecorded: list[Item] = []
+        """The items whose request was known beforehand, and will be sent."""
+        self.stopped: str | None = None
+        """Why the run ended early, once it has finished."""
+        self.notes: dict[str, None] = {}
+        self._paper = PaperProcess(settings.tokenizer)
+        self._schedulers: list[Scheduler[FinishedCase]] = []
+
+    @cached_property
+    def dataset(self) -> Dataset:
+        return load_dataset(self.settings.dataset, self.settings.distractors, self.settings.distractor_count)
+
+    @cached_property
+    def scorer(self) -> Scorer:
+        chosen = make_scorer(self.settings.scorer, self.dataset)
+        return self._paper if chosen.name == self._paper.name else chosen
+
+    @cached_property
+    def _items(self) -> list[Item]:
+        return self.settings.selection.items(self.dataset)
+
+    # Before the first item.
+
+    def items(self) -> list[Item]:
+        """Return the selected items, in running order."""
+        return self._items
+
+    def check(self, scored: Collection[Item], predictable: Sequence[Item]) -> None:
+        """Raise `InputError` for all that can be found wrong before anything is paid for.
+
+        `scored` are the items that will give a result, and `predictable` those that `settings.prompter` will answer.
+        """
+        settings = self.settings
+        unrecorded = [item for item in predictable if not self._is_recorded(item)]
+        if settings.dry_run:
+            return
+        if unrecorded and settings.model_options.live_calls_allowed:
+            self.unrecorded = unrecorded
+            self.client.start()  # litellm is imported in its own process while the rest is checked here.
+        self._load_baseline(bool(scored))
+        if scored:
+            self._check_outputs()
+        if any(item.task == "prompt_writing" for item in scored) and self.scorer is self._paper:
+            self._paper.load()
+        if self.unrecorded:
+            self.client.prepare()
+        logger.info("%d items to score, %d known requests to send", len(scored), len(self.unrecorded))
+
+    # Running items.
+
+    def run_all(self, generator: Generator) -> Iterator[FinishedCase]:
+        """Run every selected item, and yield them in order until the run is stopped."""
+        scheduler = self.schedule({item.id: item for item in self.items()}, generator)
+        for item in self.items():
+            yield (finished := scheduler.result(item.id))
+            if isinstance(finished.log.fault, RunStoppedError):
+                return
+            scheduler.release(item.id)
+
+    def schedule(self, items: Mapping[str, Item], generator: Generator) -> Scheduler[FinishedCase]:
+        """Begin to run these items in the background, under the names given."""
+        settings = self.settings
+        # With spare threads, the next request goes out while the last answer is being scored. The client holds the
+        # limit on requests in flight. A user's generator runs on no more items at once than the user asked for.
+        spare = is_ours(generator) and not settings.fail_fast and not (self.unrecorded and settings.concurrency == 1)
+        scheduler = Scheduler(
+            {name: partial(self._finish_case, item, generator) for name, item in items.items()},
+            settings.concurrency + (settings.concurrency // 4 + 1 if spare else 0),
+            fail_fast=settings.fail_fast,
+            needs_to_run_alone=self._met_untraceable_call,
+        )
+        self._schedulers.append(scheduler)
+        return scheduler
+
+    def case(self, item: Item) -> Case:
+        return self._evaluation(item).case(item.task, item.repeat)
+
+    def score(self, item: Item, answer: GeneratorAnswer, status: Status) -> Result:
+        if self.settings.dry_run:
+            raise DryRunError("dry run: not scored")
+        try:
+            return Result.scored(item, self._evaluation(item), self.scorer, answer.response, status, answer.prompts)
+        except (InputError, RunStoppedError) as error:
+            raise self.client.stop(str(error), bad_input=isinstance(error, InputError)) from None
+
+    def gate_failure(self, result: Result) -> str | None:
+        """Return why this result fails the gate by itself, if it does."""
+        if not self.settings.gated or self.settings.update_baseline:
+            return None
+        return check_item(result, self.baseline, self.scorer.revision).failure
+
+    def note(self, text: str) -> None:
+        """Keep a sentence for the end of the run, where it is shown once."""
+        self.notes[text] = None
+
+    # After the last item.
+
+    def finish(self, announce: Callable[[int], object]) -> None:
+        """Send nothing more, and wait until the answers in flight are recorded. Ctrl-C gives them up."""
+        self.stopped = self.client.stopped and spell(self.client.stopped, self.settings.door)
+        with contextlib.suppress(KeyboardInterrupt):
+            for scheduler in self._schedulers:
+                scheduler.cancel()
+            self.client.drain(announce)
+            for scheduler in self._schedulers:
+                scheduler.wait_until_idle()
+
+    def close(self) -> None:
+        """End the session's child processes."""
+        self.client.close()
+        self._paper.close()
+
+    def _finish_case(self, item: Item, generator: Generator) -> FinishedCase:
+        log = CallLog(RequestOrigin(item.id, item.repeat), self.client)
+        try:
+            return FinishedCase(run_case(self, self.case(item), generator, log, log.model), log)
+        except NoAnswerError as error:
+            log.fail(error)
+            return FinishedCase(error_result(item, error, log, name_of(generator), self.settings.door), log)
+
+    def _met_untraceable_call(self, finished: FinishedCase) -> bool:
+        if met := isinstance(finished.log.fault, UnownedCallError):
+            self.note(one_at_a_time("it makes HTTP calls from threads of its own, which cannot be told apart"))
+        return met
+
+    def _evaluation(self, item: Item) -> Evaluation:
+        return self.dataset.evaluation(item.scenario_id, item.shuffle_seed)
+
+    def _is_recorded(self, item: Item) -> bool:
+        assert self.settings.prompter is not None
+        messages = self.settings.prompter.messages(self.case(item).brief)
+        return self.client.is_recorded(RequestOrigin(item.id, item.repeat), messages)
+
+    def _load_baseline(self, any_scored: bool) -> None:
+        path, updating = self.settings.baseline, self.settings.update_baseline
+        if path is None or ((updating or not any_scored) and not path.exists()):
+            return
+        if not path.exists():
+            raise InputError(f"There is no baseline at {path}. To write it, add {setting('update_baseline')}.")
+        baseline = Baseline.load(path)
+        if any_scored:
+            digests = {item.evaluation_id: self._evaluation(item).digest for item in self.items()}
+            baseline.check_fits(path, self.scorer.name, self.dataset.scenarios, digests, updating=updating)
+            if baseline.lacks_answers:
+                baseline = baseline.with_recordings(self.client.recorded_calls())
+        self.baseline = baseline
+
+    def _check_outputs(self) -> None:
+        settings = self.settings
+        for path in (settings.html, settings.markdown, settings.baseline if settings.update_baseline else None):
+            if path and path.is_dir():
+                raise InputError(f"{path} is a folder, and a file is to be written there")
+            if path and not path.exists():
+                check_writable(path.parent)

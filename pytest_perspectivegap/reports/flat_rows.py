@@ -1,0 +1,30 @@
+"""A result as one flat row, for a data frame or a spreadsheet."""
+
+from dataclasses import asdict, fields
+from typing import Any
+
+from ..analysis.results import Provenance, Result, Usage
+from ..scoring.types import METRICS, Counts
+
+
+def flat_row(result: Result, provenance: Provenance) -> dict[str, Any]:
+    """Return a result with no nested value. Every row has the same keys, and an error's scores are None."""
+    score, usage = result.score, Usage.of(result.calls)
+    return {
+        "model": provenance.model,
+        "generator": result.generator,
+        "test": result.test,
+        "item": result.item.id,
+        **asdict(result.item),
+        "role_count": result.role_count,
+        "status": result.status,
+        "passed": score and score.passed,
+        **(score.metrics if score else dict.fromkeys(METRICS)),
+        **{field.name: score and getattr(score.counts, field.name) for field in fields(Counts)},
+        "failure_modes": " ".join(result.failure_modes),
+        "input_tokens": usage.input_tokens,
+        "output_tokens": usage.output_tokens,
+        "cost": usage.cost,
+        "latency": sum(call.latency for call in result.calls),
+        "error": result.error,
+    }
