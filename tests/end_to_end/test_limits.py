@@ -63,7 +63,7 @@ def test_one_429_slows_the_whole_run_and_the_run_says_so(project):
 def test_a_long_run_shows_progress_in_a_few_plain_lines(project, workers):
     project.scenarios(6)
     project.server.delay = 0.6
-    project.write("conftest.py", "from pytest_perspectivegap.plugin import progress\nprogress.FIRST_IN_A_LOG = 0.5")
+    project.write("conftest.py", "from pytest_perspectivegap.core import progress\nprogress.FIRST_IN_A_LOG = 0.5")
     run = project.run(MODEL, "--pg-price=100,100", "--pg-concurrency=1", *workers)
     lines = [line for line in run.text.splitlines() if "PerspectiveGap: " in line]
     assert any(
