@@ -28,13 +28,14 @@ class Authors:
     def __init__(self) -> None:
         self._last: dict[str, Written] = {}
         self._by_role: dict[str, dict[str, Part]] = defaultdict(dict)
-        self._tools_called: set[tuple[str, str]] = set()
+        self._callers: dict[str, set[str]] = defaultdict(set)
         self._tool_of_call: dict[str, str] = {}
 
     def add(self, written: Written) -> None:
         part, identity = written.part, _identity(written.part)
         self._last[identity], self._by_role[written.role][identity] = written, part
-        self._tools_called.add((written.role, part.tool))
+        if part.tool:
+            self._callers[part.tool].add(written.role)
 
     def of(self, part: Part, reader: str) -> str | None:
         """Return the role that wrote a part. If several wrote the same, and the reader is one, it is the reader."""
@@ -42,8 +43,8 @@ class Authors:
             return reader
         return self._last[identity].role if identity in self._last else None
 
-    def has_called(self, role: str, tool: str) -> bool:
-        return (role, tool) in self._tools_called
+    def callers_of(self, tool: str) -> set[str]:
+        return self._callers[tool]
 
     def without_own_words(self, role: str, text: str) -> str:
         """Frameworks cut an agent's answer short, or append a tool's result to it."""

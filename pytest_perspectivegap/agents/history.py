@@ -158,9 +158,15 @@ class History:
                 text = self._authors.without_own_words(role, text)
             if author == role or not (text or part.unreadable):
                 return
-        is_anothers = part.kind == "tool call" or (part.kind == "tool result" and part.tool and not part.unreadable)
-        if is_anothers and (author or not self._authors.has_called(role, part.tool)):
-            channel = "handoff" if _HANDOFF_TOOL.search(part.tool) else "shared history"
+        callers = self._authors.callers_of(part.tool)
+        if (
+            part.kind in ("tool call", "tool result")
+            and _HANDOFF_TOOL.search(part.tool)
+            and (author or role not in callers)
+        ):
+            channel = "handoff"
+        elif part.kind == "tool result" and callers and role not in callers:
+            channel = "shared history"
         received = Received(role, self._count, channel, text, part.tool, author, part.unreadable, part)
         self.received[role][part] = received
         self.events.append(received)

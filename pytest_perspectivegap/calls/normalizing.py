@@ -7,6 +7,7 @@ import json
 import re
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass, replace
+from functools import lru_cache
 from typing import Any
 from urllib.parse import unquote
 
@@ -84,12 +85,19 @@ class Normalizer:
         return body
 
     def _number_ids(self, text: str) -> str:
+        if self._placeholders.keys().isdisjoint(_long_words(text)):
+            return text
         return _LONG_WORD.sub(lambda found: self._placeholders.get(found[0], found[0]), text)
 
     def _edit(self, response: HttpResponse, change: Callable[[str], str]) -> HttpResponse:
         if not self._placeholders:
             return response
         return replace(response, body=change(response.body.decode("latin-1")).encode("latin-1"))
+
+
+@lru_cache(maxsize=2048)  # Each request repeats the history. Without this, 200 requests of 100 KB take 1 s longer.
+def _long_words(text: str) -> frozenset[str]:
+    return frozenset(_LONG_WORD.findall(text))
 
 
 def _with_each_text(data: Any, change: Callable[[str], str]) -> Any:

@@ -19,7 +19,6 @@ from .matching import request_for_http
 from .protocols import read_body
 from .secrets import (
     credential_fields,
-    redact_data,
     redact_fields,
     redact_message,
     sent_credentials,
@@ -91,9 +90,7 @@ class Recording:
         return cls(
             datetime.now(UTC).isoformat(timespec="milliseconds"),
             request.digest,
-            replace(
-                request, content=redact_data(redact_fields(request.content), [*sent, *secrets.environment.values()])
-            ),
+            replace(request, content=redact_fields(request.content, [*sent, *secrets.environment.values()])),
             _masked(answer, masker.mask),
             [interaction],
             masker.masked,
@@ -193,8 +190,8 @@ def _query_fields(address: str) -> list[dict[str, str]]:
 
 
 def _stored_request(sent: HttpRequest, secrets: KnownSecrets, credentials: Sequence[str]) -> dict[str, Any]:
-    content = redact_fields(request_for_http(sent, RequestOrigin(""), secrets).content)
-    path, body = redact_data([content["path"], content["body"]], [*credentials, *secrets.environment.values()])
+    content = request_for_http(sent, RequestOrigin(""), secrets).content
+    path, body = redact_fields([content["path"], content["body"]], [*credentials, *secrets.environment.values()])
     return {
         "method": sent.method,
         "uri": _STORED_ORIGIN + path,

@@ -4,7 +4,7 @@ import html
 import json
 import os
 import re
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from functools import lru_cache
 from itertools import groupby
 from typing import Any
@@ -142,7 +142,7 @@ def sent_credentials(request: HttpRequest) -> list[str]:
 
 def redact(text: str, also: Iterable[str] = ()) -> str:
     """Remove the environment's secrets, the credentials that this process has seen, and any others given."""
-    return _without(text, filter(could_be_secret, _all_secrets(also)))
+    return _remover(filter(could_be_secret, _all_secrets(also)))(text)
 
 
 def redact_quotation(text: str, source: str) -> str:
@@ -158,24 +158,24 @@ def redact_quotation(text: str, source: str) -> str:
 
 def redact_message(text: str, also: Iterable[str] = ()) -> str:
     """For errors, which no score depends on: also remove short keys, and whatever looks like a key or an account."""
-    return _SECRET_IN_MESSAGE.sub(REDACTED, _without(text, (each for each in _all_secrets(also) if len(each) >= 6)))
+    return _SECRET_IN_MESSAGE.sub(REDACTED, _remover(each for each in _all_secrets(also) if len(each) >= 6)(text))
 
 
 def redact_data(data: Any, also: Iterable[str] = ()) -> Any:
     """Return plain data with `redact` applied to each string in it."""
-    secrets = list(filter(could_be_secret, _all_secrets(also)))
+    remove = _remover(filter(could_be_secret, _all_secrets(also)))
 
     def walk(value: Any) -> Any:
         if isinstance(value, Mapping):
             return {walk(name): walk(each) for name, each in value.items()}
         if isinstance(value, list | tuple):
             return type(value)(map(walk, value))
-        return _without(value, secrets) if isinstance(value, str) else value
+        return remove(value) if isinstance(value, str) else value
 
     return walk(data)
 
 
-def redact_fields(data: Any) -> Any:
+def redact_fields(data: Any, also: Iterable[str] = ()) -> Any:
     """Return plain data to be shown, less every string whose name suggests a secret or an account."""
 
     def walk(value: Any, name: str) -> Any:
@@ -184,7 +184,7 @@ def redact_fields(data: Any) -> Any:
             return {key: REDACTED if hidden(str(key), each) else walk(each, str(key)) for key, each in value.items()}
         return [walk(each, name) for each in value] if isinstance(value, list | tuple) else value
 
-    return redact_data(walk(data, ""))
+    return redact_data(walk(data, ""), also)
 
 
 def _plain(name: str) -> str:
@@ -192,8 +192,13 @@ def _plain(name: str) -> str:
 
 
 def _is_sensitive(name: str, value: object) -> bool:
+    return isinstance(value, str) and _is_sensitive_name(name)
+
+
+@lru_cache(maxsize=1024)  # A long conversation repeats a few names thousands of times.
+def _is_sensitive_name(name: str) -> bool:
     patterns = (_CREDENTIAL_FIELD, _LIKELY_CREDENTIAL_FIELD, _SENSITIVE_FIELD)
-    return isinstance(value, str) and (name == "openai-project" or any(each.search(_plain(name)) for each in patterns))
+    return name == "openai-project" or any(each.search(_plain(name)) for each in patterns)
 
 
 def _is_surely_secret(value: str) -> bool:
@@ -210,7 +215,12 @@ def _is_in(text: str, secret: str) -> bool:
     return any(spelling in text for spelling in spellings(secret))
 
 
-def _without(text: str, secrets: Iterable[str]) -> str:
-    for spelling in sorted({each for secret in secrets for each in spellings(secret)}, key=len, reverse=True):
-        text = text.replace(spelling, REDACTED)
-    return _WITHHELD.sub(REDACTED, text)  # So that a replay shows what its live run showed.
+def _remover(secrets: Iterable[str]) -> Callable[[str], str]:
+    longest_first = sorted({each for secret in secrets for each in spellings(secret)}, key=len, reverse=True)
+
+    def remove(text: str) -> str:
+        for spelling in longest_first:
+            text = text.replace(spelling, REDACTED)
+        return _WITHHELD.sub(REDACTED, text)  # So that a replay shows what its live run showed.
+
+    return remove

@@ -74,7 +74,7 @@ WAYS_IN = [
     ("request setting", claude(output_config={"format": {"type": "json_schema", "schema": SCHEMA}})),
     ("user message", gemini({"text": NOTE})),
     ("shared history", gemini({"text": NOTE}, role="model")),
-    ("shared history", gemini({"functionResponse": {"name": "f", "response": {"note": NOTE}}})),
+    ("tool result", gemini({"functionResponse": {"name": "f", "response": {"note": NOTE}}})),
     ("handoff", gemini({"function_call": {"name": "transfer_to_coder", "args": {"why": NOTE}}}, role="model")),
     ("tool description", gemini(tools=[{"functionDeclarations": [{"name": "f", "description": NOTE}]}])),
     ("request setting", gemini({"text": "Hi"}, generationConfig={"responseSchema": SCHEMA})),

@@ -130,8 +130,15 @@ class InterceptedRequest:
         with contextlib.suppress(KeyError, IndexError):
             return self._owner.failed[self._first].pop()
         first, count = self._first, self._log.occurrence
-        legacy = first.legacy and replace(first.legacy, occurrence=count(["legacy", first.legacy.digest]))
-        return replace(first, occurrence=count(first.digest), legacy=legacy)
+        occurrence, legacy = count(first.digest), first.legacy
+        if legacy and (legacy_occurrence := count(["legacy", legacy.digest])) > 1:
+            legacy = replace(legacy, occurrence=legacy_occurrence)
+        # A copy would have to be digested again.
+        return (
+            first
+            if occurrence == 1 and legacy is first.legacy
+            else replace(first, occurrence=occurrence, legacy=legacy)
+        )
 
 
 class _Interrupts:
