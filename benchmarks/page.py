@@ -6,6 +6,7 @@ python benchmarks/page.py EVALUATIONS.jsonl TOKENIZER.json PREDICTIONS.jsonl [--
 import argparse
 import json
 import random
+import re
 import sys
 import tempfile
 import time
@@ -73,9 +74,12 @@ def study_of(run: Run, count: int) -> list[Run]:
 def load_timings(browser: Browser, file: Path) -> dict[str, float]:
     with browser.new_context() as context:
         page = context.new_page()
+        session = context.new_cdp_session(page)
+        session.send("Performance.enable")
         page.goto(file.as_uri())
         timings: dict[str, float] = page.evaluate(TIMINGS)
-    return timings
+        metrics = {each["name"]: each["value"] for each in session.send("Performance.getMetrics")["metrics"]}
+    return timings | {"CPU time of the page's process, for all three": 1000 * metrics["ProcessTime"]}
 
 
 def main() -> None:
@@ -94,6 +98,8 @@ def main() -> None:
     html = render_html(runs, dataset.find).encode()
     seconds = time.process_time() - start
     print(f"{len(runs)} x {len(run.results)} items: {len(html) / 1e6:.2f} MB, written in {seconds:.2f} s of CPU time")
+    if notice := re.search(r'<p id="left-out".*?>(.*?)</p>', html.decode()):
+        print(notice[1])
 
     with tempfile.TemporaryDirectory() as folder, chromium() as browser:
         file = Path(folder) / "report.html"

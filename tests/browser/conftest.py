@@ -1,4 +1,4 @@
-"""One Chromium tab serves all the tests of a file, since a new one costs a process."""
+"""One Chromium tab serves all the tests here, since a new one costs a process."""
 
 import pytest
 from outside import unavailable

@@ -36,8 +36,8 @@ MANY = Run(PROVENANCE, [replace(each, item=replace(each.item, repeat=n)) for n i
 
 
 @pytest.fixture(scope="module")
-def files(tmp_path_factory):
-    pages = {
+def pages():
+    return {
         "one": render_html([FLAWED], FIND),
         "three": render_html([PERFECT, RYE_LEAKS, FLAWED], FIND, labels=LABELS),
         "errors": render_html([MIXED], FIND),
@@ -47,10 +47,6 @@ def files(tmp_path_factory):
             MANY, [replace(result_of(FIND(r.item.evaluation_id), r.item.task), item=r.item) for r in MANY.results]
         ),
     }
-    paths = {name: tmp_path_factory.mktemp(name) / "report.html" for name in pages}
-    for name, html in pages.items():
-        paths[name].write_text(html, encoding="utf-8")
-    return {name: path.as_uri() for name, path in paths.items()}
 
 
 @pytest.fixture(scope="module", params=["chromium", "firefox"])
@@ -69,12 +65,13 @@ def page(request, tmp_path_factory):
 
 
 @pytest.fixture
-def visit(page, files):
+def visit(page, pages, tmp_path_factory):
     """Open a page as a link from elsewhere would."""
 
     def go(name, address=""):
-        page.goto("about:blank")
-        page.goto(files[name] + address)
+        file = tmp_path_factory.mktemp(name) / "report.html"  # A new path, so that the browser loads the page anew.
+        file.write_text(pages[name], encoding="utf-8")
+        page.goto(file.as_uri() + address)
 
     return go
 
@@ -143,22 +140,19 @@ def test_one_search_is_one_step_of_the_history(page, visit):
     assert len(listed(page)) == 6
 
 
-@pytest.mark.parametrize("how", ["reload", "shared link"])
-def test_the_address_restores_the_item_the_filters_the_search_and_the_comparison(page, visit, how):
+def test_the_address_restores_the_item_the_filters_the_search_and_the_comparison(page, visit):
     visit("three")
     chosen = {"run": LABELS[1], "against": LABELS[0], "change": "lost", "task": "role_assignment"}
     for name, choice in chosen.items():
         page.select_option(f"#filters [name={name}]", choice)
     page.type("[name=search]", "rye")
     page.click("#list tbody a")
-    if how == "reload":
-        page.reload()
-    else:
-        visit("three", "#" + page.url.partition("#")[2])
-    assert opened(page) == RYE_LEAKS.results[0].key
-    page.click("#close")
-    assert {name: value(page, name) for name in (*chosen, "search")} == chosen | {"search": "rye"}
-    assert listed(page) == [RYE.id]
+    shared_link = "#" + page.url.partition("#")[2]
+    for load_again in (page.reload, lambda: visit("three", shared_link)):
+        load_again()
+        assert opened(page) == RYE_LEAKS.results[0].key
+        assert {name: value(page, name) for name in (*chosen, "search")} == chosen | {"search": "rye"}
+        assert listed(page) == [RYE.id]
 
 
 def test_a_link_to_a_section_keeps_the_filters(page, visit):
@@ -187,9 +181,9 @@ def test_a_link_to_something_unknown_says_so(page, visit, address, notice):
     assert opened(page) is None
 
 
-def test_an_unknown_item_pasted_over_an_open_one_closes_it(page, visit, files):
+def test_an_unknown_item_pasted_over_an_open_one_closes_it(page, visit):
     visit("one", f"#item={SPELT_MISS}")
-    page.goto(files["one"] + "#item=oats")
+    page.goto(page.url.replace(SPELT_MISS, "oats"))
     assert settled(lambda: opened(page), None) is None
     assert "no item “oats”" in texts(page, "#notice")[0]
 

@@ -299,6 +299,15 @@ def test_a_huge_answer_is_cut_and_its_reasoning_set_apart(show):
     assert overflow(page, "#item-body") == 0
 
 
+@pytest.mark.parametrize(("scorer", "scored"), [("robust", "{}"), ("paper", "<thinking>Hmm.</thinking>{}")])
+def test_reasoning_is_set_apart_as_the_runs_scorer_does_it(show, scorer, scored):
+    result = sampled(result_of(RYE, response="<thinking>Hmm.</thinking>{}"), 1)
+    result = replace(result, calls=(replace(result.calls[0], reasoning="From the provider."),))
+    page = show(render_html([run_of([result], scorer=scorer)], FIND), f"#item={result.key}")
+    assert page.inner_text(".answer") == scored
+    assert page.text_content(".response .log").startswith("From the provider.")
+
+
 def test_a_page_that_left_the_answers_out_still_has_their_grids(show, monkeypatch):
     monkeypatch.setattr(items, "_MOST_BYTES", 100)
     page = show(render_html([FLAWED], FIND), f"#item={FLAWED.results[2].key}")
@@ -312,6 +321,16 @@ def test_each_run_of_a_study_has_its_own_fragments(show):
     assert page.inner_text("#list .marks small") == "4 of 6 runs pass"
     page.click("#list tbody a")
     assert [len(grid(page, place)) for place in range(page.locator(".grid").count())] == [5, 4, 5, 3, 4]
+
+
+def test_runs_at_different_distractor_counts_are_compared_by_source_fragment(show):
+    evaluations = [evaluation_of("rye", distractors=()), RYE]
+    assert id_of(evaluations[0], TEXTS[1]) != id_of(evaluations[1], TEXTS[1])
+    runs = [run_of([leaking(each, text=TEXTS[1])]) for each in evaluations]
+    page = show(render_html(runs, list(map(finder, evaluations))), "#change=same")
+    page.click("#list tbody a")
+    assert page.locator(".grid").count() == 2
+    assert page.locator(".differs").count() == 0
 
 
 def test_a_picture_is_saved_as_a_file_of_its_own(show):

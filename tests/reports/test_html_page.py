@@ -203,7 +203,8 @@ def test_a_traceback_shows_no_local_folder():
         ("404 for /v1/messages at http://127.0.0.1/home/ada", "404 for /v1/messages at http://127.0.0.1/home/ada"),
     ],
 )
-def test_local_paths_are_shortened(message, shown):
+def test_local_paths_are_shortened(message, shown, monkeypatch):
+    monkeypatch.setenv("HOME", "/")
     assert without_local_paths(message.format(here=Path.cwd())) == shown
 
 

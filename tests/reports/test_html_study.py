@@ -38,7 +38,7 @@ def test_runs_with_the_same_settings_have_no_charts():
 
 def test_each_metric_is_drawn_against_each_varying_setting(pictures):
     for setting in ("model", "distractor_count"):
-        assert len([name for name in pictures if name.startswith(f"against-{setting}-")]) == 6
+        assert len([name for name in pictures if name.endswith(f"-by-{setting}.svg")]) == 6
 
 
 def test_the_heat_map_pools_each_models_runs(pictures):
@@ -58,20 +58,20 @@ def test_the_pass_rate_by_role_count_is_drawn_apart_and_pooled(pictures):
 
 
 def test_a_line_joins_numbers_in_their_order(pictures):
-    leaks = pictures["against-distractor_count-role-assignment-leaks-per-answer.svg"]
+    leaks = pictures["role-assignment-leaks-per-answer-by-distractor_count.svg"]
     assert found(leaks, "title")[3:] == ["careless, 0: 0", "careless, 1: 1.0", "careless, 2: 2.0"]
     assert len(found(leaks, "polyline")) == 2
     assert {"careful", "careless"} <= set(found(leaks, "text"))  # The file has its own legend.
 
 
 def test_no_line_joins_models(pictures):
-    assert found(pictures["against-model-role-assignment-pass-rate.svg"], "polyline") == []
+    assert found(pictures["role-assignment-pass-rate-by-model.svg"], "polyline") == []
 
 
 def test_levels_of_effort_are_in_their_order():
     efforts = {"high": PERFECT.results, "low": ALL_LEAK, "medium": FLAWED.results}
     page = render_html([run_of(results, parameters={"effort": name}) for name, results in efforts.items()], FIND)
-    picture = saved_pictures(page)["against-param-effort-prompt-writing-pass-rate.svg"]
+    picture = saved_pictures(page)["prompt-writing-pass-rate-by-param-effort.svg"]
     assert found(picture, "title") == ["All runs, low: 0.0%", "All runs, medium: 66.7%", "All runs, high: 100.0%"]
 
 
@@ -81,7 +81,7 @@ def test_too_many_lines_become_a_mean_that_says_so():
         for seed in range(12)
         for top_k in (1, 2)
     ]
-    picture = saved_pictures(render_html(runs, FIND))["against-param-top_k-prompt-writing-pass-rate.svg"]
+    picture = saved_pictures(render_html(runs, FIND))["prompt-writing-pass-rate-by-param-top_k.svg"]
     assert found(picture, "title") == ["All runs, 1: 75.0%", "All runs, 2: 75.0%"]
     assert "their mean" in "".join(found(picture, "text"))
 

@@ -16,6 +16,8 @@ _CHROMIUM_ARGUMENTS = [
     "--disable-component-update",
     "--disable-sync",
     "--disable-quic",
+    "--disable-gpu",
+    "--process-per-site",  # A new process for each page would be much of the cost of the tests.
     "--host-resolver-rules=MAP * ~NOTFOUND",
 ]
 
@@ -28,7 +30,9 @@ _FIREFOX_PREFERENCES = {
     "toolkit.telemetry.unified": False,
     "app.normandy.enabled": False,
     "browser.region.update.enabled": False,
+    # These two save CPU time: no spare processes, and at most 20 frames a second.
     "dom.ipc.processPrelaunch.enabled": False,
+    "layout.frame_rate": 20,
 }
 
 
@@ -69,12 +73,19 @@ class FirefoxPage:
 
     def __init__(self, driver):
         self._driver = driver
-        self.goto, self.reload = driver.navigate, driver.refresh
-        self.go_back, self.go_forward = driver.go_back, driver.go_forward
+        self.reload, self.go_back, self.go_forward = driver.refresh, driver.go_back, driver.go_forward
 
     @property
     def url(self):
         return self._driver.get_url()
+
+    def goto(self, url):
+        from marionette_driver.wait import Wait
+
+        self._driver.navigate(url)
+        # Marionette does not wait for a page whose address has the same fragment as the last one's.
+        loaded = "url => location.pathname === new URL(url).pathname && document.readyState === 'complete'"
+        Wait(self._driver, timeout=30, interval=0.02).until(lambda _: self.evaluate(loaded, url))
 
     def evaluate(self, function, argument=None):
         return self._driver.execute_script(f"return ({function})(arguments[0])", [argument])

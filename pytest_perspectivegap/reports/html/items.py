@@ -17,6 +17,7 @@ from ...analysis.results import Result, Usage
 from ...benchmark.types import Evaluation
 from ...errors import InputError
 from ...scoring.failure_modes import FAILURE_MODES
+from ...scoring.reasoning import split_reasoning
 from ...scoring.types import RoleScore, without_reasoning
 from ...text import excerpt, plural, printable
 from .. import wording
@@ -96,10 +97,12 @@ class _Builder:
         self, items: Mapping[str, Record], sides: Sequence[Side], baseline: Mapping[str, Outcome] | None
     ) -> ItemData:
         modes = {mode: names.failure_mode(mode) for mode in FAILURE_MODES}
+        # The last run is read first, so that the `never_leak` marks, which no digest covers, are those of the gate.
+        runs = [self._run(side, list(items)) for side in reversed(sides)][::-1]
         data = {
             "names": {"tasks": names.TASKS, "modes": modes, "rules": names.RULES},
             "items": list(items.values()),
-            "runs": [self._run(side, list(items)) for side in sides],
+            "runs": runs,
             "baseline": None if baseline is None else self._baseline(baseline, sides[-1].find, list(items)),
             "evaluations": [self._evaluation(each) for each in self._evaluations.found],
             **self._store.to_dict(),
@@ -113,9 +116,11 @@ class _Builder:
 
     def _evaluation(self, evaluation: Evaluation) -> Record:
         key, roles, limit = evaluation.key, evaluation.roles, max(self._limit, _LEAST_FRAGMENT_LENGTH)
+        sources = evaluation.sources
         fragments = [
             _present(
                 id=excerpt(fragment.id),
+                source=excerpt(sources[fragment.id].source_id if fragment.id in sources else fragment.id),
                 distractor=fragment.id in key.distractor_ids or None,
                 neverLeak=fragment.id in key.never_leak or None,
                 neededBy=[place for place, role in enumerate(roles) if fragment.id in key.needs[role]],
@@ -159,9 +164,7 @@ class _Builder:
     def _texts(self, result: Result, scorer: str, *, has_grid: bool) -> Record:
         if not self._limit:
             return {}
-        response = result.response or ""
-        scored = without_reasoning(response)
-        reasoning = response.removesuffix(scored)
+        scored, reasoning = _scored_and_reasoning(result, scorer)
         self._cut_answers += len(scored) > self._limit
         return {
             "response": self._text(scored, self._limit),
@@ -237,6 +240,20 @@ def _item(result: Result) -> Record:
         repeat=item.repeat if item.repeat > 1 else None,
         test=result.test and printable(result.test),
     )
+
+
+def _scored_and_reasoning(result: Result, scorer: str) -> tuple[str, str]:
+    """Divide the answer as its scorer did. Reasoning that the provider returned apart comes first."""
+    response = result.response or ""
+    if result.prompts is not None:
+        scored, removed = response, ""
+    elif scorer == "paper":
+        scored = without_reasoning(response)
+        removed = response.removesuffix(scored)
+    else:
+        reply = split_reasoning(response)
+        scored, removed = reply.answer, reply.reasoning
+    return scored, "\n\n".join(filter(None, [*(call.reasoning for call in result.calls), removed]))
 
 
 def _invented(fragment_ids: Sequence[str]) -> str:

@@ -1,5 +1,6 @@
 """Keeping the folders of the machine that made a page out of it, since pages get passed around."""
 
+import os
 import re
 import tempfile
 from pathlib import Path
@@ -17,7 +18,8 @@ def without_local_paths(message: str) -> str:
     if here.parent != here:
         message = re.sub(rf"(?<![\w./]){re.escape(str(here))}[/\\]", "", message)
     message = _TRACEBACK_FILE.sub(_shortened, message)
-    roots = "|".join([*map(re.escape, (str(Path.home()), tempfile.gettempdir())), _USUAL_HOMES])
+    own = (os.environ.get("HOME", "").rstrip("/"), tempfile.gettempdir())  # In a container, HOME may be "/".
+    roots = "|".join([*map(re.escape, filter(None, own)), _USUAL_HOMES])
     in_quotes, bare = rf"(?<=['\"])(?:{roots})[/\\][^'\"\n]+(?=['\"])", rf"(?<![\w./])(?:{roots})[/\\][^\s'\"]+"
     return re.sub(f"{in_quotes}|{bare}", _shortened, message)
 

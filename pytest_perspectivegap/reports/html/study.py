@@ -85,7 +85,7 @@ def _by_role_count(rows: Values, caution: str) -> Gallery:
     title, note, entries = "Pass rate by number of roles", _note(_pooling(rows), caution), legend(list(each.series))
     pictures = [
         _picture(title, "", line_chart(each, "Roles"), entries, note),
-        _picture(title, "All runs pooled", line_chart(every, "Roles"), [], caution),
+        _picture(f"{title}, all runs pooled", "All runs pooled", line_chart(every, "Roles"), [], caution),
     ]
     return Gallery(title, note, _inline(entries, list(each.series)), pictures)
 
@@ -125,7 +125,7 @@ def _by_setting(setting: str, settings: Mapping[str, Values], caution: str) -> G
 
     title = f"Each metric against {setting}"
     pictures = [
-        _picture(f"Against {setting}", _caption(task, metric), draw(task, metric), entries, note)
+        _picture(f"{_caption(task, metric)}, by {setting}", _caption(task, metric), draw(task, metric), entries, note)
         for task in TASKS
         if any(task in side.summary.tasks for side in values)
         for metric in names.METRICS
@@ -178,8 +178,8 @@ def _note(*sentences: str) -> str:
     return " ".join(filter(None, sentences))
 
 
-def _picture(subject: str, caption: str, chart: Canvas, entries: Sequence[Canvas], note: str) -> Picture:
-    title, whole = ". ".join(filter(None, (subject, caption))), Canvas(max(chart.width, WIDTH))
+def _picture(title: str, caption: str, chart: Canvas, entries: Sequence[Canvas], note: str) -> Picture:
+    whole = Canvas(max(chart.width, WIDTH))
     whole.paragraph(title, bold=True)
     whole.stack(chart, gap=12)
     for entry in entries:

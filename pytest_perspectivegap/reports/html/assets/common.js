@@ -39,7 +39,6 @@ const plural = (number, noun) => `${count(number)} ${noun}${number === 1 ? "" : 
 const joined = (parts) => parts.filter(Boolean).join(" · ");
 const isScored = (answer) => Boolean(answer) && answer.outcome !== "error";
 const modesOf = (answer) => (answer?.modes ?? []).map((mode) => data.names.modes[mode]);
-const wrongCells = (answer) => answer.marks?.map((mark) => mark.slice(0, 3).join()).sort().join(" ");
 const roleChangesOf = (item, run) => run === lastRun && item.roleChanges;
 const nameOf = (side) => (side === baseline || runs.length > 1 ? side.label : "This run");
 
@@ -58,7 +57,14 @@ const changeBadge = (change) => span(`change ${change}`, CHANGES_SINCE_BASELINE[
 
 function mistakesOf(answer) {
   const { missing, leaked, status } = answer ?? {};
-  return [missing && `${count(missing)} missing`, leaked && `${count(leaked)} leaked`, status].filter(Boolean).join(", ");
+  const parts = [missing && `${count(missing)} missing`, leaked && `${count(leaked)} leaked`, status];
+  return parts.filter(Boolean).join(", ");
+}
+
+// Fragments are named as in the scenario file, since the shuffle gives them other ids at another distractor count.
+function wrongCells({ marks, evaluation }) {
+  const sourceOf = (place) => data.evaluations[evaluation].fragments[place]?.source ?? place;
+  return marks?.map(([sign, role, place]) => [sign, role, sourceOf(place)].join()).sort().join(" ");
 }
 
 function changeOf(item, run, other) {

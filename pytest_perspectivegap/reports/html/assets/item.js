@@ -36,8 +36,9 @@ function groupBy(members, keyOf) {
 function passage(stored, className = "") {
   const text = textOf(stored.text);
   const [shown, whole] = stored.cut?.map(count) ?? [];
+  const notice = `Cut for display: the first ${shown} of ${whole} characters.`;
   return [
-    stored.cut && element("p", { className: "aside cut" }, `Cut for display: the first ${shown} of ${whole} characters.`),
+    stored.cut && element("p", { className: "aside cut" }, notice),
     text.trim() ? element("pre", { className }, text.replace(/^\n+/, "")) : aside("Empty."),
   ];
 }
@@ -64,8 +65,10 @@ function revealFragment(evaluation, place) {
 function grid(item, answer, reference) {
   const { roles, fragments } = data.evaluations[answer.evaluation];
   const theirs = reference?.answers[item.place];
-  const comparable = theirs?.marks && theirs.evaluation === answer.evaluation;
+  const { roles: theirRoles, fragments: theirFragments } = data.evaluations[theirs?.evaluation] ?? {};
+  const comparable = theirs?.marks && theirRoles.join() === roles.join();
   const rows = fragments.map((fragment, place) => {
+    const theirPlace = comparable ? theirFragments.findIndex((each) => each.source === fragment.source) : -1;
     const name = element(
       "button",
       { type: "button", className: "fragment-name", onclick: () => revealFragment(answer.evaluation, place) },
@@ -75,7 +78,7 @@ function grid(item, answer, reference) {
     );
     const cells = roles.map((roleName, role) => {
       const kind = cellKind(answer, role, place);
-      const differs = comparable && cellKind(theirs, role, place) !== kind;
+      const differs = theirPlace >= 0 && cellKind(theirs, role, theirPlace) !== kind;
       const meaning = CELLS[kind][1] + (differs ? ", differs" : "");
       const properties = { className: differs ? "differs" : "", title: `${roleName}, ${fragment.id}: ${meaning}` };
       return element("td", properties, cellSign(kind), span("unseen", meaning));
@@ -92,7 +95,8 @@ function grid(item, answer, reference) {
   const kinds = Object.keys(CELLS).filter((kind) => table.querySelector(`.cell.${kind}`));
   const legend = [
     kinds.map((kind) => span("", cellSign(kind), CELLS[kind][1])),
-    table.querySelector(".differs") && span("differs", span("cell"), span("", "differs from ", isolated(nameOf(reference)))),
+    table.querySelector(".differs") &&
+      span("differs", span("cell"), span("", "differs from ", isolated(nameOf(reference)))),
   ];
   return [element("div", { className: "scroll" }, table), element("p", { className: "legend" }, legend)];
 }
@@ -120,14 +124,16 @@ function scoring(item, answer, reference) {
   return aside("There is no grid, because the scenario has changed or gone since this answer was scored.");
 }
 
-// What belongs to one answer, even where another side's has the same grid.
-function answerDetails(answer) {
-  const remarks = [
+function remarks(answer) {
+  return [
     answer.status && remark(STATUSES[answer.status], STATUS_MEANINGS[answer.status]),
     answer.formatError && remark("Format", answer.formatError),
     (answer.notes ?? []).map((note) => remark("Note", note)),
   ];
-  return [remarks, answer.marks && findings(answer), answer.explanation && passage(answer.explanation, "log")];
+}
+
+function evidenceOf(answer) {
+  return [answer.marks && findings(answer), answer.explanation && passage(answer.explanation, "log")];
 }
 
 function answerText(answer) {
@@ -139,13 +145,15 @@ function answerText(answer) {
 function responses(item, group) {
   const answerOf = (side) => side.answers[item.place];
   const answering = group.filter((side) => side !== baseline && isScored(answerOf(side)));
-  const [first, ...others] = groupBy(answering, (side) => answerOf(side).response?.text);
+  const contentOf = ({ response, reasoning, status, formatError, notes }) =>
+    JSON.stringify([response?.text, reasoning?.text, status, formatError, notes]);
+  const [first, ...others] = groupBy(answering, (side) => contentOf(answerOf(side)));
   if (!first) return group.includes(baseline) && aside("A baseline keeps scores, but not the answers' text.");
   const title = (same) => (others.length ? ["Answer of ", sideNames(same)] : "Answer");
   return [
     heading(title(first)),
     answerText(answerOf(first[0])),
-    others.map((same) => folded(title(same), answerDetails(answerOf(same[0])), answerText(answerOf(same[0])))),
+    others.map((same) => folded(title(same), [remarks, evidenceOf, answerText].map((part) => part(answerOf(same[0]))))),
   ];
 }
 
@@ -153,10 +161,11 @@ function card(item, group, reference) {
   const answer = group[0].answers[item.place];
   const detail = joined([mistakesOf({ missing: answer.missing, leaked: answer.leaked }), modesOf(answer).join(", ")]);
   const verdict = element("p", { className: "item-verdict" }, outcomeBadge(answer), span("quiet", detail));
+  const needsNames = runs.length > 1 || (baseline?.answers[item.place] && group.length === 1);
   return column(
     "card",
-    column("card-head", sides.length > 1 && heading(sideNames(group)), verdict),
-    column("scoring", scoring(item, answer, reference), answerDetails(answer)),
+    column("card-head", needsNames && heading(sideNames(group)), verdict),
+    column("scoring", remarks(answer), scoring(item, answer, reference), evidenceOf(answer)),
     column("response", responses(item, group)),
   );
 }
@@ -202,7 +211,7 @@ function fillItem(item, run, other) {
   const withData = present.filter((side) => answerOf(side).evaluation !== undefined);
   const sources = groupBy(withData, (side) => answerOf(side).evaluation);
   const change = baseline && changeOf(item, run, baseline);
-  const why = roleChangesOf(item, run);
+  const why = roleChangesOf(item, run) || (change === "same" && span("quiet", "The baseline has the same result."));
 
   byId("item-title").textContent = item.key;
   byId("item-facts").textContent = joined([

@@ -18,6 +18,8 @@ function agreementOf(item) {
 // For each filter: the values that an item has, and the names of the values in the order of the menu.
 function facetsOf({ run, other }) {
   const answerOf = (item) => run.answers[item.place];
+  // An error has no score, and so no count of roles but its scenario's.
+  const roleCountOf = (item) => item.roleCount ?? data.evaluations[answerOf(item)?.evaluation]?.roles.length;
   return {
     agreement: {
       of: (item) => [runs.length > 1 && agreementOf(item)],
@@ -34,7 +36,7 @@ function facetsOf({ run, other }) {
     },
     task: { of: (item) => [item.task], names: data.names.tasks },
     topology: { of: (item) => [item.topology] },
-    roles: { of: (item) => [String(item.roleCount ?? data.evaluations[answerOf(item)?.evaluation]?.roles.length ?? "")] },
+    roles: { of: (item) => [String(roleCountOf(item) ?? "")] },
     mode: { of: (item) => answerOf(item)?.modes ?? [], names: data.names.modes },
     counted: {
       of: (item) => [answerOf(item) && !answerOf(item).uncounted ? "yes" : "no"],
@@ -51,7 +53,8 @@ function fillMenu(name, { of, names }, chosen) {
     ? Object.keys(names).filter((value) => present.has(value))
     : [...present].sort(new Intl.Collator("en", { numeric: true }).compare);
   const nameOfValue = (value) => (names && Object.hasOwn(names, value) ? names[value] : value);
-  const options = [...new Set([...values, chosen])].filter(Boolean).map((value) => new Option(nameOfValue(value), value));
+  const offered = [...new Set([...values, chosen])].filter(Boolean);
+  const options = offered.map((value) => new Option(nameOfValue(value), value));
   fields[name].replaceChildren(new Option("All", ""), ...options);
   fields[name].value = chosen;
   fields[name].classList.toggle("chosen", Boolean(chosen));
@@ -72,7 +75,8 @@ function fillForm(view) {
 function rankOf(item, { run, other }) {
   const outcome = ["error", "miss", "pass", undefined].indexOf(run.answers[item.place]?.outcome);
   if (other && other === baseline) {
-    return (outcome ? 10 : 0) * (1 + Object.keys(CHANGES_SINCE_BASELINE).indexOf(changeOf(item, run, other))) + outcome;
+    const change = Object.keys(CHANGES_SINCE_BASELINE).indexOf(changeOf(item, run, other));
+    return run.answers[item.place]?.error ? -1 : 10 * change + outcome;
   }
   return (runs.length > 1 && agreementOf(item) !== "disagree" ? 10 : 0) + outcome;
 }
@@ -80,7 +84,8 @@ function rankOf(item, { run, other }) {
 function matchingItems(view) {
   const chosen = Object.entries(facetsOf(view)).filter(([name]) => view.filters[name]);
   const isChosen = (item) => chosen.every(([name, { of }]) => of(item).includes(view.filters[name]));
-  const ranked = items.filter(isChosen).filter(searchTest(view.filters.search)).map((item) => [rankOf(item, view), item]);
+  const found = items.filter(isChosen).filter(searchTest(view.filters.search));
+  const ranked = found.map((item) => [rankOf(item, view), item]);
   return ranked.sort(([first], [second]) => first - second).map(([, item]) => item);
 }
 
@@ -99,12 +104,18 @@ function runMarks(item) {
 // An error's first line names its kind, and a traceback's last line gives the reason.
 function causeOf(error) {
   const lines = textOf(error.text).trim().split("\n");
-  return opening(lines.some((line) => line.startsWith("Traceback")) && !error.cut ? lines.at(-1) : lines.join(" "), 160);
+  const isWholeTraceback = !error.cut && lines.some((line) => line.startsWith("Traceback"));
+  return opening(isWholeTraceback ? lines.at(-1) : lines.join(" "), 160);
 }
 
 function row(item, view) {
   const answer = view.run.answers[item.place];
-  const origin = [data.names.tasks[item.task], item.topology !== "(none)" && item.topology];
+  const origin = [
+    data.names.tasks[item.task],
+    item.topology !== "(none)" && item.topology,
+    item.repeat && `repeat ${item.repeat}`,
+    item.test,
+  ];
   const link = element("a", { className: "id", href: addressOf({ ...view, key: item.key }) }, item.name);
   const results = columnsOf(view).map((side) => {
     const theirs = side.answers[item.place];
@@ -114,15 +125,15 @@ function row(item, view) {
   });
   const change = baseline && changeOf(item, view.run, baseline);
   const causes = answer?.error ? causeOf(answer.error) : roleChangesOf(item, view.run) || modesOf(answer).join(", ");
+  const details = small(joined([causes, answer?.notes && "Scorer's note"]));
   return element(
     "tr",
     { onclick: (event) => event.target !== link && getSelection().isCollapsed && link.click() },
-    element("th", { scope: "row" }, link, small(joined([...origin, item.repeat && `repeat ${item.repeat}`, item.test]))),
+    element("th", { scope: "row" }, link, small(joined(origin))),
     results,
     !hasColumns && runMarks(item),
     change && element("td", {}, changeBadge(change), runs.length > 1 && small(roleChangesOf(item, view.run))),
-    runs.length === 1 &&
-      element("td", { className: "causes" }, mistakesOf(answer), small(joined([causes, answer.notes && "Scorer's note"]))),
+    runs.length === 1 && element("td", { className: "causes" }, mistakesOf(answer), details),
   );
 }
 

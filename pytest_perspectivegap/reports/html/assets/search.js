@@ -10,8 +10,10 @@ function shownWords(item) {
   return [
     [item.key, item.topology, data.names.tasks[item.task], item.repeat && `repeat ${item.repeat}`, item.roleChanges],
     baseline && CHANGES_SINCE_BASELINE[changeOf(item, lastRun, baseline)],
-    answers.map((answer) => [answer.outcome, OUTCOMES[answer.outcome], mistakesOf(answer), modesOf(answer), answer.formatError]),
-    answers.map((answer) => [answer.notes && "scorer's note", answer.notes, data.evaluations[answer.evaluation]?.roles]),
+    answers.map((answer) => [
+      [answer.outcome, OUTCOMES[answer.outcome], mistakesOf(answer), modesOf(answer), answer.formatError],
+      [answer.notes && "scorer's note", answer.notes, data.evaluations[answer.evaluation]?.roles],
+    ]),
   ];
 }
 
