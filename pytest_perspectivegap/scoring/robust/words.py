@@ -31,6 +31,7 @@ _SPELLING = re.compile("|".join(_SPELLINGS))
 _EXPONENT = re.compile(r"(?<=\d)(?=[⁰¹²³⁴-⁹⁻])")  # Normalising would make 10² read 102.
 # Normalising takes quadratic time in a run of combining marks, so it gets short pieces that end before a letter.
 _PIECE = re.compile(r".{1,200}+[\W\u1160-\u11ff\uff9e\uff9f]{0,30}+", re.DOTALL)
+_OTHER_DIGIT = re.compile(r"[^\D0-9]")
 _MARKER = re.compile(r"\d+|[>+*=]|[a-zA-Z]+")
 _MOST_MARKERS = 8
 _MOST_PASSES = 8
@@ -170,6 +171,7 @@ def _is_sign(character: str) -> bool:
 def _normalised(text: str) -> str:
     if not text.isascii():
         text = _PIECE.sub(lambda piece: unicodedata.normalize("NFKC", piece[0]), _EXPONENT.sub("^", text))
+        text = _OTHER_DIGIT.sub(lambda digit: str(int(digit[0])), text)
     return _SPELLING.sub(lambda found: _SPELLINGS[found[0]], text)
 
 

@@ -10,7 +10,9 @@ LEAST_DIGITS = 7
 _LONGEST = 200
 
 _CHUNK = re.compile(r"[A-Za-z0-9][A-Za-z0-9_.@/+:-]*+")
-_EMAIL = re.compile(r"(?<![\w.+-])[\w.+-]{1,64}+@[\w-]++(?:\.[\w-]++)++", re.ASCII)
+_IN_ADDRESS = "0-9A-Za-z_\u00c0-\u052f-"  # Not the scripts that have no spaces, whose words would stick to it.
+_EMAIL = re.compile(rf"(?<![.+{_IN_ADDRESS}])[.+{_IN_ADDRESS}]{{1,64}}+@[{_IN_ADDRESS}]++(?:\.[{_IN_ADDRESS}]++)++")
+_LEADING_ZERO = re.compile(r"(?<![\w.,:/-])(?<!\d )0(?!0+\b)\d{3,5}(?![.,:/ -]?\d)")
 _IBAN = re.compile(r"\b[A-Z]{2}\d\d(?: [A-Z0-9]{4}\b){2,7}(?: \d{1,3}\b)?")
 _GROUPED_DIGITS = re.compile(r"(?<![\d.,])\+?\(?\d++(?:(?:\)[ -]?|[ .-]?\(|[ ./-])\d++)*+")
 _PLACE = re.compile(r"[\w-]+(?:\.[\w-]+){2,}(?:[:/].*)?|[\w-]+\.[a-z]{2,}/.+|[\w./-]+/[\w.-]+\.[a-z]{1,5}")
@@ -26,7 +28,7 @@ def code(text: str) -> Code:
 
 def codes(text: str) -> Iterator[Code]:
     """Yield the codes of a text that nobody would write by chance. Dates should be blanked out first."""
-    for pattern in (_EMAIL, _IBAN):
+    for pattern in (_EMAIL, _IBAN, _LEADING_ZERO):
         yield from map(code, pattern.findall(text))
     for chunk in _CHUNK.findall(text):
         chunk = chunk.rpartition("://")[2].rstrip("_.@/+:-")
@@ -61,6 +63,6 @@ def _is_distinctive(chunk: str) -> bool:
         return len(chunk) >= 10 or re.fullmatch(r"\d+(\.\d+){3}", chunk) is not None
     if _MEASURE.fullmatch(chunk) or re.split(r"[\W\d_]", chunk)[0].lower() in STANDARDS:
         return False  # Such as `250-word` and `SHA-256`.
-    if re.search(r"[-_][A-Za-z]{20}", chunk):
+    if re.search(r"[-_][A-Za-z]{20}|^(?=.*\d)[A-Z\d]{16}", chunk):
         return True
     return sum(map(str.isdigit, chunk)) >= 3 or len(_LETTER_MEETS_DIGIT.findall(chunk)) >= 3

@@ -8,13 +8,29 @@ from itertools import takewhile
 
 from .amounts import Amount
 from .codes import codes
+from .dates import month_names
 from .index import Indexed
 from .kinds import Cued, Day, Number, Phrase, Value, cues
 from .names import Capitalised, names
 from .vocabulary import FUNCTION_WORDS, STANDARDS, TITLES, is_common
 
 _YEARS = range(1900, 2101)
-_TECHNICAL = {2**power for power in range(7, 33)} | {443, 1080, 1234, 3600, 5432, 8080, 12345, 65535, 86400}
+_TECHNICAL = {2**power for power in range(7, 33)} | {
+    360,
+    365,
+    404,
+    443,
+    1080,
+    1234,
+    3600,
+    5432,
+    8080,
+    12345,
+    65535,
+    86400,
+}
+_BEFORE_VERSION = STANDARDS | {"python", "java", "node", "version", "v", "section"}
+_MONTH_AND_YEAR = re.compile(r"\b([^\W\d_]{3,12}+) (?:19|20)\d\d\b")
 _QUOTED = re.compile(r'["“«„]([^\W\d_][^"“”«»\n]{4,60})["”»“]')
 # "The diagnosis is asthma.", "Diagnosis: asthma" and `"diagnosis": "asthma"`.
 _LABELLED = re.compile(
@@ -52,6 +68,9 @@ def distinctive_values(fragment: Indexed) -> tuple[Value, ...]:
         for date in same_day:
             undated[slice(*date.at)] = "|" * (date.at[1] - date.at[0])
             days.append(Day(replace(date, at=(0, 0))))
+    for month in _MONTH_AND_YEAR.finditer("".join(undated)):
+        if month[1].casefold() in month_names(False):
+            days.append(Phrase(tuple(fragment.stems[slice(*fragment.places(*month.span()))])))
     numbers = (
         value
         for same_number in fragment.amounts.values()
@@ -77,16 +96,22 @@ def _number(fragment: Indexed, amount: Amount) -> Iterator[Value]:
     digits = len(number.normalize().as_tuple().digits)
     is_money = unit not in (None, "%")
     span = fragment.places(*amount.at)
-    if span[0] and fragment.keys[span[0] - 1] in STANDARDS and not is_money and number < 30_000:
+    is_year = number % 1 == 0 and int(number) in _YEARS
+    is_version = span[0] and fragment.keys[span[0] - 1] in _BEFORE_VERSION and number < 30_000
+    if not is_money and (is_year or is_version or number in _TECHNICAL):
         return
-    if not is_money and (number in _TECHNICAL or (number % 1 == 0 and int(number) in _YEARS)):
-        return
-    if (number >= 1000 and digits >= 3 and not 1900 <= number <= 2100) or digits >= 5 or (number > 1e4 and digits > 1):
+    least_digits = 1 if is_money and number >= 100_000 else 2 if number > 10_000 else 3 if number > 1000 else 5
+    if digits >= least_digits and not is_year:
         yield Number(number, unit)
         return
-    if is_money and (number > 10 or digits >= 3):
+    if (is_money and number > 10) or (unit and digits >= 3):
         yield Number(number, unit, needs_unit=True)
-    if number > 1000 or (number > 100 and digits > 1) or digits >= 3 or (is_money and number > 10):
+    if (
+        number > 1000
+        or (number > 100 and digits > 1)
+        or digits >= 3
+        or (number > 10 and (is_money or (unit and digits > 1)))
+    ):
         yield Cued(Number(number, unit), cues(fragment, span))
 
 
@@ -106,10 +131,19 @@ def _labelled(fragment: Indexed) -> Iterator[Value]:
             continue
         if keys[-1] in TITLES or _DESCRIPTION.fullmatch(found["value"]):
             continue
-        if not any(map(str.isalpha, keys)) or keys[0][0].isdigit():
+        is_secret = _SECRET_LABEL.search(found["label"])
+        if keys[0][0].isdigit() and not (is_secret and len(keys[0]) > 3):
             continue  # Numbers have their own rules.
+        if (
+            is_secret
+            and len(keys) > 1
+            and fragment.gap(start + 1) == " "
+            and keys[1][0].isdigit()
+            and not is_common(keys[0])
+        ):
+            yield Phrase((fragment.stems[start],))  # A medicine without its dose.
         phrase, telling = Phrase(tuple(fragment.stems[start:end])), not all(map(is_common, keys))
-        if telling and (_SECRET_LABEL.search(found["label"]) or (len(keys) > 1 and not any(map(is_common, keys)))):
+        if telling and (is_secret or (len(keys) > 1 and not any(map(is_common, keys)))):
             yield phrase
         elif telling or found["value"].istitle():
             yield Cued(phrase, cues(fragment, (start, end)))

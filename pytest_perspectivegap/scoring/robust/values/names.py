@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from ..words import Span
 from .index import Indexed
 from .kinds import Cued, Phrase, Value, cues
-from .vocabulary import FUNCTION_WORDS, GERMAN_DETERMINERS, KNOWN_TO_ALL, PARTICLES, TITLES, is_common
+from .vocabulary import ALSO_NAMES, FUNCTION_WORDS, GERMAN_DETERMINERS, KNOWN_TO_ALL, PARTICLES, TITLES, is_common
 
 _WordTest = Callable[[int], bool]
 
@@ -17,6 +17,11 @@ _ARTICLES = ("the", "a", "an")
 _CODE_BEFORE = re.compile(r"(?:[0-9]|[A-Za-z0-9][_/@])\Z")
 _CODE_AFTER = re.compile(r"-?[0-9]|[_@(][A-Za-z0-9]|\.[a-z]")
 _WORD_ENDING = re.compile(r".{5,}(?:al|ics?|ives?|ing|ity|ysis|ory|ures?|ous|able|ness|ogy)")
+# Japanese and Chinese have no capitals, so only an honorific or a label shows a name.
+_WITHOUT_CAPITALS = re.compile(
+    r"(?<![一-鿿])([一-鿿]{2,4})(?:さん|様|氏|先生|女士)"
+    r"|(?:姓名|名字|氏名|患者|客户|员工)(?:是|为|叫|: ?)([一-鿿]{2,4})(?![一-鿿])"
+)
 _BEFORE_VALUE = re.compile(r"""[*_"' ]*[:|][*_"' ]*""")
 _LABEL_END = re.compile(r"""[*_"']*+ ?:|\*\*""")
 
@@ -28,14 +33,14 @@ class Capitalised(Value):
     phrase: Phrase
     only_inside_sentence: bool = False
     """The word may be an ordinary one, so a capital at the start of a sentence shows nothing."""
-    is_part: bool = False
-    """It is one part of a name, so with another part it is somebody else's."""
+    part_of: tuple[str, ...] = ()
+    """The whole name, if this is one part of it. Joined to a part of another name, it is somebody else's."""
 
     def find(self, text: Indexed) -> Iterator[Span]:
         for start, end in self.phrase.find(text):
             if not all(text.word(place)[0].isupper() for place in range(start, end)):
                 continue
-            if self.is_part and (_is_extended(text, start, end) or _is_ordinary(text, start)):
+            if self.part_of and (_is_extended(text, start, end, self.part_of) or _is_ordinary(text, start)):
                 continue
             if text.is_german and start and text.keys[start - 1] in GERMAN_DETERMINERS:
                 continue
@@ -51,6 +56,8 @@ def names(text: Indexed) -> Iterator[Value]:
         """A word that the text also writes in lower case is an ordinary one."""
         return len(key := text.keys[place]) > 2 and key not in text.in_lower_case and not is_common(key)
 
+    for found in _WITHOUT_CAPITALS.finditer(text.text):
+        yield _phrase(text, *text.places(*found.span(found.lastindex or 0)))
     for start, end in _capitalised_runs(text):
         if end - start > _LONGEST_NAME or _is_in_code(text, start, end):
             continue
@@ -80,15 +87,16 @@ def _name(text: Indexed, start: int, end: int, is_telling: _WordTest) -> Iterato
     if end - start == 1:
         if telling:
             yield Capitalised(_phrase(text, start, end))
-    elif not telling:
-        yield Capitalised(_phrase(text, start, end), only_inside_sentence=True)
+    elif not telling:  # "Grace White" is a name, and "Customer Support" hardly.
+        name = Capitalised(_phrase(text, start, end))
+        yield Cued(name, cues(text, (start, end))) if ALSO_NAMES.isdisjoint(text.keys[start:end]) else name
     else:
         yield _phrase(text, start, end)
         is_thing = end - start > 2 and start and text.keys[start - 1] in _ARTICLES
         if end - start <= _LONGEST_PERSON and not is_thing:
             for place in filter(is_telling, (start, end - 1)):
                 if not _WORD_ENDING.fullmatch(text.keys[place]):
-                    yield Capitalised(_phrase(text, place, place + 1), is_part=True)
+                    yield Capitalised(_phrase(text, place, place + 1), part_of=_phrase(text, start, end).stems)
 
 
 def _after_title(text: Indexed, start: int, end: int, is_telling: _WordTest) -> Iterator[Value]:
@@ -100,14 +108,16 @@ def _after_title(text: Indexed, start: int, end: int, is_telling: _WordTest) -> 
 
 def _opening_sentence(text: Indexed, start: int, end: int, is_telling: _WordTest) -> Iterator[Value]:
     """The first word may be part of the name or not: "Mark Turner" and "Ask Turner" look the same."""
+    first = text.keys[start]
+    whole = _phrase(text, start, end).stems if end - start > 1 else ()
     if is_telling(start):
-        yield Capitalised(_phrase(text, start, start + 1), only_inside_sentence=True, is_part=end - start > 1)
+        yield Capitalised(_phrase(text, start, start + 1), only_inside_sentence=True, part_of=whole)
         if end - start > 1:
             yield _phrase(text, start, end)
-    elif end - start > 1 and text.keys[start] not in FUNCTION_WORDS - {"will", "may"}:
-        yield Capitalised(_phrase(text, start, end), only_inside_sentence=not is_telling(start + 1))
+    elif whole and (first in ALSO_NAMES or (first not in FUNCTION_WORDS and is_telling(start + 1))):
+        yield Capitalised(_phrase(text, start, end))
     if end - start == 2 and is_telling(start + 1):
-        yield Capitalised(_phrase(text, start + 1, end), is_part=is_telling(start))
+        yield Capitalised(_phrase(text, start + 1, end), part_of=whole if is_telling(start) else ())
     elif end - start > 2:
         yield from _name(text, start + 1, end, is_telling)
 
@@ -178,11 +188,12 @@ def _is_ordinary(text: Indexed, place: int) -> bool:
     return text.keys[place] in text.in_lower_case or _is_label(text, place, end)
 
 
-def _is_extended(text: Indexed, start: int, end: int) -> bool:
+def _is_extended(text: Indexed, start: int, end: int, whole: tuple[str, ...]) -> bool:
     """Say whether a capitalised word is joined to these. "Maria Lopez" does not give away "Maria Keller"."""
 
     def is_name(place: int) -> bool:
-        return text.word(place).istitle() and not is_common(text.keys[place]) and len(text.keys[place]) > 1
+        word = text.word(place)
+        return word.istitle() and len(word) > 1 and not is_common(text.keys[place]) and text.stems[place] not in whole
 
     if text.is_german:
         return False
@@ -205,7 +216,7 @@ def _is_inside_sentence(text: Indexed, start: int, end: int) -> bool:
     if text.is_german or _LABEL_END.match(text.gap(end)):
         return False
     if text.starts_sentence(start):
-        return end - start > 1 and _follows_label(text, start)
+        return False
     if text.keys[start - 1] in _ARTICLES or text.word(start - 1).isdigit():
         return False
     if text.gap(end) == " " and text.word(end).istitle():

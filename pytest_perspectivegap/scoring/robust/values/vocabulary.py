@@ -23,7 +23,7 @@ FUNCTION_WORDS = _words(
 )
 TITLES = _words(
     "dr mr mrs ms miss mx prof sir dame lord lady rev herr herrn frau mme mlle sr sra srta señor señora jr md dds "
-    "dvm phd esq"
+    "dvm phd esq ii iii iv"
 )
 PARTICLES = _words("al bin da de del della der di dos du el ibn la le van von")
 GERMAN = _words(
@@ -76,8 +76,11 @@ _OF_INSTRUCTIONS = """
     ticket time tip title today tone tool top topic total treat true try type unit unknown update urgent use user valid
     value verdict verify version view wait warning weak week word work worker workflow write writer year
 """
-_ALSO_NAMES = "black blue brown chase cook cross faith grace grant gray green hope hunt rich rose white wood young"
-_COMMON = FUNCTION_WORDS | TITLES | KNOWN_TO_ALL | _words(f"{_OF_INSTRUCTIONS} {_ALSO_NAMES}")
+ALSO_NAMES = _words(
+    "april august bill black blue brown chase cook cross day faith grace grant gray green hope hunt june long mark may "
+    "page price rich rose white will wood young"
+)
+_COMMON = FUNCTION_WORDS | TITLES | KNOWN_TO_ALL | ALSO_NAMES | _words(_OF_INSTRUCTIONS)
 _ABSTRACT = ("tion", "sion", "ment", "ness", "ility", "ship", "ung", "ungen", "heit", "keit", "schaft", "ción", "ção")
 
 
