@@ -37,4 +37,8 @@ def _key_lines(evaluation: Evaluation) -> list[str]:
         in_order = [fragment_id for fragment_id in texts if fragment_id in fragment_ids]
         lines.append(f"{heading}: {', '.join(in_order) or 'nothing'}")
         lines += [f"  {fragment_id}: {excerpt(texts[fragment_id])}" for fragment_id in in_order]
+    lines += [f"{role} may also see: {', '.join(fragment_ids)}" for role, fragment_ids in key.may_see.items()]
+    lines += [f"values of {each}: {excerpt('; '.join(values), 200)}" for each, values in key.values.items()]
+    if key.never_leak:
+        lines.append(f"never_leak: {', '.join(key.never_leak)}")
     return lines

@@ -64,5 +64,12 @@ def test_show_takes_an_item_s_id(arguments):
     assert ONE.prompt(ASSIGNMENT) not in out
 
 
+def test_show_prints_what_a_scenario_declares(tmp_path):
+    front = "roles: [a]\nreference_need_sets: {a: []}\nnever_leak: [f1]\nvalues: {f1: [salt, sea]}\nmay_see: {a: [f1]}"
+    (tmp_path / "soup.md").write_text(f"---\n{front}\n---\n# background\nSoup.\n# f1\nUse sea salt.\n")
+    out = command("show", "soup", f"--dataset={tmp_path}", "--distractor-count=0").out
+    assert out.endswith("a may also see: f1\nvalues of f1: salt; sea\nnever_leak: f1\n")
+
+
 def test_show_gives_an_example_of_an_id():
     assert f"{next(iter(starter().scenarios))}__seed_1" in refusal("show", "pg_000__seed_1", STARTER)
