@@ -1,11 +1,21 @@
 """The published results of Sun, Ren, Zhang, Liu and Guo."""
 
 import csv
+from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
 
 from .. import benchmark
+
+_TASK_COLUMNS = {"assign": "role_assignment", "write": "prompt_writing"}
+_METRIC_COLUMNS = {
+    "strict": "strict_pass",
+    "net_match": "net_match_score",
+    "coverage": "required_coverage",
+    "precision": "boundary_precision",
+    "distractor_leak": "distractor_leakage",
+}
 
 
 @dataclass(frozen=True)
@@ -16,14 +26,28 @@ class Published:
     combined: float
     """The combined pass rate in percent, to one place."""
     source: str
+    metrics: Mapping[str, float]
+    """Those that were published, as fractions, by names such as `role_assignment.strict_pass`."""
 
 
 @cache
 def leaderboard() -> tuple[Published, ...]:
     """Return the published rows, the best first."""
     with (Path(benchmark.__file__).parent / "data" / "leaderboard.csv").open(encoding="utf-8", newline="") as file:
-        rows = [Published(row["model"], float(row["combined"]), row["source"]) for row in csv.DictReader(file)]
+        rows = [
+            Published(row["model"], float(row["combined"]), row["source"], _metrics(row))
+            for row in csv.DictReader(file)
+        ]
     return tuple(sorted(rows, key=lambda row: -row.combined))
+
+
+def _metrics(row: Mapping[str, str]) -> dict[str, float]:
+    return {
+        f"{task}.{metric}": round(float(percent) / 100, 3)
+        for prefix, task in _TASK_COLUMNS.items()
+        for suffix, metric in _METRIC_COLUMNS.items()
+        if (percent := row[f"{prefix}_{suffix}"])
+    }
 
 
 def rank(pass_rate: float) -> int:

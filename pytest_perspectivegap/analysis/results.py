@@ -118,7 +118,7 @@ class Result:
             **data,
             **(score or {"counts": None, "roles": None, "format_error": None, "notes": ()}),
             "metrics": self.score and self.score.metrics,
-            "tokens": {"input": usage.input_tokens, "output": usage.output_tokens},
+            "tokens": {"input": usage.input_tokens, "output": usage.output_tokens, "reasoning": usage.reasoning_tokens},
             "cost": usage.cost,
             "latency": sum(call.latency for call in self.calls),
             "replayed": bool(self.calls) and not usage.live_calls,
@@ -152,6 +152,8 @@ class Usage:
     """What the answers cost when they were recorded; None if a price was unknown."""
     live_cost: float | None
     """The part of that which this run paid."""
+    reasoning_tokens: int = 0
+    """The part of `output_tokens` that the provider counted as reasoning."""
 
     @classmethod
     def of(cls, calls: Iterable[Call]) -> "Usage":
@@ -165,6 +167,7 @@ class Usage:
             sum(call.output_tokens for call in distinct),
             _total_cost(distinct),
             _total_cost(live),
+            sum(call.reasoning_tokens for call in distinct),
         )
 
 

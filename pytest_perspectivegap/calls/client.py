@@ -10,7 +10,7 @@ import logging
 import threading
 import time
 import traceback
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from concurrent.futures import Future, wait
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -292,11 +292,14 @@ class Client:
             custom_endpoint=self._custom_endpoint,
         )
 
-    def unsent(self) -> list[Unsent]:
-        """Return what a dry run would have sent, by model."""
+    def unsent(self, earlier: Iterable["Client"] = ()) -> list[Unsent]:
+        """Return what a dry run would have sent, by model, less what `earlier` clients would have recorded by then."""
+        beside = [client._unsent for client in earlier if client.options.cassettes == self.options.cassettes]
+        recorded = set[Request]().union(*beside) if self.options.record != "all" else ()
         by_model: dict[str, list[Size]] = {}
         for request, size in self._unsent.copy().items():
-            by_model.setdefault(request.model, []).append(size)
+            if request not in recorded:
+                by_model.setdefault(request.model, []).append(size)
         found = []
         for model, sizes in sorted(by_model.items()):
             price = self.options.price or listed_price(model)

@@ -23,7 +23,7 @@ class _Parser(ArgumentParser):
 
 
 def build_parser() -> ArgumentParser:
-    parser = _Parser(prog="perspectivegap", description="Score, compare and exchange PerspectiveGap results.")
+    parser = _Parser(prog="perspectivegap", description="Run PerspectiveGap studies, and work with their results.")
     parser.add_argument("--version", action="version", version=f"%(prog)s {__version__}")
     commands = parser.add_subparsers(dest="command", required=True, metavar="COMMAND")
 
@@ -46,6 +46,8 @@ def build_parser() -> ArgumentParser:
         added.add_argument("--model", action="append", metavar="NAME", help="only this model's answers; repeatable")
         return added
 
+    _add_study(command("study", "run the benchmark with several models or settings", f"{_DATASET} (the file's)"))
+
     score = scoring_command("score", "score answers and print the figures")
     score.add_argument("--out", type=_path, metavar="FILE", help="write the reference's score rows")
 
@@ -56,6 +58,7 @@ def build_parser() -> ArgumentParser:
     report.add_argument("--html", type=_path, required=True, metavar="FILE", help="the page to write")
     report.add_argument("--baseline", type=_path, metavar="FILE", help="show the gate's verdict against this baseline")
 
+    _add_table(scoring_command("table", "make one table over runs"))
     _add_export(scoring_command("export", "write a leaderboard submission"))
     _add_render(command("render", "write the rendered JSONL", f"{_DATASET} (official)"))
 
@@ -81,6 +84,26 @@ def build_parser() -> ArgumentParser:
     prune.add_argument("--all", action="store_true", help="include other models, other items and newer recordings")
     prune.add_argument("--delete", action="store_true", help="delete what is listed")
     return parser
+
+
+def _add_study(parser: ArgumentParser) -> None:
+    parser.add_argument("file", type=_path, metavar="FILE.toml", help="the study file")
+    parser.add_argument("--out", type=_path, metavar="DIR", help="the folder for the reports, the table and the page")
+    parser.add_argument("--dry-run", action="store_true", help="count and price the requests, and make none")
+    parser.add_argument("--model", action="append", default=[], metavar="NAME", help="(the file's); repeatable")
+    parser.add_argument("--max-cost", metavar="USD", help="the cap for the whole study (the file's)")
+    parser.add_argument("--set", action="append", default=[], metavar="NAME=VALUE", help="replace any setting")
+
+
+def _add_table(parser: ArgumentParser) -> None:
+    subjects = ("run", "topology", "role_count", "fragment", "item")
+    parser.add_argument("--by", choices=subjects, default="run", help="what each row is about (run)")
+    parser.add_argument("--format", choices=("markdown", "csv", "latex"), help="(by --out's suffix, else markdown)")
+    parser.add_argument("--out", type=_path, metavar="FILE", help="the file to write (standard output)")
+    parser.add_argument("--task", choices=("role_assignment", "prompt_writing"), help="only this task's items (both)")
+    metric_help = "show this metric of each task, or all; repeatable or comma-separated"
+    parser.add_argument("--metric", type=_several(str), action="extend", default=[], metavar="NAME", help=metric_help)
+    parser.add_argument("--published", action="store_true", help="add the rows of the published leaderboard")
 
 
 def _add_export(parser: ArgumentParser) -> None:

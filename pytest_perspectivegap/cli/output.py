@@ -8,6 +8,7 @@ from ..errors import InputError
 from ..text import printable
 
 OK = 0
+GATE_FAILED = 1
 NO_VERDICT = 2
 BAD_INPUT = 4
 

@@ -14,9 +14,7 @@ from ..reports.formats.rescoring import ScoredRun
 from ..reports.html import render_html
 from ..setting_names import spell
 from .loading import check_comparable, load_runs
-from .output import NO_VERDICT, OK, protect_inputs, say
-
-_GATE_FAILED = 1
+from .output import GATE_FAILED, NO_VERDICT, OK, protect_inputs, say
 
 
 def run(options: Namespace) -> int:
@@ -37,7 +35,7 @@ def run(options: Namespace) -> int:
     say(f"Wrote {options.html}")
     if not all(scored.run.complete for scored in runs) or (gate and gate.verdict == "none"):
         return NO_VERDICT
-    return _GATE_FAILED if gate and gate.verdict == "fail" else OK
+    return GATE_FAILED if gate and gate.verdict == "fail" else OK
 
 
 def _check_fits(baseline: Baseline, path: Path, subject: ScoredRun) -> None:

@@ -37,7 +37,7 @@ def conclude(session: Session, results: Sequence[Result], not_run: int, skipped:
 
 
 def dry_run_lines(session: Session, *, exact: bool) -> list[str]:
-    return [spell(line, session.settings.door) for line in estimate(session.client, exact=exact)]
+    return [spell(line, session.settings.door) for line in estimate([session.client], exact=exact)]
 
 
 def dry_run_report(session: Session, *, exact: bool) -> RunReport:
@@ -59,6 +59,8 @@ def _provenance(session: Session, results: Sequence[Result]) -> Provenance:
         parameters=redact_fields(dict(settings.param)),
         distractor_count=dataset.distractor_count,
         wording=dataset.wording,
+        label=settings.label,
+        examples=settings.example,
         custom_endpoint=session.client.status().custom_endpoint,
         dataset_path=str(settings.dataset) if isinstance(settings.dataset, Path) else None,
         distractors_path=str(settings.distractors) if settings.distractors else None,

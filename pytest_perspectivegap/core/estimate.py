@@ -1,32 +1,51 @@
 """What a dry run prints."""
 
-from ..calls.client import Client
+from collections import defaultdict
+from collections.abc import Sequence
+
+from ..calls.client import Client, Unsent
+from ..calls.pricing import Size
 from ..reports.wording import dollars
 from ..setting_names import setting
 from ..text import excerpt, plural
 
 
-def estimate(client: Client, *, exact: bool) -> list[str]:
-    """Count and price the unsent requests. They are not `exact` if later ones may depend on their answers."""
-    unsent, recorded = client.unsent(), len(client.status().calls)
+def estimate(clients: Sequence[Client], *, exact: bool) -> list[str]:
+    """Count and price the unsent requests of a run, or of all the runs of a study.
+
+    They are not `exact` if later requests may depend on their answers.
+    """
+    unsent = [each for place, client in enumerate(clients) for each in client.unsent(clients[:place])]
+    recorded = len({call.recording for client in clients for call in client.status().calls})
     open_ended = bool(unsent) and not exact
     count = f"{'at least ' if open_ended else ''}{sum(each.size.requests for each in unsent):,}"
     lines = [f"Dry run: {plural(recorded, 'request')} recorded, {count} would be made"]
+    which = " of these first requests" if open_ended else ""
+    by_model = defaultdict(list)
     for each in unsent:
+        by_model[each.model].append(each)
+    for model, parts in by_model.items():
+        size = sum((each.size for each in parts), Size())
         lines.append(
-            f"{excerpt(each.model)}: about {each.size.likely_input_tokens:,} input tokens, "
-            f"and output limits of {each.size.output_limit:,} tokens in all"
+            f"{excerpt(model)}: about {size.likely_input_tokens:,} input tokens, "
+            f"and output limits of {size.output_limit:,} tokens in all"
         )
-        if each.input_cost is None or each.most_cost is None:
-            lines.append(f"Cost: no price is known for this model; give one with {setting('price', 'INPUT,OUTPUT')}")
+        if cost := _cost(parts):
+            lines.append(f"Cost{which}: {cost}")
         else:
-            lines.append(
-                f"Cost{' of these first requests' if open_ended else ''}: {dollars(each.input_cost)} for the input "
-                f"alone, and {dollars(each.most_cost)} with every answer at its limit"
-            )
+            lines.append(f"Cost: no price is known for this model; give one with {setting('price', 'INPUT,OUTPUT')}")
+    if len(by_model) > 1:
+        lines.append(f"Total cost{which}: {_cost(unsent) or 'unknown, since a model has no price'}")
     if open_ended:
         lines.append(
             f"Your code may make more calls once it has these answers, so the run can cost more. "
             f"To bound it, set {setting('max_cost', 'USD')}."
         )
     return lines
+
+
+def _cost(unsent: Sequence[Unsent]) -> str | None:
+    if any(each.input_cost is None or each.most_cost is None for each in unsent):
+        return None
+    least, most = sum(each.input_cost or 0 for each in unsent), sum(each.most_cost or 0 for each in unsent)
+    return f"{dollars(least)} for the input alone, and {dollars(most)} with every answer at its limit"

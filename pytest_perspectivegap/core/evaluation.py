@@ -21,8 +21,8 @@ def check_session(session: Session, folders: list[Path]) -> Generator:
     """Check all that can be checked without paying, and return the generator, which is looked for in `folders`."""
     settings = session.settings
     with stand_in_keys(not settings.model_options.live_calls_allowed):
-        generator = settings.prompter or load_generator(settings.generator, folders)
-    session.check(session.items(), session.items() if settings.prompter else [])
+        generator = session.prompter() or load_generator(settings.generator, folders)
+    session.check(session.items(), session.items() if settings.predictable else [])
     return generator
 
 
@@ -41,7 +41,7 @@ def run_session(session: Session, generator: Generator, say: Callable[[str], obj
     if session.stopped and session.client.status().bad_input:
         raise InputError(session.stopped)
     if settings.dry_run:
-        report = dry_run_report(session, exact=settings.prompter is not None)
+        report = dry_run_report(session, exact=settings.predictable)
     else:
         report = conclude(session, results, len(items) - len(results))
     say(str(report) if settings.dry_run else f"PerspectiveGap: {wording.headline(report.summary)}")

@@ -11,6 +11,7 @@ from ..calls.service import CallService
 from ..errors import NoAnswerError
 from ..generators.answers import GeneratorAnswer, read_answer
 from ..generators.loading import name_of
+from ..generators.prompter import Prompter
 from ..generators.running import generate
 from ..generators.types import Generator, Model
 from ..setting_names import Door, spell
@@ -22,6 +23,8 @@ class SessionService(Protocol):
 
     @property
     def client(self) -> CallService: ...
+
+    def prompter(self) -> Prompter | None: ...
 
     def items(self) -> list[Item]: ...
 

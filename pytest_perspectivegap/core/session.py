@@ -3,8 +3,9 @@
 import contextlib
 import logging
 from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
-from dataclasses import dataclass
-from functools import cached_property, partial
+from dataclasses import dataclass, field
+from functools import cache, cached_property, partial
+from pathlib import Path
 
 from ..analysis.baseline import Baseline
 from ..analysis.item_check import check_item
@@ -18,8 +19,10 @@ from ..calls.transports.litellm_transport import Transport
 from ..calls.types import RequestOrigin
 from ..errors import DryRunError, InputError, NoAnswerError, RunStoppedError
 from ..files import check_writable
+from ..generators.ablations import FEW_SHOT, SCRATCHPAD, FewShot, Scratchpad
 from ..generators.answers import GeneratorAnswer
 from ..generators.loading import is_ours, name_of
+from ..generators.prompter import Prompter
 from ..generators.types import Generator
 from ..scoring.paper.process import PaperProcess
 from ..scoring.scorers import make_scorer
@@ -40,11 +43,26 @@ class FinishedCase:
     log: CallLog
 
 
+@dataclass(frozen=True)
+class SharedParts:
+    """What is slow to load and large to hold. The sessions of a study load each of these once."""
+
+    dataset: Callable[..., Dataset] = field(default_factory=lambda: cache(load_dataset))
+    paper_scorer: Callable[[Path | None], PaperProcess] = field(default_factory=lambda: cache(PaperProcess))
+
+
 class Session:
     """Owns a run's data, scorer, baseline and client. There is one, however many xdist workers there are."""
 
-    def __init__(self, settings: Settings, transport: Transport | None = None, budget: Budget | None = None) -> None:
+    def __init__(
+        self,
+        settings: Settings,
+        transport: Transport | None = None,
+        budget: Budget | None = None,
+        shared: SharedParts | None = None,
+    ) -> None:
         self.settings = settings
+        self._shared = shared or SharedParts()
         self.client = Client(settings.model_options, transport, budget)
         self.baseline: Baseline | None = None
         self.unrecorded: list[Item] = []
@@ -52,12 +70,13 @@ class Session:
         self.stopped: str | None = None
         """Why the run ended early, once it has finished."""
         self.notes: dict[str, None] = {}
-        self._paper = PaperProcess(settings.tokenizer)
+        self._paper = self._shared.paper_scorer(settings.tokenizer)
         self._schedulers: list[Scheduler[FinishedCase]] = []
 
     @cached_property
     def dataset(self) -> Dataset:
-        return load_dataset(self.settings.dataset, self.settings.distractors, self.settings.distractor_count)
+        settings = self.settings
+        return self._shared.dataset(settings.dataset, settings.distractors, settings.distractor_count, settings.wording)
 
     @cached_property
     def scorer(self) -> Scorer:
@@ -68,7 +87,20 @@ class Session:
     def _items(self) -> list[Item]:
         return self.settings.selection.items(self.dataset)
 
+    @cached_property
+    def _prompter(self) -> Prompter | None:
+        settings = self.settings
+        if settings.generator == FEW_SHOT:
+            return FewShot.of(self.dataset, settings.example)
+        if settings.generator == SCRATCHPAD:
+            return Scratchpad()
+        return None if settings.generator else Prompter(settings.system_prompt, settings.template)
+
     # Before the first item.
+
+    def prompter(self) -> Prompter | None:
+        """Return the generator if it is one of ours that makes one request, which is known beforehand."""
+        return self._prompter
 
     def items(self) -> list[Item]:
         """Return the selected items, in running order."""
@@ -77,7 +109,7 @@ class Session:
     def check(self, scored: Collection[Item], predictable: Sequence[Item]) -> None:
         """Raise `InputError` for all that can be found wrong before anything is paid for.
 
-        `scored` are the items that will give a result, and `predictable` those that `settings.prompter` will answer.
+        `scored` are the items that will give a result, and `predictable` those that the prompter will answer.
         """
         settings = self.settings
         unrecorded = [item for item in predictable if not self._is_recorded(item)]
@@ -176,8 +208,8 @@ class Session:
         return self.dataset.evaluation(item.scenario_id, item.shuffle_seed)
 
     def _is_recorded(self, item: Item) -> bool:
-        assert self.settings.prompter is not None
-        messages = self.settings.prompter.messages(self.case(item).brief)
+        assert self._prompter is not None
+        messages = self._prompter.messages(self.case(item).brief)
         return self.client.is_recorded(RequestOrigin(item.id, item.repeat), messages)
 
     def _load_baseline(self, any_scored: bool) -> None:

@@ -11,13 +11,15 @@ from pathlib import Path
 from typing import Any, get_args
 from urllib.parse import urlsplit
 
+from ..benchmark.instructions import WordingName
 from ..benchmark.selection import Selection
 from ..calls.options import DEFAULT_PARAMETERS, ModelOptions, check_parameters, merge_parameters
 from ..calls.pricing import Price
 from ..calls.secrets import redact_message
 from ..calls.types import RecordMode
 from ..errors import InputError
-from ..generators.prompter import Prompter, PromptFile
+from ..generators.ablations import ABLATIONS, FEW_SHOT
+from ..generators.prompter import PromptFile
 from ..generators.types import Generator
 from ..scoring.scorers import SCORERS
 from ..setting_names import Door, setting
@@ -39,6 +41,7 @@ class Settings:
     repeats: int = 1
     distractors: Path | None = None
     distractor_count: int | None = None
+    wording: WordingName = "ours"
     scorer: str | None = None
     tokenizer: Path | None = None
 
@@ -55,6 +58,7 @@ class Settings:
     generator: str | Generator | None = None
     system_prompt: PromptFile | None = None
     template: PromptFile | None = None
+    example: tuple[str, ...] = ()
 
     baseline: Path | None = None
     update_baseline: bool = False
@@ -67,6 +71,7 @@ class Settings:
     price: Price | None = None
     dry_run: bool = False
 
+    label: str | None = None
     html: Path | None = None
     markdown: Path | None = None
 
@@ -91,6 +96,8 @@ class Settings:
                 f"{setting('generator')} makes its own requests, "
                 f"so it takes no {setting('system_prompt')} or {setting('template')}"
             )
+        if self.example and self.generator != FEW_SHOT:
+            raise InputError(f"{setting('example')} needs {setting('generator', FEW_SHOT)}")
         if self.baseline is None and (self.update_baseline or self.max_drop is not None):
             name = "update_baseline" if self.update_baseline else "max_drop"
             raise InputError(f"{setting(name)} needs {setting('baseline', 'FILE')}")
@@ -108,9 +115,9 @@ class Settings:
         return Selection(self.task, self.seed, self.scenario, self.topology, self.sample, self.repeats)
 
     @property
-    def prompter(self) -> Prompter | None:
-        """The generator, if it makes one request that is known beforehand."""
-        return None if self.generator else Prompter(self.system_prompt, self.template)
+    def predictable(self) -> bool:
+        """Whether the generator makes one request for each item, which is known beforehand."""
+        return not self.generator or self.generator in ABLATIONS
 
     @cached_property
     def model_options(self) -> ModelOptions:
@@ -173,6 +180,7 @@ def _parsers(folder: Path) -> dict[str, Callable[[Any], Any]]:
         "repeats": _whole_number(1),
         "distractors": path,
         "distractor_count": _whole_number(0),
+        "wording": _one_of(get_args(WordingName)),
         "scorer": _one_of(SCORERS),
         "tokenizer": path,
         "model": _model_name,
@@ -187,6 +195,7 @@ def _parsers(folder: Path) -> dict[str, Callable[[Any], Any]]:
         "generator": lambda value: value if callable(value) else _text(value),
         "system_prompt": prompt_file,
         "template": prompt_file,
+        "example": _list_of(_text),
         "baseline": path,
         "update_baseline": _flag,
         "fail_under": _rate,
@@ -196,6 +205,7 @@ def _parsers(folder: Path) -> dict[str, Callable[[Any], Any]]:
         "max_cost": _dollars,
         "price": _price,
         "dry_run": _flag,
+        "label": lambda value: " ".join(_text(value).split()),
         "html": path,
         "markdown": path,
     }

@@ -18,6 +18,7 @@ from ..digests import digest
 from ..errors import InputError
 from ..setting_names import setting
 from ..text import printable
+from .ablations import ABLATIONS
 from .prompter import Prompter
 from .trivial import BUILT_IN
 from .types import Generator
@@ -54,7 +55,8 @@ def _find(spec: str, where: str, folders: list[Path]) -> object:
         return BUILT_IN[spec]
     source, _, name = spec.rpartition(":")
     if not source or not name:
-        raise InputError(f"{where}: give MODULE:FUNCTION, FILE.py:FUNCTION, or one of {', '.join(BUILT_IN)}")
+        names = ", ".join([*BUILT_IN, *ABLATIONS])
+        raise InputError(f"{where}: give MODULE:FUNCTION, FILE.py:FUNCTION, or one of {names}")
     file = next(filter(Path.is_file, (folder / source for folder in folders)), None)
     if source.endswith(".py") and file is None:
         raise InputError(f"{where}: there is no file {folders[0] / source}")

@@ -8,6 +8,7 @@ import pytest
 
 from ..core.settings import Settings, parse_settings
 from ..errors import InputError
+from ..generators.ablations import FEW_SHOT
 from ..setting_names import spell
 from .invocation import Invocation
 from .options import NAMES
@@ -17,6 +18,11 @@ _PROMPT_FILES = {"system_prompt", "template"}
 
 def read_settings(config: pytest.Config, invocation: Invocation) -> Settings:
     """Read the command line, and the ini file for whatever the command line leaves out."""
+    if invocation.models > 1:
+        raise InputError(
+            "--pg-model is given more than once, and a run has one model. To compare several, list them in a study "
+            "file and run `perspectivegap study FILE.toml --out=DIR`."
+        )
     typed = {name: value for name in NAMES if (value := config.getoption(f"pg_{name}")) is not None}
     worked_out = {
         "door": "pytest",
@@ -25,7 +31,7 @@ def read_settings(config: pytest.Config, invocation: Invocation) -> Settings:
         "fail_fast": any(config.getoption(name, None) for name in ("maxfail", "stepwise", "usepdb")),
         "why_not_recording": _why_not_recording(config, invocation),
     }
-    from_ini = _read_ini(config, _overridden_by(set(typed)))
+    from_ini = _read_ini(config, _overridden_by(typed))
     settings = Settings.of(worked_out, from_ini, parse_settings(typed, config.invocation_params.dir))
     snapshots = Path(config.getoption("snapshot_dirname", "__snapshots__")).name
     for path in filter(None, (settings.baseline, settings.cassettes)):
@@ -41,13 +47,15 @@ def worker_count(config: pytest.Config) -> int:
     return sum(int(count[1]) if count else 1 for count in counts) or 1
 
 
-def _overridden_by(typed: set[str]) -> set[str]:
+def _overridden_by(typed: dict[str, Any]) -> set[str]:
     """A generator on the command line replaces the ini file's, of either kind. Parameters add up."""
-    names = typed - {"param"}
+    names = typed.keys() - {"param"}
     if "generator" in typed:
         names |= _PROMPT_FILES
-    if typed & _PROMPT_FILES:
+    if typed.keys() & _PROMPT_FILES:
         names.add("generator")
+    if "generator" in names and typed.get("generator") != FEW_SHOT:
+        names.add("example")
     return names
 
 

@@ -107,7 +107,7 @@ class Coordinator:
         if self._live:
             self._while_running.enter_context(interrupt_on_termination())
             self._show_progress(len(plan.scored))
-        if (ahead := self._to_run_ahead(plan)) and (prompter := self.session.settings.prompter):
+        if (ahead := self._to_run_ahead(plan)) and (prompter := self.session.prompter()):
             self.schedule(ahead, prompter)
 
     def _to_run_ahead(self, plan: Plan) -> dict[str, Item]:

@@ -23,18 +23,20 @@ class Invocation:
     """The arguments that name the built-in suite or its items."""
     paths: tuple[str, ...]
     """The other arguments."""
+    models: int
+    """How often the command line itself gives `--pg-model`. It may override one in `addopts` or PYTEST_ADDOPTS."""
 
     @classmethod
     def of(cls, config: pytest.Config) -> "Invocation":
-        words = (*map(str, config.invocation_params.args), *shlex.split(os.environ.get("PYTEST_ADDOPTS", "")))
-        words = (*words, *(line for word in words if word.startswith("@") for line in _lines_of(config, word[1:])))
-        names = (word.partition("=")[0] for word in words)
+        typed = _option_names(config, [str(word) for word in config.invocation_params.args])
+        names = typed + _option_names(config, shlex.split(os.environ.get("PYTEST_ADDOPTS", "")))
         arguments = config.args if config.args_source == pytest.Config.ArgsSource.ARGS else []
         node_ids = tuple(argument for argument in arguments if _names_suite(config, argument))
         return cls(
             _OURS.intersection(names),
             node_ids,
             tuple(argument for argument in arguments if argument not in node_ids),
+            typed.count(flag("model")),
         )
 
     @property
@@ -51,6 +53,11 @@ class Invocation:
 
 
 INVOCATION = pytest.StashKey[Invocation]()
+
+
+def _option_names(config: pytest.Config, words: list[str]) -> list[str]:
+    from_files = [line for word in words if word.startswith("@") for line in _lines_of(config, word[1:])]
+    return [word.partition("=")[0] for word in words + from_files]
 
 
 def _lines_of(config: pytest.Config, argument_file: str) -> list[str]:

@@ -9,6 +9,7 @@ SINGLE = {
     "api_base": ("URL", "the endpoint (the provider's own)"),
     "api_key_env": ("VAR", "the variable that holds the key (litellm's for that provider)"),
     "dataset": ("official|starter|PATH", "PATH is a rendered JSONL, a scenario file or a folder of them (official)"),
+    "wording": ("ours|paper", "the task's instructions around scenario files (ours)"),
     "scorer": ("paper|robust", "the scorer (paper on the official set, robust on any other)"),
     "tokenizer": ("PATH", "a local tokenizer.json for the paper scorer (the hub's, cached)"),
     "sample": ("N", "run N scenarios, always the same ones, spread over the topologies"),
@@ -17,7 +18,10 @@ SINGLE = {
     "repeats": ("N", "independent samples of each item (1)"),
     "cassettes": ("DIR", "where recordings are kept (cassettes, under rootdir)"),
     "record": ("missing|none|all", "call for what is not recorded, never, or for everything (missing)"),
-    "generator": ("MODULE:FUNCTION", "the generator under test; also FILE.py:FUNCTION, copy-all, random or keyword"),
+    "generator": (
+        "MODULE:FUNCTION",
+        "also FILE.py:FUNCTION, scratchpad, few-shot, copy-all, random or keyword",
+    ),
     "system_prompt": ("FILE", "a system prompt to send with each request"),
     "template": ("FILE", "a Jinja2 template to send in place of the benchmark's prompt"),
     "baseline": ("FILE", "gate against this baseline"),
@@ -29,6 +33,7 @@ SINGLE = {
     "price": ("INPUT,OUTPUT", "US dollars for a million tokens (litellm's price for the model)"),
     "timeout": ("SECONDS", "for one request (600)"),
     "retries": ("N", "for one request (8)"),
+    "label": ("TEXT", "the run's name in tables and pages (its model and generator)"),
     "html": ("FILE", "write the report as one page"),
     "markdown": ("FILE", "write the scoreboard and the verdict as Markdown"),
 }
@@ -38,6 +43,7 @@ REPEATABLE = {
     "seed": ("N", "shuffle seeds (1,42)"),
     "scenario": ("ID", "scenarios (all)"),
     "topology": ("NAME", "topologies, by name or alias (all)"),
+    "example": ("SCENARIO", "a worked example for few-shot (one of another topology)"),
 }
 FLAGS = {
     "stream": "ask for streamed answers from the start, for a gateway that closes silent connections",

@@ -84,7 +84,7 @@ class Runner:
 
     @pytest.hookimpl(tryfirst=True)  # Before xdist tells the controller that this worker is ready.
     def pytest_collection_finish(self, session: pytest.Session) -> None:
-        plan = planning.make_plan(session.items, has_prompter=self._settings.prompter is not None)
+        plan = planning.make_plan(session.items, has_prompter=self._settings.predictable)
         try:
             if any("pg_generator" in getattr(test, "fixturenames", ()) for test in session.items):
                 self.generator  # noqa: B018
@@ -98,7 +98,7 @@ class Runner:
     def generator(self) -> Generator:
         with stand_in_keys(not self._live):
             folders = [self._config.invocation_params.dir, self._config.rootpath]
-            return self._settings.prompter or load_generator(self._settings.generator, folders)
+            return self._session.prompter() or load_generator(self._settings.generator, folders)
 
     def case(self, request: pytest.FixtureRequest) -> Case:
         if not hasattr(request, "param"):

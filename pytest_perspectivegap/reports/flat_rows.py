@@ -24,6 +24,7 @@ def flat_row(result: Result, provenance: Provenance) -> dict[str, Any]:
         "failure_modes": " ".join(result.failure_modes),
         "input_tokens": usage.input_tokens,
         "output_tokens": usage.output_tokens,
+        "reasoning_tokens": usage.reasoning_tokens,
         "cost": usage.cost,
         "latency": sum(call.latency for call in result.calls),
         "error": result.error,

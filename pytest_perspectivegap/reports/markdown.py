@@ -15,20 +15,21 @@ _MOST_LISTED = 50
 def render_markdown(run: Run, summary: Summary, gate: Gate | None) -> str:
     blocks = ["## PerspectiveGap"]
     if gate:
-        blocks.append(f"**{_escaped(gate.line)}**")
-    blocks += [_escaped(wording.headline(summary)), _verbatim([wording.title(run.provenance)])]
+        blocks.append(f"**{escaped(gate.line)}**")
+    blocks += [escaped(wording.headline(summary)), _verbatim([wording.title(run.provenance)])]
     if summary.tasks:
         header, *rows = wording.metrics_table(summary)
         rule = ["---", *["--:"] * len(summary.tasks)]
         blocks.append("\n".join(f"| {' | '.join(row)} |" for row in (header, rule, *rows)))
     facts = (wording.standing(summary), wording.incidents(summary), wording.spending(summary.usage))
-    blocks.append("\n".join(f"- {_escaped(fact)}" for fact in facts))
+    blocks.append("\n".join(f"- {escaped(fact)}" for fact in facts))
     if details := error_causes(run) + (wording.gate_lines(gate, _MOST_LISTED) if gate else []):
         blocks.append(_verbatim(details))
     return "\n\n".join(blocks) + "\n"
 
 
-def _escaped(line: str) -> str:
+def escaped(line: str) -> str:
+    """Escape whatever Markdown, or GitHub, would take for markup, except code spans."""
     return re.sub(r"[\\*\[\]<>|&~$@#!]|(?<!\w)_|_(?!\w)", r"\\\g<0>", printable(line))
 
 

@@ -73,9 +73,10 @@ def spending(usage: Usage) -> str:
     cost = "unknown" if usage.cost is None else dollars(usage.cost)
     if usage.replayed_calls and usage.live_cost is not None:
         cost += f" ({dollars(usage.live_cost)} in this run)"
+    reasoning = f" ({usage.reasoning_tokens:,} of them reasoning)" if usage.reasoning_tokens else ""
     return (
         f"Calls: {usage.live_calls:,} live, {usage.replayed_calls:,} replayed; "
-        f"tokens: {usage.input_tokens:,} in, {usage.output_tokens:,} out; cost: {cost}"
+        f"tokens: {usage.input_tokens:,} in, {usage.output_tokens:,} out{reasoning}; cost: {cost}"
     )
 
 

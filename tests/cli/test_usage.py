@@ -10,7 +10,20 @@ from cli_support import STARTER, command, refusal
 from pytest_perspectivegap import __version__
 
 PROGRAM = [sys.executable, "-m", "pytest_perspectivegap.cli"]
-COMMANDS = ["score", "compare", "report", "export", "render", "show", "check", "new", "fetch", "prune"]
+COMMANDS = [
+    "score",
+    "table",
+    "compare",
+    "report",
+    "export",
+    "study",
+    "render",
+    "show",
+    "check",
+    "new",
+    "fetch",
+    "prune",
+]
 
 
 @pytest.mark.parametrize("name", COMMANDS)
@@ -18,7 +31,7 @@ def test_every_subcommand_has_help_and_takes_a_dataset(name):
     done = command(name, "--help")
     assert done.status == 0
     assert "--dataset" in done.out
-    assert ("--tokenizer" in done.out and "--scorer" in done.out) == (name in COMMANDS[:4])
+    assert ("--tokenizer" in done.out and "--scorer" in done.out) == (name in COMMANDS[:5])
 
 
 def test_version():

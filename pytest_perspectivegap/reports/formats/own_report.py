@@ -32,7 +32,7 @@ def read(report: dict[str, Any]) -> list[ModelAnswers]:
         raise NotAnswersError("a pytest report of a run with no PerspectiveGap item")
     run = json_report.read_run(report)
     provenance = run.provenance
-    if not run.results:
+    if not run.results and not run.not_run:
         raise InputError("the report holds no answers")
     dates = [call.recorded_at[:10] for result in run.results for call in result.calls]
     route, qualified, _ = (provenance.model or "").partition("/")

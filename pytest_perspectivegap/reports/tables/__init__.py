@@ -1,0 +1,1 @@
+"""Tables over several runs: building them, and writing them as Markdown, CSV or LaTeX."""
