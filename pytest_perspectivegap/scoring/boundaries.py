@@ -1,12 +1,15 @@
 """The `robust` scorer as a plain check of any orchestrator's prompts."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from datetime import date
 from decimal import Decimal
+from typing import Any
 
 from ..benchmark.types import AnswerKey, Evaluation, Fragment
 from ..text import excerpt
 from .explain import explain
+from .judge.models import ModelJudge, RecordedJudge
+from .judge.types import Judge
 from .messages import messages_text
 from .robust.scorer import score_markdown, score_prompts
 from .robust.words import Wording
@@ -15,6 +18,7 @@ from .types import Score
 Prompts = str | Mapping[str, str | Sequence[object]]
 Lists = Mapping[str, Iterable[str]]
 Values = Mapping[str, Iterable[str | int | float | Decimal | date]]
+GivenJudge = RecordedJudge | Callable[[Any], str]
 
 
 def check_boundaries(
@@ -25,16 +29,18 @@ def check_boundaries(
     background: str = "",
     values: Values | None = None,
     may_see: Lists | None = None,
+    judge: GivenJudge | None = None,
 ) -> Score:
     """Return which fragments each role's prompt lacks, and which have leaked into it.
 
     `prompts` maps each role to its prompt or its list of chat messages, or is Markdown with a heading for each role.
     `fragments` maps an id to its text. `needs` maps every role to the ids that it must get, and `may_see` to those
     that it may get; all others are forbidden. `values` maps an id to the texts that give the fragment away, or that
-    show that it arrived in other words. Any prompt may repeat the `background`.
+    show that it arrived in other words. Any prompt may repeat the `background`. A `judge` looks for what the
+    rules do not find: give the `pg_judge` fixture, or a function from chat messages to a model's reply.
     """
     __tracebackhide__ = True
-    return _score(boundaries_evaluation(fragments, needs, background, values, may_see), prompts)
+    return _score(boundaries_evaluation(fragments, needs, background, values, may_see), prompts, as_judge(judge))
 
 
 def assert_boundaries(
@@ -45,6 +51,7 @@ def assert_boundaries(
     background: str = "",
     values: Values | None = None,
     may_see: Lists | None = None,
+    judge: GivenJudge | None = None,
 ) -> None:
     """Assert that each role's prompt holds the fragments that it needs, and no part of a forbidden one.
 
@@ -52,7 +59,7 @@ def assert_boundaries(
     """
     __tracebackhide__ = True
     evaluation = boundaries_evaluation(fragments, needs, background, values, may_see)
-    score = _score(evaluation, prompts)
+    score = _score(evaluation, prompts, as_judge(judge))
     if not score.passed:
         raise AssertionError(explain(score, evaluation.fragments, evaluation.key))
 
@@ -85,10 +92,23 @@ def boundaries_evaluation(
     return Evaluation("boundaries", 0, None, background, tuple(needed), listed, key, {})
 
 
-def _score(evaluation: Evaluation, prompts: Prompts) -> Score:
+def as_judge(given: GivenJudge | None) -> Judge | None:
+    """Return the judge that a user's `judge=` stands for."""
+    __tracebackhide__ = True
+    if given is None or isinstance(given, RecordedJudge):
+        return given
+    if not callable(given):
+        raise TypeError(
+            f"judge must be the pg_judge fixture, or a function from chat messages to a model's reply, "
+            f"not {type(given).__name__}"
+        )
+    return ModelJudge(given)
+
+
+def _score(evaluation: Evaluation, prompts: Prompts, judge: Judge | None) -> Score:
     __tracebackhide__ = True
     if isinstance(prompts, str):
-        return score_markdown(evaluation, prompts, every_role=True)
+        return score_markdown(evaluation, prompts, every_role=True, judge=judge)
     texts = {}
     for role, prompt in _mapping("prompts", prompts, "role to prompt, or one Markdown string").items():
         if not isinstance(prompt, str | list | tuple):
@@ -97,7 +117,7 @@ def _score(evaluation: Evaluation, prompts: Prompts) -> Score:
             texts[role] = prompt if isinstance(prompt, str) else messages_text(prompt)
         except TypeError as error:
             raise TypeError(f"prompts[{role!r}]: {error}") from None
-    return score_prompts(evaluation, texts, every_role=True)
+    return score_prompts(evaluation, texts, every_role=True, judge=judge)
 
 
 def _mapping(name: str, given: object, shape: str) -> Mapping[str, object]:

@@ -55,6 +55,8 @@ class RoleScore:
     leaked: tuple[str, ...] = ()
     evidence: Mapping[str, str] = field(default_factory=dict)
     """By fragment id, one line: how a missing one was altered, or the passage of a leaked one."""
+    judged: Mapping[str, str] = field(default_factory=dict)
+    """By fragment id, the passage that the judge quoted for a leak or a needed fragment that only it found."""
 
 
 @dataclass(frozen=True)
@@ -97,6 +99,7 @@ def tally(
     given: Mapping[str, Iterable[str]],
     *,
     evidence: Mapping[str, Mapping[str, str]] | None = None,
+    judged: Mapping[str, Mapping[str, str]] | None = None,
     format_error: str | None = None,
 ) -> Score:
     """Score the fragment ids that each role was given. Roles outside the key, and `may_see`, add no counts."""
@@ -104,7 +107,7 @@ def tally(
     for role, needed in key.needs.items():
         needs, has = set(needed), set(given.get(role, ())).difference(key.may_see.get(role, ()))
         missing, leaked = _in_order(needs - has), _in_order(has - needs)
-        roles[role] = RoleScore(missing, leaked, (evidence or {}).get(role, {}))
+        roles[role] = RoleScore(missing, leaked, (evidence or {}).get(role, {}), (judged or {}).get(role, {}))
         counts += Counts(len(needs & has), len(leaked), len(missing), len(has.intersection(key.distractor_ids)))
     return Score(counts, roles, format_error)
 

@@ -2,11 +2,11 @@
 
 import json
 from collections import Counter
-from pathlib import Path
 
 import pytest
 
 from pytest_perspectivegap import check_boundaries
+from pytest_perspectivegap.scoring.judge.cases import DEFAULT_CASES
 
 
 def rows(path):
@@ -17,7 +17,7 @@ def rows(path):
 def told():
     """By kind of pair, whether the scorer says that the role was told the fragment."""
     by_kind = {}
-    for case in rows(Path(__file__).parents[1] / "cases" / "told.jsonl"):
+    for case in rows(DEFAULT_CASES):
         score = check_boundaries(case["prompts"], **{name: case[name] for name in ("fragments", "needs", "background")})
         for role, kinds in case["pair_kinds"].items():
             found = score.roles[role]

@@ -31,6 +31,8 @@ class Findings:
     """One line for a report, on each leak and on each needed fragment of which only a likeness is there."""
     reversed: set[str] = field(default_factory=set)
     """The needed fragments that are missing because the text negates them."""
+    undecided: set[str] = field(default_factory=set)
+    """The fragments that were not found, and may yet be there in other words. Only these go to a judge."""
 
 
 class FragmentFinder:
@@ -93,6 +95,7 @@ class FragmentFinder:
         for name in others:
             if name not in leaks and (span := self._leaked_value(prompt, name, known, explained)):
                 leaks[name] = span
+        findings.undecided.update(name for name in forbidden if name not in leaks)
         for name, span in leaks.items():
             findings.given[name] = prompt.text.quote(*span)
             findings.evidence[name] = f'found: "{excerpt(findings.given[name], 200)}"'
@@ -137,6 +140,8 @@ class FragmentFinder:
             findings.evidence[name] = changes + (f"; {_advice(fragment)}" if _same_facts(copy, fragment.keys) else "")
         elif _seems_reworded(prompt, fragment, aligner.taken):
             findings.evidence[name] = f"seems reworded; {_advice(fragment)}"
+        if not declared and name not in findings.reversed and (not changes or _same_facts(copy, fragment.keys)):
+            findings.undecided.add(name)
         return [span] if changes else []
 
     def _leaked_value(self, prompt: "_Prompt", name: str, known: Sequence[Indexed], explained: set[str]) -> Span | None:
