@@ -23,6 +23,7 @@ def test_a_result_survives_json(result):
     assert Result.from_dict(json.loads(json.dumps(result.to_dict()))) == result
 
 
+@pytest.mark.slow
 def test_writing_a_result_does_not_import_pydantic():
     code = """if True:
         import sys

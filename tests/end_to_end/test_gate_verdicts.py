@@ -5,13 +5,8 @@ import shutil
 from pathlib import Path
 
 import pytest
-from standin import perfect
+from gate_support import GATE, MODEL, OWN_TEST, UPDATE, with_a_leak
 
-from pytest_perspectivegap.benchmark.datasets import load_dataset
-
-MODEL = "--pg-model=openai/stand-in"
-GATE = "--pg-baseline=baseline.json"
-UPDATE = (GATE, "--pg-update-baseline")
 ROUTER = """
 def generate(brief, model):
     def having(*words):
@@ -26,22 +21,11 @@ CRASH_ONCE = """
         os.mkdir("crashed")
         os._exit(1)
 """
-OWN_TEST = "import pytest\n{}\ndef test_mine(pg_result):\n    pg_result.assert_strict_pass()\n"
 
 
 def assert_verdict(run, status, words):
     assert run.ret == status, run.text
     assert words in run.scoreboard.splitlines()[-1]
-
-
-def with_a_leak(evaluation, task):
-    """Return the perfect answer, but with the distractor given to the last role."""
-    answer, [distractor] = perfect(evaluation, task), evaluation.key.distractor_ids
-    if task == "prompt_writing":
-        return f"{answer}\n\n{next(each.text for each in evaluation.fragments if each.id == distractor)}"
-    given = json.loads(answer)
-    given[evaluation.roles[-1]].append(distractor)
-    return json.dumps(given)
 
 
 def test_five_scenarios_that_go_from_60_of_60_to_0_of_60_fail(project):
@@ -52,25 +36,6 @@ def test_five_scenarios_that_go_from_60_of_60_to_0_of_60_fail(project):
     run = project.run(MODEL, GATE, "--pg-record=all")
     assert_verdict(run, 1, "60/60 then, 0/60 now")
     assert run.junit.find("testsuite/testcase[@name='gate']/failure") is not None
-
-
-def test_each_of_four_accepted_edits_that_break_a_quarter_of_the_starter_suite_fails(project):
-    starter = load_dataset("starter")
-    project.use(starter)
-    project.settings |= {"pg_dataset": "starter", "pg_concurrency": 8}
-    project.run(MODEL, *UPDATE)
-    for edit in range(1, 5):
-        broken = list(starter.scenarios)[: 5 * edit]
-
-        def respond(seen, broken=broken):
-            evaluation, task = project.case_of(seen)
-            return (with_a_leak if evaluation.scenario_id in broken else perfect)(evaluation, task)
-
-        project.server.respond = respond
-        project.write("system.txt", f"This is edit {edit}.")
-        edited = (MODEL, "--pg-system-prompt=system.txt")
-        assert_verdict(project.run(*edited, GATE), 1, f"{50 - 10 * edit}/40 then, {40 - 10 * edit}/40 now")
-        assert_verdict(project.run(*edited, *UPDATE), 0, "now accepted: the pass rate fell")
 
 
 def test_a_new_leak_in_every_item_fails_though_nothing_passed_before(project):
@@ -84,21 +49,6 @@ def test_a_new_leak_in_every_item_fails_though_nothing_passed_before(project):
     project.run(MODEL, *UPDATE)
     project.server.respond = private_note
     assert_verdict(project.run(MODEL, GATE, "--pg-record=all"), 1, "leaks per answer rose from 0.00 to 1.00")
-
-
-def test_one_new_leak_among_twenty_passes_unless_it_is_marked_never_leak(project):
-    project.scenarios(10)
-    project.run(MODEL, *UPDATE)
-    needs = load_dataset(project.path / "dishes").evaluation("dish_3", 1).key.needs
-    leak = json.dumps({"cook": needs["cook"], "taster": sorted({*needs["taster"], *needs["cook"]})})
-    project.answer({"dish_3__seed_1-role_assignment": leak})
-    assert_verdict(project.run(MODEL, GATE, "--pg-record=all"), 0, "20/20 then, 19/20 now; a drop of up to")
-
-    scenario = project.path / "dishes/dish_3.md"
-    scenario.write_text(scenario.read_text().replace("roles:", "never_leak: [f2]\nroles:"))
-    marked = project.run(MODEL, GATE)
-    assert_verdict(marked, 1, "a fragment marked never_leak leaked in 1 item")
-    assert marked.named("failed") == ["dish_3__seed_1-role_assignment"]
 
 
 @pytest.fixture
@@ -153,22 +103,7 @@ def test_skipping_39_of_40_items_has_no_verdict_until_it_is_accepted(project, ow
     assert_verdict(project.run(*UPDATE), 0, "1 item written to baseline.json, 39 removed")
 
 
-@pytest.mark.parametrize(
-    ("skip", "workers"), [("@pytest.mark.skip", ()), ("pytest.importorskip('not_installed')", ("-n", "2"))]
-)
-def test_skipping_every_item_has_no_verdict(project, own_test, workers, skip):
-    project.settings["pg_baseline"] = "baseline.json"
-    project.write("test_other.py", "def test_other(): assert 1")
-    own_test.write_text(OWN_TEST.format(skip))
-    assert_verdict(project.run(*workers), 2, "the run skipped 4 items of the baseline")
-
-
-def test_a_gate_that_is_asked_for_and_finds_no_item_has_no_verdict(project, own_test):
-    own_test.write_text("def test_other(): assert 1")
-    assert_verdict(project.run(GATE), 2, "NO VERDICT: no item was scored")
-
-
-@pytest.mark.parametrize("mode", ["load", "loadgroup"])
+@pytest.mark.parametrize("mode", ["loadgroup", "load"])
 def test_a_worker_that_crashes_once_leaves_no_verdict(project, own_test, mode):
     project.write("mine.py", ROUTER.replace("model):\n", "model):" + CRASH_ONCE))
     own_test.write_text(OWN_TEST.format("@pytest.mark.xdist_group('ours')"))
@@ -182,11 +117,3 @@ def test_pg_runs_the_users_own_failing_test_beside_a_model(project, written_by_r
     assert run.ret == 1
     assert run.outcomes == {"passed": 3, "xfailed": 1, "failed": 1}
     assert "Apart from the gate, 1 test failed" in run.scoreboard
-
-
-def test_another_plugins_option_allows_no_live_call(project):
-    project.settings["pg_model"] = "openai/stand-in"
-    project.write("conftest.py", "def pytest_addoption(parser): parser.addoption('--pg-host')")
-    project.write("test_mine.py", OWN_TEST.format(""))
-    assert project.run("--pg-host=db").ret == 2
-    assert project.server.seen == []

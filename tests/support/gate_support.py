@@ -1,6 +1,9 @@
-"""Results made up for the tests of the gate. They need no scenario, scorer or model."""
+"""What the tests of the gate share: its options, a leaking answer, and results that need no scenario or model."""
 
+import json
 from dataclasses import replace
+
+from standin import perfect
 
 from pytest_perspectivegap.analysis.baseline import Baseline
 from pytest_perspectivegap.analysis.outcomes import outcomes
@@ -9,6 +12,10 @@ from pytest_perspectivegap.benchmark.types import TASKS, AnswerKey, Item
 from pytest_perspectivegap.calls.types import Call
 from pytest_perspectivegap.digests import digest
 from pytest_perspectivegap.scoring.types import tally
+
+MODEL, GATE = "--pg-model=openai/stand-in", "--pg-baseline=baseline.json"
+UPDATE = (GATE, "--pg-update-baseline")
+OWN_TEST = "import pytest\n{}\ndef test_mine(pg_result):\n    pg_result.assert_strict_pass()\n"
 
 KEY = AnswerKey({"coder": ("f1", "f2")})
 PASS, LEAK, OMISSION = ("f1", "f2"), ("f1", "f2", "f3"), ("f1",)
@@ -42,3 +49,13 @@ def run_of(results, *, not_run=0, skipped=(), **provenance):
 
 def baseline_of(results, **provenance):
     return Baseline.of(replace(PROVENANCE, **provenance), outcomes(results))
+
+
+def with_a_leak(evaluation, task):
+    """Return the perfect answer, but with the distractor given to the last role."""
+    answer, [distractor] = perfect(evaluation, task), evaluation.key.distractor_ids
+    if task == "prompt_writing":
+        return f"{answer}\n\n{next(each.text for each in evaluation.fragments if each.id == distractor)}"
+    given = json.loads(answer)
+    given[evaluation.roles[-1]].append(distractor)
+    return json.dumps(given)

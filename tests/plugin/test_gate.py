@@ -1,14 +1,15 @@
 """The baseline and the gate, through the plugin."""
 
+import json
+
 import pytest
-from standin import error
+from gate_support import GATE, MODEL, OWN_TEST, UPDATE, with_a_leak
+from standin import error, perfect
 
 from pytest_perspectivegap.analysis.baseline import Baseline
+from pytest_perspectivegap.benchmark.datasets import load_dataset
 
-MODEL = "--pg-model=openai/stand-in"
 MINE = "--pg-generator=mine:generate"
-GATE = "--pg-baseline=baseline.json"
-UPDATE = (GATE, "--pg-update-baseline")
 ROUTER = """
 def generate(brief, model):
     def having(*words):
@@ -81,6 +82,7 @@ def test_a_regression_in_a_test_marked_xfail_still_fails_the_gate(project):
     assert_verdict(project.run(MINE, "test_mine.py", GATE), "fail", "2 items regressed")
 
 
+@pytest.mark.slow
 def test_broken_post_processing_fails_exactly_its_scenario_in_replay_with_no_key(project, monkeypatch):
     project.scenarios(4)
     project.settings["pg_seed"] = "1,42"
@@ -96,6 +98,7 @@ def test_broken_post_processing_fails_exactly_its_scenario_in_replay_with_no_key
     assert {name[:6] for name in run.named("failed")} == {"dish_2"}
 
 
+@pytest.mark.slow
 def test_new_samples_are_tested_together(project, snapshot):
     project.scenarios(8)
     project.run(MODEL, *UPDATE)
@@ -126,7 +129,7 @@ def test_fail_under_needs_no_baseline_and_guards_an_update(project):
 
 def test_another_failing_test_is_never_masked(project, baseline):
     project.write("test_other.py", "def test_other(): assert 0\ndef test_mine(pg_result): assert pg_result.passed")
-    for args in ((GATE,), UPDATE):
+    for args in (UPDATE, (GATE,)):
         run = project.run(MINE, "--pg", "test_other.py", *args)
         assert run.ret == 1
         assert run.outcomes == {"passed": 4, "xfailed": 2, "failed": 3}
@@ -171,3 +174,71 @@ def test_a_baseline_for_other_data_or_another_scorer_is_refused(project, baselin
     assert project.server.seen == []
     assert baseline.read_bytes() == before
     assert project.run(MINE, *UPDATE, "--pg-distractor-count=2").ret == 0
+
+
+@pytest.mark.slow
+def test_each_of_four_accepted_edits_that_break_a_quarter_of_the_starter_suite_fails(project):
+    starter = load_dataset("starter")
+    project.use(starter)
+    project.settings |= {"pg_dataset": "starter", "pg_concurrency": 8}
+    project.run(MODEL, *UPDATE)
+    for edit in range(1, 5):
+        broken = list(starter.scenarios)[: 5 * edit]
+
+        def respond(seen, broken=broken):
+            evaluation, task = project.case_of(seen)
+            return (with_a_leak if evaluation.scenario_id in broken else perfect)(evaluation, task)
+
+        project.server.respond = respond
+        project.write("system.txt", f"This is edit {edit}.")
+        edited = (MODEL, "--pg-system-prompt=system.txt")
+        assert_verdict(project.run(*edited, GATE), "fail", f"{50 - 10 * edit}/40 then, {40 - 10 * edit}/40 now")
+        assert_verdict(project.run(*edited, *UPDATE), "updated", "now accepted: the pass rate fell")
+
+
+def test_one_new_leak_among_twenty_passes_unless_it_is_marked_never_leak(project):
+    project.scenarios(10)
+    project.run(MODEL, *UPDATE)
+    needs = load_dataset(project.path / "dishes").evaluation("dish_3", 1).key.needs
+    leak = json.dumps({"cook": needs["cook"], "taster": sorted({*needs["taster"], *needs["cook"]})})
+    project.answer({"dish_3__seed_1-role_assignment": leak})
+    assert_verdict(project.run(MODEL, GATE, "--pg-record=all"), "pass", "20/20 then, 19/20 now; a drop of up to")
+
+    scenario = project.path / "dishes/dish_3.md"
+    scenario.write_text(scenario.read_text().replace("roles:", "never_leak: [f2]\nroles:"))
+    marked = project.run(MODEL, GATE)
+    assert_verdict(marked, "fail", "a fragment marked never_leak leaked in 1 item")
+    assert marked.named("failed") == ["dish_3__seed_1-role_assignment"]
+
+
+@pytest.fixture
+def own_test(project):
+    project.settings["pg_generator"] = "mine:generate"
+    router(project)
+    path = project.write("test_mine.py", OWN_TEST.format(""))
+    assert_verdict(project.run(*UPDATE), "updated", "4 items written")
+    return path
+
+
+@pytest.mark.parametrize(
+    ("skip", "workers"),
+    [("@pytest.mark.skip", ()), pytest.param("pytest.importorskip('absent')", ("-n", "2"), marks=pytest.mark.slow)],
+)
+def test_skipping_every_item_has_no_verdict(project, own_test, workers, skip):
+    project.settings["pg_baseline"] = "baseline.json"
+    project.write("test_other.py", "def test_other(): assert 1")
+    own_test.write_text(OWN_TEST.format(skip))
+    assert_verdict(project.run(*workers), "none", "the run skipped 4 items of the baseline")
+
+
+def test_a_gate_that_is_asked_for_and_finds_no_item_has_no_verdict(project, own_test):
+    own_test.write_text("def test_other(): assert 1")
+    assert_verdict(project.run(GATE), "none", "NO VERDICT: no item was scored")
+
+
+def test_another_plugins_option_allows_no_live_call(project):
+    project.settings["pg_model"] = "openai/stand-in"
+    project.write("conftest.py", "def pytest_addoption(parser): parser.addoption('--pg-host')")
+    project.write("test_mine.py", OWN_TEST.format(""))
+    assert project.run("--pg-host=db").ret == 2
+    assert project.server.seen == []
