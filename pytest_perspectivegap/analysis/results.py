@@ -5,6 +5,8 @@ from dataclasses import asdict, dataclass, field, replace
 from typing import Any, Literal
 
 from ..benchmark.types import Evaluation, FragmentSource, Item
+from ..calls.pricing import total_cost
+from ..calls.secrets import redact_data, redact_quotation, secrets_in
 from ..calls.types import Call
 from ..digests import digest
 from ..scoring.explain import explain
@@ -56,6 +58,8 @@ class Result:
     """The fragments of which one new leak fails the gate."""
     fragments: Mapping[str, FragmentSource] = field(default_factory=dict)
     """By the id that the prompt showed, each fragment's id before the shuffle, and its label."""
+    redacted: bool = False
+    """A secret was taken out of `response` after it was scored, as happens when a result is written to a report."""
 
     @classmethod
     def scored(
@@ -75,6 +79,8 @@ class Result:
         explanation = None if score.passed else explain(score, evaluation.fragments, evaluation.key)
         if explanation and status in _CUT_SHORT:
             explanation += f"\nnote: {_CUT_SHORT[status]}"
+        if secrets := secrets_in("\n".join([response, *(each.text for each in evaluation.fragments)])):
+            score, explanation = _without_quoted(secrets, score), explanation and redact_quotation(explanation, secrets)
         modes, roles = failure_modes(evaluation, score), len(evaluation.roles)
         result = cls(item, status, response, score, None, explanation, modes, roles, evaluation.digest)
         return replace(result, prompts=prompts, never_leak=evaluation.key.never_leak, fragments=evaluation.sources)
@@ -109,10 +115,15 @@ class Result:
         return f"<Result {self.item.id}: {'error' if self.score is None else 'pass' if self.passed else 'miss'}>"
 
     def to_dict(self) -> dict[str, Any]:
-        """Return the flat form that the JSON report holds, with the metrics and the usage worked out."""
+        """Return the flat form that the JSON report holds, with the metrics and the usage, and without secrets."""
         # `asdict` spares an xdist worker, which only writes results, the import of pydantic.
         data, usage = asdict(self), Usage.of(self.calls)
         item, score = data.pop("item"), data.pop("score")
+        # Names stay as they are, since they pair this result with a baseline and with its recordings.
+        data |= redact_data({name: data[name] for name in data.keys() - {"test", "generator", "calls", "fragments"}})
+        data["redacted"] |= data["response"] != self.response
+        if score:
+            score = redact_data(score) | {"roles": {role: redact_data(each) for role, each in score["roles"].items()}}
         return {
             **item,
             **data,
@@ -128,6 +139,17 @@ class Result:
     def from_dict(cls, data: Mapping[str, Any]) -> "Result":
         """Read what `to_dict` wrote. Raises a `ValueError` or `KeyError` if it is damaged."""
         return adapter(cls).validate_python({**data, "item": data, "score": data if data["counts"] else None})
+
+
+def _without_quoted(secrets: Sequence[str], score: Score) -> Score:
+    """The findings quote the answer and the fragments, and may cut a secret short where `redact` would miss it."""
+    roles = {
+        role: replace(found, evidence={each: redact_quotation(line, secrets) for each, line in found.evidence.items()})
+        for role, found in score.roles.items()
+    }
+    notes = tuple(redact_quotation(note, secrets) for note in score.notes)
+    format_error = score.format_error and redact_quotation(score.format_error, secrets)
+    return replace(score, roles=roles, notes=notes, format_error=format_error)
 
 
 def result_key(item: Item, test: str | None) -> str:
@@ -154,9 +176,13 @@ class Usage:
     """The part of that which this run paid."""
     reasoning_tokens: int = 0
     """The part of `output_tokens` that the provider counted as reasoning."""
+    lost_attempts: int = 0
+    """Attempts that gave no answer, but may have been billed. They are in none of the figures above."""
+    lost_cost: float | None = 0.0
+    """The most that those can have cost; None if a price was unknown."""
 
     @classmethod
-    def of(cls, calls: Iterable[Call]) -> "Usage":
+    def of(cls, calls: Iterable[Call], lost_costs: Sequence[float | None] = ()) -> "Usage":
         # Items that send the same request share one recording, which was paid for once.
         distinct = {call.recording: call for call in sorted(calls, key=lambda call: not call.replayed)}.values()
         live = [call for call in distinct if not call.replayed]
@@ -165,15 +191,12 @@ class Usage:
             len(distinct) - len(live),
             sum(call.input_tokens for call in distinct),
             sum(call.output_tokens for call in distinct),
-            _total_cost(distinct),
-            _total_cost(live),
+            total_cost([call.cost for call in distinct]),
+            total_cost([call.cost for call in live]),
             sum(call.reasoning_tokens for call in distinct),
+            len(lost_costs),
+            total_cost(lost_costs),
         )
-
-
-def _total_cost(calls: Iterable[Call]) -> float | None:
-    costs = [call.cost for call in calls]
-    return None if None in costs else round(sum(sorted(filter(None, costs)), 0.0), 8)
 
 
 @dataclass(frozen=True)
@@ -217,6 +240,8 @@ class Run:
     """Those in no result: made by a test that scores nothing, or paid for just before the run was stopped."""
     skipped: Sequence[str] = ()
     """The keys of selected items that were skipped. One that ends in `::` or `/` stands for all that begin so."""
+    lost_costs: Sequence[float | None] = ()
+    """For each attempt that gave no answer but may have been billed, the most that it can have cost."""
 
     @property
     def calls(self) -> list[Call]:

@@ -108,7 +108,7 @@ def summarize(run: Run) -> Summary:
         by_topology=_breakdown(scored, lambda result: result.item.topology or "(none)"),
         by_role_count=_breakdown(scored, lambda result: result.role_count),
         boundary_gap=_boundary_gap(scored),
-        usage=Usage.of(run.calls),
+        usage=Usage.of(run.calls, run.lost_costs),
     )
 
 

@@ -25,7 +25,7 @@ from .limits import Budget, Limits
 from .masking import KnownSecrets
 from .matching import endpoint_digest, request_for_question
 from .options import ModelOptions, merge_parameters
-from .pricing import Price, Size, listed_price
+from .pricing import Price, Size, listed_price, total_cost
 from .recordings import Recording
 from .replies import read_reply
 from .retries import Retries
@@ -57,10 +57,8 @@ class ClientStatus:
     """Seconds left of a pause that the provider asked for."""
     waiting_for_other_run: int
     """Requests that another run on this machine has in flight."""
-    lost_attempts: int
-    """Attempts that gave no answer, but may have been billed."""
-    lost_cost: float | None
-    """The most that those can have cost; None if a price is unknown."""
+    lost_costs: tuple[float | None, ...]
+    """For each attempt that gave no answer but may have been billed, the most that it can have cost."""
     stopped: str | None
     bad_input: bool
     """The run stopped for a reason that the user could have been told before it began."""
@@ -278,14 +276,13 @@ class Client:
         return ClientStatus(
             calls=calls,
             answered=len(costs),
-            cost=_total(costs),
+            cost=total_cost(costs),
             in_flight=len(self._in_flight),
             retries=self._retries.count,
             timeouts=sum(fault.timed_out for fault, _ in lost),
             rate_limit_wait=self._limits.pause_left,
             waiting_for_other_run=0 if self.stopped else len(self._waiting_since),
-            lost_attempts=len(lost),
-            lost_cost=_total([cost for _, cost in lost]),
+            lost_costs=tuple(cost for _, cost in lost),
             stopped=self.stopped,
             bad_input=self._bad_input,
             interrupted=self._interrupted,
@@ -457,7 +454,3 @@ class Client:
 def _with_ours(secrets: KnownSecrets) -> KnownSecrets:
     """An xdist worker on another machine has other variables than this process."""
     return replace(secrets, environment={**environment_secrets(), **secrets.environment})
-
-
-def _total(costs: list[float | None]) -> float | None:
-    return None if None in costs else round(sum(filter(None, costs), 0.0), 8)

@@ -2,7 +2,7 @@
 
 import json
 import re
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cache
 from importlib.util import find_spec
@@ -146,6 +146,11 @@ def listed_price(model: str) -> Price | None:
                 rates[_RATE_NAMES[parts[1]], start, parts[3]] = value * 1e6
     price = Price(rates.get(("input", 0, None), 0.0), rates.get(("output", 0, None), 0.0), rates=rates)
     return price if price.output or (price.input and entry.get("mode") == "embedding") else None
+
+
+def total_cost(costs: Sequence[float | None]) -> float | None:
+    """Add costs up, to the same sum in any order. Return None if one is unknown."""
+    return None if None in costs else round(sum(sorted(filter(None, costs)), 0.0), 8)
 
 
 def context_size(model: str) -> int | None:

@@ -140,15 +140,23 @@ def sent_credentials(request: HttpRequest) -> list[str]:
     return [value for value in (*values, address.password) if value]
 
 
-def redact(text: str, also: Iterable[str] = ()) -> str:
-    """Remove the environment's secrets, the credentials that this process has seen, and any others given."""
-    return _remover(filter(could_be_secret, _all_secrets(also)))(text)
+def redactor(also: Iterable[str] = ()) -> Callable[[str], str]:
+    """Return a function that does what `redact` does, to be used on many texts."""
+    return _remover(filter(could_be_secret, _all_secrets(also)))
 
 
-def redact_quotation(text: str, source: str) -> str:
-    """For text that quotes `source`, perhaps cut short or in lower case: also remove pieces of the secrets in it."""
-    held = [each.lower() for each in _all_secrets(()) if could_be_secret(each) and _is_in(source, each)]
-    size, text = _SHORTEST_PIECE, redact(text)
+def redact(text: str) -> str:
+    """Remove the environment's secrets, and the credentials that this process has seen."""
+    return redactor()(text)
+
+
+def secrets_in(text: str) -> list[str]:
+    return [each for each in _all_secrets(()) if could_be_secret(each) and any(map(text.__contains__, spellings(each)))]
+
+
+def redact_quotation(text: str, secrets: Iterable[str]) -> str:
+    """For text that may quote these secrets cut short or in lower case: remove even pieces of them."""
+    size, text, held = _SHORTEST_PIECE, redact(text), [secret.lower() for secret in secrets]
     pieces = {secret[start : start + size] for secret in held for start in range(len(secret) - size + 1)}
     starts = [start for start in range(len(text)) if text[start : start + size].lower() in pieces] if pieces else []
     hidden = {start + offset for start in starts for offset in range(size)}
@@ -163,7 +171,7 @@ def redact_message(text: str, also: Iterable[str] = ()) -> str:
 
 def redact_data(data: Any, also: Iterable[str] = ()) -> Any:
     """Return plain data with `redact` applied to each string in it."""
-    remove = _remover(filter(could_be_secret, _all_secrets(also)))
+    remove = redactor(also)
 
     def walk(value: Any) -> Any:
         if isinstance(value, Mapping):
@@ -209,10 +217,6 @@ def _all_secrets(also: Iterable[str]) -> set[str]:
     return {
         part for each in (*also, *environment_secrets().values(), *_seen_credentials.copy()) for part in parts(each)
     }
-
-
-def _is_in(text: str, secret: str) -> bool:
-    return any(spelling in text for spelling in spellings(secret))
 
 
 def _remover(secrets: Iterable[str]) -> Callable[[str], str]:

@@ -23,8 +23,10 @@ def conclude(session: Session, results: Sequence[Result], not_run: int, skipped:
     """Judge a finished session's results, and write the baseline, the Markdown and the page if they are asked for."""
     settings = session.settings
     in_results = {call.recording for result in results for call in result.calls}
-    other_calls = [call for call in session.client.status().calls if call.recording not in in_results]
-    run = Run(_provenance(session, results), results, not_run, other_calls, skipped).naming_generators()
+    status = session.client.status()
+    other_calls = [call for call in status.calls if call.recording not in in_results]
+    run = Run(_provenance(session, results), results, not_run, other_calls, skipped, status.lost_costs)
+    run = run.naming_generators()
     report = RunReport(run, _gate(session, run), session.stopped, notes=list(session.notes))
     for path, write in ((settings.markdown, _write_markdown), (settings.html, _write_html)):
         if path:

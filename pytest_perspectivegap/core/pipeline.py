@@ -1,6 +1,7 @@
 """The way from a case to its result: brief, generator, answer, scorer."""
 
 from dataclasses import replace
+from itertools import chain
 from typing import Protocol
 
 from ..analysis.results import Result, Status
@@ -47,7 +48,11 @@ def score_answer(session: SessionService, case: Case, returned: object, log: Cal
     """Score what a generator returned, or what a test came by itself, unless one of its calls got no answer."""
     log.check()
     answer = read_answer(case.brief, returned)
+    log.check_replay_is_exact(answer.response, "\n".join([case.brief.prompt, *chain(*case.key.values.values())]))
     result = session.score(case.item, answer, log.status(answer.response))
+    if result.explanation and not answer.response.strip() and log.calls and log.calls[-1].reasoning:
+        note = "note: the model gave only reasoning, and no answer"
+        result = replace(result, explanation=f"{result.explanation}\n{note}")
     return replace(result, calls=log.calls, generator=generator)
 
 

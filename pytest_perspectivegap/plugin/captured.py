@@ -2,7 +2,9 @@
 
 import pytest
 
-from ..calls.secrets import redact
+from ..analysis.results import Result
+from ..calls.log import CallLog
+from ..calls.secrets import redact, redact_quotation, secrets_in
 
 _DEEPEST = 10
 
@@ -16,6 +18,14 @@ def make_safe(report: pytest.TestReport) -> None:
     extra = getattr(report, "_json_report_extra", {})
     if report.when in extra:
         extra[report.when] = _plain(extra[report.when], 0)
+
+
+def redact_failure(report: pytest.TestReport, log: CallLog, result: Result | None) -> None:
+    """Take secrets out of a failure, where pytest shows the values in an assertion and may cut them short."""
+    text, said = report.longreprtext, [entry.answer.text for entry in log.entries]
+    secrets = secrets_in("\n".join([text, *said, (result and result.response) or ""]))
+    if secrets and (redacted := redact_quotation(text, secrets)) != text:
+        report.longrepr = redacted
 
 
 def _plain(value: object, depth: int) -> object:

@@ -176,6 +176,8 @@ class Runner:
             reporting.settle(item, call, state, self._settings)
         report = yield
         captured.make_safe(report)
+        if state and report.failed:
+            captured.redact_failure(report, state.log, state.result)
         if state and call.when != "teardown":
             reporting.attach(item, report, state)
         elif state:

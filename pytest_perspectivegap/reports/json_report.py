@@ -21,6 +21,7 @@ def top_level(run: Run, summary: Summary, gate: Gate | None) -> dict[str, Any]:
         "provenance": asdict(run.provenance),
         **asdict(summary),
         "other_calls": [asdict(call) for call in run.other_calls],
+        "lost_costs": list(run.lost_costs),
         "skipped": list(run.skipped),
         "gate": gate and {"line": gate.line, **asdict(gate)},
     }

@@ -20,6 +20,7 @@ def scoreboard(run: Run, summary: Summary) -> list[str]:
     lines.append(wording.incidents(summary))
     if summary.usage.live_calls or summary.usage.replayed_calls:
         lines.append(wording.spending(summary.usage))
+    lines += wording.lost_attempts(summary.usage)
     if run.provenance.scorer == "paper":  # An item that passes prints nothing, so its note is shown here.
         notes = [
             f"{each.key}: {note}" for each in run.results if each.score and each.passed for note in each.score.notes

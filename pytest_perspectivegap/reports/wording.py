@@ -80,6 +80,13 @@ def spending(usage: Usage) -> str:
     )
 
 
+def lost_attempts(usage: Usage) -> list[str]:
+    """Return the line about attempts that may have been billed, if there were any."""
+    cost = "at a price that is not known" if usage.lost_cost is None else f"for up to {dollars(usage.lost_cost)}"
+    line = f"{plural(usage.lost_attempts, 'attempt')} gave no answer, but may have been billed {cost}"
+    return [line] if usage.lost_attempts else []
+
+
 def dollars(amount: float) -> str:
     return f"${amount:,.4f}" if 0 < amount < 1 else f"${amount:,.2f}"
 

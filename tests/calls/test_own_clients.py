@@ -76,7 +76,7 @@ def test_a_broken_connection_is_counted_and_is_no_miss_even_if_swallowed(own, li
         contextlib.suppress(Exception),
     ):
         LIBRARIES[library](f"{own.provider.url}/chat/completions", question())
-    assert client.status().lost_attempts == 1
+    assert len(client.status().lost_costs) == 1
     assert client.status().in_flight == 0
 
 

@@ -167,6 +167,7 @@ SECRET = st.tuples(*[st.text("\"'\\/&<% äß请😀\n{}[]$", max_size=3)] * 2).m
 PLACES = st.sets(st.sampled_from(["prompt", "answer", "header", "tool", "login", "error"]), min_size=1)
 
 
+@pytest.mark.slow
 @settings(max_examples=40, suppress_health_check=[HealthCheck.function_scoped_fixture])
 @given(secret=SECRET, places=PLACES, streamed=st.booleans(), in_ascii=st.booleans())
 def test_awkward_secrets_reach_no_file_or_output_and_the_replay_equals_the_live_run(

@@ -14,6 +14,8 @@ from pytest_perspectivegap.calls.types import RequestOrigin
 from pytest_perspectivegap.digests import digest
 
 FOLDER = Path(__file__).parents[1] / "stored" / "cassettes-v1"
+pytestmark = pytest.mark.slow  # They import the providers' SDKs.
+
 EXPECTED = json.loads((FOLDER / "expected.json").read_text())
 
 

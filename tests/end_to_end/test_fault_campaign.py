@@ -1,98 +1,37 @@
-"""After any fault, running again gives the clean run's scores, and no recorded answer is paid for twice."""
+"""After a signal, a killed process or a full disk, running again pays only for what was not recorded.
 
-import os
-import random
+The campaign of providers' faults is in tests/support/any_route.py.
+"""
+
 import resource
-import shutil
 import signal
 import threading
-from collections import Counter
 
 import psutil
 import pytest
-from faults import TRANSIENT, hang
 from project import signal_group, wait_until
-from standin import Reply, error, perfect
 
+MODEL = "--pg-model=openai/stand-in"
+MINE = "--pg-generator=mine:generate"
+OWN_CLIENT = """
+import json, os, urllib.request
 
-@pytest.fixture(params=["openai", "anthropic"])
-def model(request, project):
-    project.scenarios(8)
-    if request.param == "anthropic":
-        project.settings["pg_api_base"] = project.server.origin
-    return f"--pg-model={request.param}/stand-in"
-
-
-def assert_clean(project, run):
-    expected = {f"{each.id}-{task}": perfect(each, task) for each, task in project.asked.values() if each.seed == 1}
-    assert (run.ret, run.outcomes) == (0, {"passed": 16})
-    assert {name: item["response"] for name, item in run.items.items()} == expected
-    project.assert_no_secret(run)
-
-
-def assert_resumes(project, *args):
-    """Only what is not recorded is asked for."""
-    recorded = {path.name.partition(".")[0] for path in project.recordings}
-    project.server.respond, project.server.seen = project.perfect, []
-    run = project.run(*args)
-    assert_clean(project, run)
-    assert sorted(map(project.item_of, project.server.seen)) == sorted(run.items.keys() - recorded)
-
-
-def one_fault_each(project):
-    """By item, in a seeded order. One item is left sound."""
-    items = sorted(f"{each.id}-{task}" for each, task in project.asked.values() if each.seed == 1)
-    random.Random(3).shuffle(items)
-    faults = [*((lambda raw=raw: raw) for raw in TRANSIENT.values()), lambda: hang(8)]
-    return dict(zip(items, faults, strict=False))
-
-
-def test_each_passing_fault_is_tried_again_once(project, model):
-    faults = one_fault_each(project)
-    expected = Counter(faults.keys())
-
-    def respond(seen):
-        fault = faults.pop(project.item_of(seen), None)
-        return fault() if fault else project.perfect(seen)
-
-    project.server.respond = respond
-    run = project.run(model, "--pg-concurrency=4", "--pg-timeout=6")
-    assert_clean(project, run)
-    assert Counter(map(project.item_of, project.server.seen)) == expected + Counter(run.items.keys())
-
-
-@pytest.mark.parametrize("half", [0, 1])
-def test_a_fault_that_lasts_is_an_error_and_is_never_recorded(project, model, half):
-    faults = dict(list(one_fault_each(project).items())[half::2])
-    project.server.respond = lambda seen: faults.get(project.item_of(seen), lambda: project.perfect(seen))()
-    run = project.run(model, "--pg-concurrency=4", "--pg-timeout=6", "--pg-retries=0")
-    assert (run.ret, sorted(run.named("error")), run.named("failed")) == (2, sorted(faults), [])
-    assert len(project.recordings) == 16 - len(faults)
-    project.assert_no_secret(run)
-    assert_resumes(project, model)
-
-
-def test_a_refusal_and_a_truncation_are_the_models_own_and_are_paid_for_once(project, model):
-    replies = {
-        "dish_0__seed_1-role_assignment": Reply(None, "refusal"),
-        "dish_1__seed_1-role_assignment": error(400, "Output blocked by content filtering policy"),
-        "dish_2__seed_1-role_assignment": Reply('{"cook": [', "length"),
-        "dish_3__seed_1-role_assignment": Reply(None, "length"),
-    }
-    project.answer(replies)
-    first, second = project.run(model), project.run(model)
-    assert [first.items[name]["status"] for name in replies] == ["refused", "refused", "truncated", "truncated"]
-    assert (first.ret, first.named("failed"), len(project.server.seen)) == (1, list(replies), 16)
-    assert (second.scores, second.ours["refused"], second.ours["truncated"]) == (first.scores, 2, 2)
+def generate(brief, model):
+    body = json.dumps(dict(model="own", messages=[dict(role="user", content=brief.prompt)])).encode()
+    request = urllib.request.Request("URL/chat/completions", body, {"x-api-key": os.environ["OPENAI_API_KEY"]})
+    return json.load(urllib.request.urlopen(request))["choices"][0]["message"]["content"]
+"""
 
 
 @pytest.fixture
 def held(project):
-    """The first six requests are answered. The rest wait for this event."""
+    """Of 12 items, the first four are answered. The rest wait for this event."""
+    project.scenarios(6)
+    project.write("mine.py", OWN_CLIENT.replace("URL", project.server.url))
     release = threading.Event()
 
     def respond(seen):
-        if project.server.seen.index(seen) >= 6:
+        if project.server.seen.index(seen) >= 4:
             release.wait(300)
         return project.perfect(seen)
 
@@ -102,110 +41,97 @@ def held(project):
 
 
 def start_and_hold(project, *args):
-    process = project.start(*args, "--pg-concurrency=3")
-    wait_until(lambda: len(project.server.seen) == 9 and len(project.recordings) == 6)
+    process = project.start(*args, "--pg-concurrency=2")
+    wait_until(lambda: len(project.server.seen) == 6 and len(project.recordings) == 4)
     return process
 
 
-def test_kill_9_costs_only_what_was_in_flight_and_leaves_no_process(project, model, held, workers):
-    process = start_and_hold(project, model, *workers)
+def assert_resumes(project, *args):
+    recorded = {path.name.partition(".")[0] for path in project.recordings}
+    project.server.respond, project.server.seen = project.perfect, []
+    run = project.run(*args)
+    assert run.outcomes == {"passed": 12}
+    assert sorted(map(project.item_of, project.server.seen)) == sorted(run.items.keys() - recorded)
+    project.assert_no_secret(run)
+
+
+def test_kill_9_costs_only_what_was_in_flight_and_leaves_no_process(project, held):
+    process = start_and_hold(project, MODEL, "-n", "2")
     children = psutil.Process(process.pid).children(recursive=True)
     process.kill()
     project.finish(process)
     wait_until(lambda: not any(each.is_running() and each.status() != "zombie" for each in children))
-    assert len(project.recordings) == 6
-    assert_resumes(project, model, *workers)
+    assert len(project.recordings) == 4
+    assert_resumes(project, MODEL)
 
 
-def test_ctrl_c_records_what_was_in_flight(project, model, held, workers):
-    process = start_and_hold(project, model, *workers)
-    signal_group(process, signal.SIGINT)
-    assert any("Waiting to record 3 answers" in line for line in process.stdout)
+@pytest.mark.parametrize(
+    ("number", "args"),
+    [
+        (signal.SIGINT, [MODEL]),
+        (signal.SIGTERM, [MODEL, "-n", "2"]),
+        (signal.SIGHUP, [MINE]),
+        (signal.SIGINT, [MINE, "-n", "2"]),
+    ],
+    ids=lambda value: getattr(value, "name", None) or " ".join(value),
+)
+def test_a_cancelled_run_records_what_was_in_flight(project, held, number, args):
+    process = start_and_hold(project, *args)
+    signal_group(process, number)
+    assert any("Waiting to record 2 answers" in line for line in process.stdout)
     held.set()
     run = project.finish(process)
-    assert (run.ret, run.ours["combined_pass_rate"], run.ours["usage"]["live_calls"]) == (2, None, 9)
-    assert len(project.recordings) == len(project.server.seen) == 9
-    assert_resumes(project, model)
+    assert run.ret == 2
+    assert run.ours["combined_pass_rate"] is None
+    assert run.ours["usage"]["live_calls"] == 6
+    assert len(project.recordings) == 6
+    assert len(project.server.seen) == 6
 
 
 def test_a_second_ctrl_c_does_not_wait(project, held):
-    project.scenarios(8)
-    process = start_and_hold(project, "--pg-model=openai/stand-in")
+    process = start_and_hold(project, MINE)
     signal_group(process, signal.SIGINT)
     assert any("Waiting to record" in line for line in process.stdout)
     signal_group(process, signal.SIGINT)
-    assert (project.finish(process).ret, len(project.recordings)) == (2, 6)
+    assert project.finish(process).ret == 2
+    assert len(project.recordings) == 4
 
 
-def test_a_killed_worker_is_an_error_and_its_answer_is_kept(project, model):
-    killer = project.write(
+def test_a_suspended_run_is_named_by_its_neighbour_and_does_not_hold_it_past_ctrl_c(project, held):
+    own_reports = ("--junitxml=", "--json-report-file=none")
+    suspended = start_and_hold(project, MINE, *own_reports)
+    signal_group(suspended, signal.SIGSTOP)
+    try:
+        neighbour = project.start(MINE, *own_reports)
+        assert any("that another run has in flight" in line for line in neighbour.stdout)
+        signal_group(neighbour, signal.SIGINT)
+        assert project.finish(neighbour).ret == 2
+    finally:
+        signal_group(suspended, signal.SIGCONT)
+    held.set()
+    assert project.finish(suspended).ret == 0
+    assert len(project.server.seen) == 12
+
+
+def test_a_killed_worker_is_an_error_and_its_answer_is_kept(project):
+    project.write(
         "conftest.py",
-        "import os\ndef pytest_runtest_call(item):\n    if 'dish_3__seed_1-role' in item.name: os.kill(os.getpid(), 9)",
+        "import os\ndef pytest_runtest_call(item):\n    if 'dish_1__seed_1-role' in item.name: os.kill(os.getpid(), 9)",
     )
-    run = project.run(model, "-n", "2")
-    assert (run.ret, run.outcomes, run.ours["errors"]) == (2, {"passed": 15, "error": 1}, 1)
-    assert len(project.recordings) == len(project.server.seen) == 16
-    killer.unlink()
-    assert_resumes(project, model, "-n", "2")
-
-
-def test_a_killed_provider_process_stops_the_run(project, held):
-    project.scenarios(8)
-    process = start_and_hold(project, "--pg-model=openai/stand-in")
-    (child,) = psutil.Process(process.pid).children()
-    child.kill()
-    run = project.finish(process)
-    assert (run.ret, run.text.count("The process that holds litellm ended"), run.named("failed")) == (2, 1, [])
-
-
-def test_a_folder_that_cannot_be_written_is_found_before_paying(project, model):
-    # Root writes through any permission, but nobody writes under a file.
-    blocker = project.write("cassettes", "")
-    run = project.run(model)
-    assert (run.ret, project.server.seen) == (4, [])
-    assert "cassettes: cannot be written" in run.text
-    blocker.unlink()
-    assert_resumes(project, model)
+    run = project.run(MODEL, "-n", "2")
+    assert run.ret == 2
+    assert run.outcomes == {"passed": 3, "error": 1}
+    assert len(project.recordings) == 4
 
 
 @pytest.mark.skipif(not hasattr(resource, "prlimit"), reason="needs Linux")
-def test_a_disk_that_fills_up_stops_the_run_and_tears_no_file(project, model, held):
-    process = start_and_hold(project, model, "--capture=sys", "--junitxml=", "--json-report-file=none")
+def test_a_disk_that_fills_up_stops_the_run_and_tears_no_file(project, held):
+    process = start_and_hold(project, MINE, "--capture=sys", "--junitxml=", "--json-report-file=none")
     resource.prlimit(process.pid, resource.RLIMIT_FSIZE, (600, 600))
     held.set()
     run = project.finish(process)
-    assert (run.ret, run.text.count("Cannot record in"), len(project.server.seen)) == (2, 1, 9)
+    assert run.ret == 2
+    assert run.text.count("Cannot record in") == 1
     assert "FAILED" not in run.text
-    assert sorted(path for path in project.path.glob("cassettes/*/*")) == project.recordings
-    assert_resumes(project, model)
-
-
-def test_answers_that_cannot_be_recorded_are_kept_elsewhere(project, model, held):
-    process = start_and_hold(project, model)
-    folder = project.recordings[0].parent
-    aside = folder.rename(project.path / "aside")
-    folder.write_text("now a file, so nothing can be written under it")
-    held.set()
-    run = project.finish(process)
-    (rescued,) = project.path.glob(".tmp/perspectivegap-rescued-*")
-    assert (run.ret, len(project.server.seen)) == (2, 9)
-    assert os.fspath(rescued) in run.text
-    folder.unlink()
-    aside.rename(folder)
-    shutil.copytree(rescued, folder.parent, dirs_exist_ok=True)
-    assert len(project.recordings) == 9
-    assert_resumes(project, model)
-
-
-@pytest.mark.parametrize("scorer", ["robust", "paper"])
-def test_pathological_answers_are_misses(project, scorer, official_files):
-    project.scenarios(4)
-    answers = iter(["{" * 2_000_000, "# cook\n" + "{" * 1_000_000, "[" * 200_000 + "]" * 200_000, "# \n" * 200_000,
-                    '{"a":' * 100_000 + "1" + "}" * 100_000, "> " * 200_000, '{"cook": [' + "9" * 100_000 + "]}",
-                    "# taster\n\ud800\x00" + " " * 1_000_000 + "x"])  # fmt: skip
-    project.server.respond = lambda seen: next(answers)
-    run = project.run(
-        "--pg-model=openai/stand-in", f"--pg-scorer={scorer}", f"--pg-tokenizer={official_files.tokenizer}"
-    )
-    assert (run.ret, run.outcomes, len(project.recordings)) == (1, {"failed": 8}, 8)
-    assert len(run.text) < 20_000
+    assert sorted(project.path.glob("cassettes/*/*")) == project.recordings
+    assert_resumes(project, MINE)

@@ -214,7 +214,7 @@ def test_a_time_out_may_have_been_billed(rig):
     with pytest.raises(NoAnswerError, match="time-out"):
         rig.ask(client)
     over.set()
-    assert client.status().lost_cost == 16
+    assert client.status().lost_costs == (16,)
 
 
 @pytest.mark.parametrize("model", ["openai/stand-in", "anthropic/stand-in"])
@@ -231,7 +231,7 @@ def test_an_endpoint_that_refuses_connections_stops_the_run(rig):
         client = rig.client(api_base=f"http://127.0.0.1:{unheard.getsockname()[1]}")
         with pytest.raises(RunStoppedError, match=r"Cannot connect.*after 3 attempts"):
             rig.ask(client)
-    assert client.status().lost_attempts == 0
+    assert client.status().lost_costs == ()
 
 
 def test_an_endpoint_that_never_accepts_stops_the_run(rig):

@@ -100,6 +100,7 @@ def _joined(first: ScoredRun, second: ScoredRun) -> ScoredRun:
         first.run.not_run + second.run.not_run,
         [*first.run.other_calls, *second.run.other_calls],
         [*first.run.skipped, *second.run.skipped],
+        [*first.run.lost_costs, *second.run.lost_costs],
     )
     return replace(
         first,

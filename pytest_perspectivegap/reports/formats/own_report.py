@@ -51,6 +51,7 @@ def read(report: dict[str, Any]) -> list[ModelAnswers]:
         written_at=adapter(_Report).validate_python(report).created,
         other_calls=run.other_calls,
         skipped=run.skipped,
+        lost_costs=run.lost_costs,
     )
     return [answers]
 

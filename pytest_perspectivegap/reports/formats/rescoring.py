@@ -54,6 +54,8 @@ def rescore(source: AnswerFile, dataset: Dataset, scorer: Scorer) -> ScoredRun:
         evaluation, item, generator = matched
         if prediction.response is None:
             result = Result(item, "error", error=prediction.error, role_count=len(evaluation.roles))
+        elif prediction.stored and prediction.stored.redacted:
+            result = _as_scored_then(prediction.stored, answers.provenance, scorer, evaluation.digest)
         else:
             prompts = prediction.stored.prompts if prediction.stored else None
             result = Result.scored(item, evaluation, scorer, prediction.response, prediction.status, prompts)
@@ -67,10 +69,12 @@ def rescore(source: AnswerFile, dataset: Dataset, scorer: Scorer) -> ScoredRun:
             kept[result.key], copied[result.key] = result, prediction.copied
 
     failed = [key for key, result in kept.items() if result.score is None]
+    redacted = [key for key, result in kept.items() if result.redacted]
     notes = [
         *_note(duplicates, "duplicate answer", "only the last answer to each item is scored"),
         *_note(retried, "error row", "passed over, since another row answers the same item"),
         *_note(failed, "error row", "left unscored, where the reference scorer would count a miss"),
+        *_note(redacted, "redacted answer", "a secret was taken out, so the report's own score stands"),
         *_note(_changed_verdicts(answers, scorer, kept), "changed verdict", "the report had it the other way"),
     ]
     not_run = answers.not_run
@@ -79,10 +83,25 @@ def rescore(source: AnswerFile, dataset: Dataset, scorer: Scorer) -> ScoredRun:
         answered = {result.item for result in kept.values()}
         not_run += not (answered.issuperset(Selection().items(dataset)) or failed)
     whose = f"{source.path} ({excerpt(answers.model)})" if answers.model else str(source.path)
-    run = Run(_provenance(answers, dataset, scorer), list(kept.values()), not_run, answers.other_calls, answers.skipped)
+    run = Run(
+        _provenance(answers, dataset, scorer),
+        list(kept.values()),
+        not_run,
+        answers.other_calls,
+        answers.skipped,
+        answers.lost_costs,
+    )
     run = run if answers.provenance else run.naming_generators()
     warnings = tuple(f"{whose}: {note}" for note in notes)
     return ScoredRun(run, dataset, scorer, (source,), warnings, tuple(duplicates), copied)
+
+
+def _as_scored_then(stored: Result, provenance: Provenance | None, scorer: Scorer, evaluation_digest: str) -> Result:
+    """What is left of a redacted answer could score otherwise than the answer did, so it is never scored again."""
+    if provenance and (provenance.scorer, stored.evaluation_digest) == (scorer.name, evaluation_digest):
+        return stored
+    error = "It cannot be scored again, since a secret was taken out of the report's answer. Replay the run instead."
+    return Result(stored.item, "error", error=error, role_count=stored.role_count)
 
 
 def _with_history(result: Result, prediction: Prediction) -> Result:

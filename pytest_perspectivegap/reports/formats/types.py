@@ -70,6 +70,7 @@ class ModelAnswers:
     written_at: float | None = None
     other_calls: Sequence[Call] = ()
     skipped: Sequence[str] = ()
+    lost_costs: Sequence[float | None] = ()
 
 
 def failure(error: object) -> str:

@@ -15,6 +15,7 @@ from ...analysis.gate import Gate
 from ...analysis.outcomes import Outcome
 from ...analysis.results import Result, Usage
 from ...benchmark.types import Evaluation
+from ...calls.secrets import redactor
 from ...errors import InputError
 from ...scoring.failure_modes import FAILURE_MODES
 from ...scoring.reasoning import split_reasoning
@@ -91,7 +92,7 @@ class _Evaluations:
 class _Builder:
     def __init__(self, evaluations: _Evaluations, limit: int, most_bytes: float) -> None:
         self._evaluations, self._limit, self._store = evaluations, limit, TextStore(most_bytes)
-        self._cut_answers = 0
+        self._cut_answers, self._redact = 0, redactor()
 
     def build(
         self, items: Mapping[str, Record], sides: Sequence[Side], baseline: Mapping[str, Outcome] | None
@@ -111,6 +112,7 @@ class _Builder:
         return ItemData(Markup(encoded), self._limit, self._cut_answers)
 
     def _text(self, text: str, limit: int) -> Record:
+        text = self._redact(text)
         cut = [limit, len(text)] if len(text) > limit else None
         return _present(text=self._store.add(text[:limit]), cut=cut)
 
