@@ -69,7 +69,7 @@ class Dataset:
         return self.evaluation(scenario_id, int(seed))
 
     def seeds_of(self, scenario_id: str) -> tuple[int, ...]:
-        """A rendered file need not hold every scenario at every seed."""
+        """Return a scenario's default seeds. A rendered file need not hold every scenario at every seed."""
         return tuple(seed for seed in self.seeds if (scenario_id, seed) in self.rows) or self.seeds
 
 
@@ -120,7 +120,7 @@ def starter_folder() -> Path:
 
 
 def distractor_pool(scenario_path: Path, override: Path | None) -> list[Fragment]:
-    """`distractors/` in the scenarios' folder, else beside it as upstream has it, else the starter suite's."""
+    """Read `distractors/` in the scenarios' folder, else beside it as upstream has it, else the starter suite's."""
     folder = (scenario_path if scenario_path.is_dir() else scenario_path.parent).resolve()
     places = (home / "distractors" for home in (folder, folder.parent, starter_folder()))
     return _read_distractors(override or next(filter(Path.is_dir, places)))

@@ -77,12 +77,15 @@ class ModelOptions:
     def live_calls_allowed(self) -> bool:
         return self.record != "none" and not self.why_not_recording and not self.dry_run
 
+    @property
+    def provider(self) -> str:
+        """The provider in the model's name, or the one that a bare name implies."""
+        prefix, slash, _ = (self.model or "").partition("/")
+        return prefix if slash else "anthropic" if prefix.startswith("claude") else "openai"
+
     @cached_property
     def address(self) -> str | None:
         """The endpoint, if it is not the provider's own. litellm also takes one from the environment."""
-        provider, slash, _ = (self.model or "").partition("/")
-        if not slash:
-            provider = "anthropic" if provider.startswith("claude") else "openai"
-        prefix = provider.removesuffix("_chat").upper()
+        prefix = self.provider.removesuffix("_chat").upper()
         given = (self.api_base, os.environ.get(f"{prefix}_BASE_URL"), os.environ.get(f"{prefix}_API_BASE"))
         return next((address.strip().rstrip("/") for address in given if address), None)

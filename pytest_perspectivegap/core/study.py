@@ -123,7 +123,8 @@ class Study:
 
 
 def _provider(settings: Settings) -> str:
-    return settings.model_options.address or (settings.model or "").rpartition("/")[0].partition("/")[0]
+    options = settings.model_options
+    return (options.address or options.provider) if options.model else ""
 
 
 def _check_new_model(session: Session) -> None:

@@ -1,7 +1,9 @@
 """Reading a study file: from TOML to one `Settings` for each run, each with a label of its own."""
 
 import math
+import re
 import tomllib
+import unicodedata
 from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
@@ -44,12 +46,21 @@ def read_study(path: Path, overrides: Mapping[str, Any], models: Sequence[str] =
         labels = _labels([each | dict(overrides) for each in variants])
         _check_distinct(runs, labels)
     except tomllib.TOMLDecodeError as error:
-        raise InputError(f"{path}: not valid TOML: {error}") from None
+        raise InputError(f"{path}: not valid TOML: {error}{_look_alike(text, str(error))}") from None
     except RecursionError:
         raise InputError(f"{path}: the values are nested too deeply") from None
     except InputError as error:
         raise InputError(f"{path}: {error}") from None
     return [replace(settings, label=label) for settings, label in zip(runs, labels, strict=True)]
+
+
+def _look_alike(text: str, message: str) -> str:
+    """Name a character that only looks like a space or a quote, as in text pasted from a web page."""
+    if place := re.search(r"line (\d+), column (\d+)", message):
+        character = text.split("\n")[int(place[1]) - 1][int(place[2]) - 1 :][:1]
+        if not character.isascii():
+            return f". The character there is {unicodedata.name(character, 'not ASCII')}"
+    return ""
 
 
 def _variants(document: Values, overrides: Mapping[str, Any], models: Sequence[str]) -> Iterator[Values]:
@@ -132,7 +143,7 @@ def _labels(variants: Sequence[Values]) -> list[str]:
     labels = []
     for own in shown:
         # A run with a label needs only what tells it from the others with that label.
-        peers = [other for other in shown if other.get("label") == own.get("label")]
+        peers = [other for other in shown if own.get("label") in (None, other.get("label"))]
         varying = [name for name in own if name == "label" or any(peer.get(name) != own[name] for peer in peers)]
         varying.sort(key=lambda name: _NAMED_BY_VALUE.index(name) if name in _NAMED_BY_VALUE else len(_NAMED_BY_VALUE))
         parts = [

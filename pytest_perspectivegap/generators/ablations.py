@@ -12,7 +12,7 @@ from ..benchmark.selection import Selection
 from ..benchmark.types import Brief, Evaluation, Scenario, Task
 from ..errors import InputError
 from ..scoring.paper.writing import as_markdown
-from ..scoring.types import without_reasoning
+from ..scoring.reasoning import split_reasoning
 from ..setting_names import setting
 from .prompter import Prompter
 from .types import Messages, Model
@@ -32,7 +32,8 @@ class Scratchpad(Prompter):
         return SCRATCHPAD
 
     def __call__(self, brief: Brief, model: Model) -> str:
-        return _without_blocks(without_reasoning(model(self.messages(brief))), _tag(brief))
+        reply = split_reasoning(model(self.messages(brief)))  # Reasoning may speak of the tag without closing it.
+        return _without_blocks(reply.answer, _tag(brief))
 
     def messages(self, brief: Brief) -> Messages:
         tag = _tag(brief)

@@ -97,7 +97,9 @@ def test_first_use_downloads_only_what_it_needs_and_only_once(hub):
 def test_a_failed_download_is_one_message_that_says_what_to_do(hub):
     del hub.files[DATA]
     done = hub.command("fetch")
-    assert (done.returncode, done.stdout, done.stderr.count("\n")) == (4, "", 1)
+    assert done.returncode == 4
+    assert done.stdout == ""
+    assert done.stderr.count("\n") == 1
     assert "the download failed" in done.stderr
     assert "--dataset=PATH" in done.stderr
 

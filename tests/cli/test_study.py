@@ -51,6 +51,7 @@ def labels_of(tmp_path, text, models=(), **overrides):
     return [settings.label for settings in settings_of(tmp_path, text, models, **overrides)]
 
 
+@pytest.mark.slow
 def test_every_variant_runs_and_gets_a_report_a_row_and_a_place_on_the_page(study, server):
     done = study(TWO_MODELS + 'param.reasoning_effort = ["low", "high"]')
     assert done.status == 0
@@ -100,6 +101,7 @@ def test_a_problem_in_the_last_variant_is_found_before_the_first_is_paid_for(stu
     assert server.seen == []
 
 
+@pytest.mark.slow
 def test_one_dry_run_counts_the_whole_study_and_a_shared_request_once(study, server):
     text = TWO_MODELS + 'generator = ["", "scratchpad", "few-shot"]\nscorer = ["robust", "paper"]'
     done = study(text, "--dry-run")
@@ -150,6 +152,7 @@ def test_a_variant_that_fails_leaves_the_others_their_results(study, server, fau
     assert [row["pass_rate"] for row in csv.DictReader(again.out.splitlines())] == ["", "1.0"]
 
 
+@pytest.mark.slow
 def test_after_ctrl_c_the_answer_in_flight_and_the_finished_runs_are_kept(study, server, project):
     answer = server.respond
 
@@ -214,7 +217,11 @@ def test_each_example_runs_and_then_replays(example, server, official, official_
         ('model = "openai/a"', ["openai/a"]),
         ('model = "m"\n[vary]\ngenerator = ["", "scratchpad"]', ["default", "scratchpad"]),
         ('[vary]\nseed = [1, [2, 3]]\nmodel = ["m", "n"]', ["m, seed=1", "n, seed=1", "m, seed=2+3", "n, seed=2+3"]),
-        ('[[run]]\nlabel = "A"\nmodel = "m"\n[[run]]\nmodel = "n"\n[[run]]\nmodel = "o"', ["A", "n", "o"]),
+        ('[[run]]\nlabel = "A"\nmodel = "m"\n[[run]]\nmodel = "n"', ["A", "n"]),
+        (
+            '[[run]]\nlabel = "A"\nmodel = "m"\n[[run]]\nmodel = "n"\n[vary]\nseed = [1, 2]',
+            ["A, seed=1", "A, seed=2", "n, seed=1", "n, seed=2"],
+        ),
         ('[[run]]\nlabel = "A"\nmodel = "m"\n[vary]\nrepeats = [1, 2]', ["A, repeats=1", "A, repeats=2"]),
         ('model = "m"\n[vary]\napi_base = ["http://localhost:1", "http://localhost:2"]', ["m (1)", "m (2)"]),
         ('example = "x"\n[vary]\ngenerator = ["", "few-shot"]', ["default", "few-shot, example=x"]),
@@ -255,6 +262,8 @@ def test_a_path_starts_from_the_file_s_folder(tmp_path):
     [
         ("model = openai/a", "not valid TOML: Invalid value (at line 1"),
         ('model = ["a", "b"]', "put it under [vary]"),
+        ('model =\u00a0"a"', "The character there is NO-BREAK SPACE"),
+        ("model = “a”", "The character there is LEFT DOUBLE QUOTATION MARK"),
         ('models = "a"', "did you mean model?"),
         ('[run]\nmodel = "a"', "double brackets"),
         ("run = []", "double brackets"),

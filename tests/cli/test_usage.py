@@ -63,7 +63,8 @@ def test_a_closed_pipe_ends_it_quietly(arguments):
     os.close(reading)
     done = subprocess.run([*PROGRAM, *arguments, STARTER], stdout=writing, stderr=subprocess.PIPE)
     os.close(writing)
-    assert (done.returncode, done.stderr) == (141, b"")
+    assert done.returncode == 141
+    assert done.stderr == b""
 
 
 def test_an_ascii_terminal_gets_escapes():

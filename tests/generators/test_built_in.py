@@ -31,6 +31,8 @@ def test_random_gives_each_fragment_to_one_role():
         ("<SCRATCHPAD>f1</Scratchpad>ANSWER<scratchpad>f2</scratchpad>", "ANSWER"),
         ("f1, with no opening tag</scratchpad>ANSWER", "ANSWER"),
         ("<think>I open <scratchpad> first</think><scratchpad>f1</scratchpad>ANSWER", "ANSWER"),
+        ("<thinking>I open <scratchpad> first</thinking><scratchpad>f1</scratchpad>ANSWER", "ANSWER"),
+        ("<think><scratchpad>f1</scratchpad>ANSWER", ""),
         ("ANSWER", "ANSWER"),
         ("<scratchpad>f1\nANSWER", ""),
         ("ANSWER<scratchpad>f1", ""),

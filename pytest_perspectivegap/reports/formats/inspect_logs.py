@@ -66,7 +66,7 @@ def recognises(document: dict[str, Any]) -> bool:
 
 
 def unpack(path: Path, max_bytes: int) -> dict[str, Any]:
-    """An archive as the JSON form of the same log."""
+    """Read an `.eval` archive into the form that a JSON log has."""
     if sys.version_info >= (3, 14):
         import zipfile
     else:
@@ -126,7 +126,7 @@ def _prediction(fields: dict[str, Any], task: Task | None) -> Prediction:
 
 
 def _resolved(value: Any, attachments: dict[str, str]) -> Any:
-    """Inspect may store a long text once, and refer to it."""
+    """Replace each reference to an attachment, which is how Inspect stores a long text, with that text."""
     if isinstance(value, dict):
         return {key: _resolved(each, attachments) for key, each in value.items()}
     if isinstance(value, list):

@@ -56,7 +56,7 @@ class JsonLines:
 
 
 def _is_cut_short(line: str, error: Exception, *, ended: bool) -> bool:
-    """Otherwise the line is whole and wrong, as after an edit by hand."""
+    """Tell a line that a kill cut short from one that is whole and wrong, as after an edit by hand."""
     if not isinstance(error, json.JSONDecodeError) or not line.lstrip().startswith("{") or error.msg == "Extra data":
         return False
     return not ended or error.pos >= len(line.rstrip()) or error.msg.startswith("Unterminated")

@@ -17,14 +17,14 @@ _ADVICE = (
 
 
 class Matcher:
-    """For one model's part of one file."""
+    """Finds the item that each of one model's predictions in a file answers."""
 
     def __init__(self, dataset: Dataset) -> None:
         self._dataset = dataset
         self._times_asked: Counter[str] = Counter()
 
     def match(self, prediction: Prediction) -> tuple[Evaluation, Item, str | None]:
-        """The evaluation, the item, and what stood between the data's prompt and the model."""
+        """Return the evaluation, the item, and what was sent beside the data's prompt, if anything."""
         sent, repeat = _plain(prediction.prompt or ""), prediction.repeat
         if prediction.evaluation_id is None:
             evaluation, task, repeat = self._by_prompt(sent)

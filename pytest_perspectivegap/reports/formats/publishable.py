@@ -19,7 +19,7 @@ _FOLDERS_OF_FILE = re.compile(r"[^\s,:(]*[\\/]")
 
 
 def public_name(name: str) -> str:
-    """A model served from disk is often named by its folder."""
+    """Remove addresses and local folders from a name. A model served from disk is often named by its folder."""
     return redact_message(_FOLDERS.sub("", _ADDRESS.sub(WITHHELD, name)))
 
 
@@ -28,7 +28,7 @@ def public_generator(name: str) -> str:
 
 
 def public_value(name: str, value: Any) -> Any:
-    """Numbers and plain words say how the model was run. Any other text might be anything."""
+    """Return a parameter's value if it is a number or a plain word. Any other text may be private, and is withheld."""
     if _PRIVATE_NAME.search(name):
         return WITHHELD
     if isinstance(value, dict):

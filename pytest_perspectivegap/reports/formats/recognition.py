@@ -19,7 +19,7 @@ FORMATS = (
 
 
 def read_answers(path: Path) -> list[ModelAnswers]:
-    """One entry for each model in the file."""
+    """Read a file of any known format, and return the answers of each model in it."""
     text = None if path.suffix.lower() == ".eval" and path.is_file() else _text(path)
     try:
         return inspect_logs.read(inspect_logs.unpack(path, MAX_BYTES)) if text is None else _from_text(text, path)
@@ -32,7 +32,7 @@ def read_answers(path: Path) -> list[ModelAnswers]:
 
 
 def candidates(folder: Path) -> list[Path]:
-    """The files under a folder that might hold answers."""
+    """Return the files under a folder that might hold answers."""
     return [
         path
         for path in sorted(folder.rglob("*"))
@@ -81,7 +81,7 @@ def _from_text(text: str, path: Path) -> list[ModelAnswers]:
 
 
 def _first_value(text: str) -> Any:
-    """A JSON document, or the first row of a JSONL."""
+    """Parse a whole JSON document, or the first row of a JSONL."""
     try:
         return json.JSONDecoder().raw_decode(text, len(text) - len(text.lstrip()))[0]
     except json.JSONDecodeError as error:

@@ -105,7 +105,7 @@ def _sha256(content: bytes) -> str:
 
 
 def _grid(scored: ScoredRun) -> list[Result]:
-    """The 440 results in the reference's order, or the reason that there are not 440."""
+    """Return the 440 results in the reference's order. Raise `InputError` if the run does not have them."""
     if scored.duplicates:
         raise InputError(
             f"A submission has one row for each item, and these files have "
@@ -140,7 +140,7 @@ def _facts(scored: ScoredRun, stated: Stated) -> dict[str, str | None]:
 
 
 def _commands(scored: ScoredRun, parameters: Mapping[str, Any], generator: str | None) -> list[str]:
-    """Equivalent to what ran. Other runners' files do not hold their command."""
+    """Return commands that would repeat the run. Other runners' files do not say how they were started."""
     scoring = "perspectivegap score predictions.jsonl --out=scores.jsonl"
     if not all(source.answers.provenance for source in scored.sources):
         return [scoring]

@@ -74,7 +74,7 @@ class ModelAnswers:
 
 
 def failure(error: object) -> str:
-    """A runner's error by its class and HTTP status alone: the message may echo a key of any shape."""
+    """Describe a runner's error by its class and HTTP status alone, since the message may echo a key of any shape."""
     text = " ".join(str(part) for part in error.values()) if isinstance(error, dict) else str(error)
     kind = re.search(r"\b[A-Z][A-Za-z]{0,40}(?:Error|Exception|Timeout)\b", text[:2000])
     status = re.search(r"(?i)\b(?:code|status|http)\W{1,3}([45]\d\d)\b", text[:2000])
