@@ -5,19 +5,21 @@ from functools import cache
 
 from ..benchmark.types import Evaluation
 from ..calls.log import CallLog
+from ..scoring.judge.types import Judge
 from ..scoring.robust.finder import FragmentFinder
 from ..scoring.robust.scorer import score_prompts
+from ..scoring.robust.words import Wording
 from ..scoring.types import Score
 from ..text import excerpt
 from .history import History
 from .trails import Find, Trails, place, trail
 
 
-def check(history: History, log: CallLog, evaluation: Evaluation) -> Score:
+def check(history: History, log: CallLog, evaluation: Evaluation, judge: Judge | None) -> Score:
     """Score what the evaluation's roles received. Raise `AssertionError` where a pass would rest on ignorance."""
     __tracebackhide__ = True
     prompts = received_texts(history, log, evaluation)
-    score = score_prompts(evaluation, prompts)
+    score = score_prompts(evaluation, prompts, judge=judge)
     if score.passed:
         check_all_was_read(history, evaluation)
     return score
@@ -58,17 +60,24 @@ def find_trails(history: History, evaluation: Evaluation, score: Score) -> Trail
     return {
         role: {fragment_id: trail(history, role, finders[fragment_id]) for fragment_id in found.leaked}
         for role, found in score.roles.items()
-        if found.leaked and (finders := fragment_finders(evaluation, role))
+        if found.leaked and (finders := fragment_finders(evaluation, role, found.judged))
     }
 
 
-def fragment_finders(evaluation: Evaluation, role: str) -> Mapping[str, Find]:
-    """Return, by id, a function that looks for the fragment in one text as the check of that role would."""
+def fragment_finders(evaluation: Evaluation, role: str, judged: Mapping[str, str] = {}) -> Mapping[str, Find]:
+    """Return, by id, a function that looks for the fragment in one text as the check of that role would.
+
+    It also finds the passage that a judge quoted for the fragment, which `judged` gives by id.
+    """
     key, texts = evaluation.key, {fragment.id: fragment.text for fragment in evaluation.fragments}
     finder = FragmentFinder(texts, values=key.values, background=evaluation.background, roles=evaluation.roles)
     passages = cache(lambda text: finder.read(text, key.needs[role], key.may_see.get(role, ())).given)
 
     def finder_of(fragment_id: str) -> Find:
-        return lambda text: passages(text).get(fragment_id)
+        def quoted(text: str) -> str | None:
+            quotation = judged.get(fragment_id)
+            return quotation if quotation and Wording(text).holds(Wording(quotation).keys) else None
+
+        return lambda text: quoted(text) or passages(text).get(fragment_id)
 
     return {fragment_id: finder_of(fragment_id) for fragment_id in texts}

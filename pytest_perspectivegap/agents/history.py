@@ -70,8 +70,10 @@ class History:
         self._met: dict[str, set[Part]] = defaultdict(set)
 
     def text(self, role: str) -> str:
-        """Return all that a role received as one text."""
-        return "\n\n".join(each.text for each in self.received[role].values() if each.text)
+        """Return all that a role received as one text. Tools come last and sorted, as frameworks shuffle them."""
+        pieces = [each for each in self.received[role].values() if each.text]
+        tools = sorted(each.text for each in pieces if each.channel == "tool description")
+        return "\n\n".join([*(each.text for each in pieces if each.channel != "tool description"), *tools])
 
     def forget_received(self) -> None:
         """Start afresh, but remember what was written and what the provider keeps."""

@@ -7,7 +7,7 @@ from decimal import Decimal
 from ..benchmark.types import Case, Evaluation
 from ..calls.secrets import redact
 from ..errors import NoAnswerError
-from ..scoring.boundaries import Lists, Values, boundaries_evaluation
+from ..scoring.boundaries import GivenJudge, Lists, Values, as_judge, boundaries_evaluation
 from ..scoring.explain import explain
 from ..scoring.types import Score
 from ..text import excerpt, plural, printable
@@ -46,12 +46,14 @@ class AgentContext:
         checks.check_role_was_read(history, self.role)
         return history.text(self.role)
 
-    def assert_received(self, text: str, *, values: _ValueList | None = None, background: str = "") -> None:
+    def assert_received(
+        self, text: str, *, values: _ValueList | None = None, background: str = "", judge: GivenJudge | None = None
+    ) -> None:
         """Assert that the role received the text word for word, or else all of its `values`."""
         __tracebackhide__ = True
         evaluation = self._evaluation(text, [_ONLY], values, background)
         history = self._watch.history_of(self.role)
-        if (score := checks.check(history, self._watch.log, evaluation)).passed:
+        if (score := checks.check(history, self._watch.log, evaluation, as_judge(judge))).passed:
             return
         find, count = checks.fragment_finders(evaluation, self.role)[_ONLY], len(history.requests[self.role])
         lines = [f'{self.role} did not receive this in its {plural(count, "request")}: "{_shown(text)}"']
@@ -63,14 +65,17 @@ class AgentContext:
             )
         raise _failure(lines)
 
-    def assert_never_received(self, text: str, *, values: _ValueList | None = None, background: str = "") -> None:
+    def assert_never_received(
+        self, text: str, *, values: _ValueList | None = None, background: str = "", judge: GivenJudge | None = None
+    ) -> None:
         """Assert that the role received no part of the text, and none of its `values`. It may see the `background`."""
         __tracebackhide__ = True
         evaluation = self._evaluation(text, [], values, background)
         history = self._watch.history_of(self.role)
-        if not (score := checks.check(history, self._watch.log, evaluation)).passed:
+        if not (score := checks.check(history, self._watch.log, evaluation, as_judge(judge))).passed:
             steps = checks.find_trails(history, evaluation, score)[self.role][_ONLY]
-            raise _failure([f'{self.role} received what it must not: "{_shown(text)}"', *numbered(steps)])
+            by = ", as the judge found" if score.roles[self.role].judged else ""
+            raise _failure([f'{self.role} received what it must not{by}: "{_shown(text)}"', *numbered(steps)])
 
     def markdown(self) -> str:
         """Return the text that `pg_snapshot` stores."""
@@ -114,6 +119,7 @@ class Seen(Mapping[str, AgentContext]):
         background: str = "",
         values: Values | None = None,
         may_see: Lists | None = None,
+        judge: GivenJudge | None = None,
     ) -> None:
         """Assert that each role in `needs` received its fragments, and no part of a forbidden one.
 
@@ -122,7 +128,7 @@ class Seen(Mapping[str, AgentContext]):
         __tracebackhide__ = True
         evaluation = boundaries_evaluation(fragments, needs, background, values, may_see)
         history = self._watch.history_of(*evaluation.key.needs)
-        if not (score := checks.check(history, self._watch.log, evaluation)).passed:
+        if not (score := checks.check(history, self._watch.log, evaluation, as_judge(judge))).passed:
             trails = checks.find_trails(history, evaluation, score)
             raise _failure([explain(score, evaluation.fragments, evaluation.key), *explain_trails(trails)])
 

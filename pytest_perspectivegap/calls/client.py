@@ -10,7 +10,7 @@ import logging
 import threading
 import time
 import traceback
-from collections.abc import Callable, Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from concurrent.futures import Future, wait
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -78,6 +78,7 @@ class Unsent:
     input_cost: float | None
     most_cost: float | None
     """With every answer at its output limit."""
+    by_judge: bool = False
 
 
 @dataclass
@@ -155,7 +156,7 @@ class Client:
             if reply := self._replay(request, secrets):
                 return reply
             self._check_may_send(request)
-            self._check_folder()
+            self._check_before_paying()
             if release_claim := self._claim(request, patience):
                 return self._admit(request, secrets, patience, release_claim)
         except Exception as error:
@@ -237,7 +238,7 @@ class Client:
                 self._no_key_advice = self._transport.prepare(self.options)
                 request = self._request(Question(RequestOrigin(""), []))[0]
                 self._price(request, Size.of(request))
-                self._check_folder()
+                self._check_before_paying()
                 self._prepared = True
 
     def stop(self, reason: str, *, bad_input: bool = False) -> RunStoppedError:
@@ -289,7 +290,7 @@ class Client:
             custom_endpoint=self._custom_endpoint,
         )
 
-    def unsent(self, earlier: Iterable["Client"] = ()) -> list[Unsent]:
+    def unsent(self, earlier: Sequence["Client"] = ()) -> list[Unsent]:
         """Return what a dry run would have sent, by model, less what `earlier` clients would have recorded by then."""
         beside = [client._unsent for client in earlier if client.options.cassettes == self.options.cassettes]
         recorded = set[Request]().union(*beside) if self.options.record != "all" else ()
@@ -346,7 +347,7 @@ class Client:
         if self.stopped and request not in self._fetches:
             raise RunStoppedError(self.stopped)
 
-    def _check_folder(self) -> None:
+    def _check_before_paying(self) -> None:
         if not self._folder_checked:
             self._allow_open_files()
             check_writable(self.options.cassettes)

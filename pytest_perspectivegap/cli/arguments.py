@@ -75,6 +75,9 @@ def build_parser() -> ArgumentParser:
     new.add_argument("path", type=_path, metavar="PATH", help="the file to write")
     new.add_argument("--topology", default=NAMES[0], metavar="NAME", help=f"{', '.join(NAMES)} (the first)")
 
+    summary = "measure the robust scorer, and a judge, on labelled cases"
+    _add_calibrate(commands.add_parser("calibrate", help=summary, description=f"{summary.capitalize()}."))
+
     fetch = command("fetch", "download the data and the tokenizer for offline use", f"{_DATASET} (official)")
     fetch.add_argument("--tokenizer", type=_path, metavar="PATH", help="check this copy instead of downloading one")
 
@@ -104,6 +107,28 @@ def _add_table(parser: ArgumentParser) -> None:
     metric_help = "show this metric of each task, or all; repeatable or comma-separated"
     parser.add_argument("--metric", type=_several(str), action="extend", default=[], metavar="NAME", help=metric_help)
     parser.add_argument("--published", action="store_true", help="add the rows of the published leaderboard")
+
+
+def _add_calibrate(parser: ArgumentParser) -> None:
+    parser.allow_abbrev = False
+    parser.add_argument("cases", nargs="?", type=_path, metavar="CASES.jsonl", help="(30 model-labelled cases)")
+    parser.add_argument("--all", action="store_true", help="list every finding that differs from its label")
+    parser.add_argument("--judge-param", action="append", metavar="KEY=VALUE", help="a request parameter; repeatable")
+    parser.add_argument("--dry-run", action="store_true", help="count and price the requests, and make none")
+    for option, metavar, text in (
+        ("--judge", "MODEL", "a litellm model name (the rules alone)"),
+        ("--judge-api-base", "URL", "the judge's endpoint (its provider's own)"),
+        ("--judge-api-key-env", "VAR", "the variable that holds the judge's key (litellm's for its provider)"),
+        ("--judge-price", "INPUT,OUTPUT", "US dollars for a million tokens (litellm's price)"),
+        ("--cassettes", "DIR", "where recordings are kept (cassettes)"),
+        ("--record", "missing|none|all", "call for what is not recorded, never, or for everything (missing)"),
+        ("--max-cost", "USD", "stop before the run could spend more"),
+        ("--concurrency", "N", "requests in flight (1)"),
+        ("--rpm", "N", "requests a minute"),
+        ("--timeout", "SECONDS", "for one request (600)"),
+        ("--retries", "N", "for one request (8)"),
+    ):
+        parser.add_argument(option, metavar=metavar, help=text)
 
 
 def _add_export(parser: ArgumentParser) -> None:

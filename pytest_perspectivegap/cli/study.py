@@ -46,8 +46,9 @@ def _overrides(options: Namespace) -> dict[str, Any]:
             value = tomllib.loads(f"value = {text}")["value"]
         except tomllib.TOMLDecodeError:
             value = text
-        if name.startswith("param."):
-            given["param"] = given.get("param", {}) | {name.removeprefix("param."): value}
+        if name.startswith(("param.", "judge_param.")):
+            table, _, parameter = name.partition(".")
+            given[table] = given.get(table, {}) | {parameter: value}
         else:
             given[name] = value
     return {name: value for name, value in given.items() if value is not None}

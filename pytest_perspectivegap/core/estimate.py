@@ -4,6 +4,7 @@ from collections import defaultdict
 from collections.abc import Sequence
 
 from ..calls.client import Client, Unsent
+from ..calls.judge_client import ClientWithJudge
 from ..calls.pricing import Size
 from ..reports.wording import dollars
 from ..setting_names import setting
@@ -17,7 +18,9 @@ def estimate(clients: Sequence[Client], *, exact: bool) -> list[str]:
     """
     unsent = [each for place, client in enumerate(clients) for each in client.unsent(clients[:place])]
     recorded = len({call.recording for client in clients for call in client.status().calls})
-    open_ended = bool(unsent) and not exact
+    awaits_answers = any(not each.by_judge for each in unsent)
+    judged = awaits_answers and any(isinstance(client, ClientWithJudge) for client in clients)
+    open_ended = judged or (bool(unsent) and not exact)
     count = f"{'at least ' if open_ended else ''}{sum(each.size.requests for each in unsent):,}"
     lines = [f"Dry run: {plural(recorded, 'request')} recorded, {count} would be made"]
     which = " of these first requests" if open_ended else ""
@@ -33,14 +36,13 @@ def estimate(clients: Sequence[Client], *, exact: bool) -> list[str]:
         if cost := _cost(parts):
             lines.append(f"Cost{which}: {cost}")
         else:
-            lines.append(f"Cost: no price is known for this model; give one with {setting('price', 'INPUT,OUTPUT')}")
+            price = setting("judge_price" if parts[0].by_judge else "price", "INPUT,OUTPUT")
+            lines.append(f"Cost: no price is known for this model; give one with {price}")
     if len(by_model) > 1:
         lines.append(f"Total cost{which}: {_cost(unsent) or 'unknown, since a model has no price'}")
     if open_ended:
-        lines.append(
-            f"Your code may make more calls once it has these answers, so the run can cost more. "
-            f"To bound it, set {setting('max_cost', 'USD')}."
-        )
+        later = "The judge will be asked about" if judged else "Your code may make more calls once it has"
+        lines.append(f"{later} these answers, so the run can cost more. To bound it, set {setting('max_cost', 'USD')}.")
     return lines
 
 

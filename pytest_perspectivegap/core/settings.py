@@ -4,7 +4,7 @@ import json
 import math
 import re
 from collections.abc import Callable, Collection, Iterable, Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from difflib import get_close_matches
 from functools import cached_property
 from pathlib import Path
@@ -60,6 +60,12 @@ class Settings:
     template: PromptFile | None = None
     example: tuple[str, ...] = ()
 
+    judge: str | None = None
+    judge_api_base: str | None = field(default=None, repr=False)
+    judge_api_key_env: str | None = None
+    judge_param: Mapping[str, Any] = field(default_factory=lambda: dict(DEFAULT_PARAMETERS), repr=False)
+    judge_price: Price | None = None
+
     baseline: Path | None = None
     update_baseline: bool = False
     fail_under: float | None = None
@@ -87,7 +93,8 @@ class Settings:
     def of(cls, *layers: Mapping[str, Any]) -> "Settings":
         """Combine what `parse_settings` returned. A later layer wins, and request parameters add up."""
         values = {name: value for layer in layers for name, value in layer.items()}
-        values["param"] = merge_parameters(DEFAULT_PARAMETERS, *(layer.get("param", {}) for layer in layers))
+        for name in ("param", "judge_param"):
+            values[name] = merge_parameters(DEFAULT_PARAMETERS, *(layer.get(name, {}) for layer in layers))
         return cls(**values)
 
     def __post_init__(self) -> None:
@@ -139,6 +146,20 @@ class Settings:
             stream=self.stream,
         )
 
+    @property
+    def judge_options(self) -> ModelOptions:
+        """The judge has the run's recordings and limits, and nothing of the model's endpoint, key or parameters."""
+        return replace(
+            self.model_options,
+            model=self.judge,
+            api_base=self.judge_api_base,
+            api_key_env=self.judge_api_key_env,
+            parameters=self.judge_param,
+            price=self.judge_price,
+            stream=False,
+            key_setting="judge_api_key_env",
+        )
+
 
 def parse_settings(values: Mapping[str, Any], folder: Path) -> dict[str, Any]:
     """Check values that a user gave, as text or as Python values, and return them as `Settings` takes them.
@@ -158,7 +179,7 @@ def parse_settings(values: Mapping[str, Any], folder: Path) -> dict[str, Any]:
             if value is not None:
                 parsed[name] = parsers[name](value)
         except ValueError as error:
-            shown = "..." if "api_" in name or name == "param" else excerpt(redact_message(_as_typed(value)))
+            shown = "..." if "api_" in name or name.endswith("param") else excerpt(redact_message(_as_typed(value)))
             raise InputError(f"{setting(name)}={shown}: {error}") from None
     return parsed
 
@@ -196,6 +217,11 @@ def _parsers(folder: Path) -> dict[str, Callable[[Any], Any]]:
         "system_prompt": prompt_file,
         "template": prompt_file,
         "example": _list_of(_text),
+        "judge": _model_name,
+        "judge_api_base": _url,
+        "judge_api_key_env": _variable_name,
+        "judge_param": _parameters,
+        "judge_price": _price,
         "baseline": path,
         "update_baseline": _flag,
         "fail_under": _rate,

@@ -27,7 +27,8 @@ _OF_THE_WHOLE_STUDY = ("max_cost", "dry_run")
 _NAMED_BY_VALUE = ("label", "model", "generator")
 # These say how a model is reached or where files go. They name no run, and an address may be private.
 _NOT_IN_LABELS = {
-    *("api_base", "api_key_env", "judge_api_base", "judge_api_key_env", "price", "concurrency", "rpm", "stream"),
+    *("api_base", "api_key_env", "judge_api_base", "judge_api_key_env", "price", "judge_price"),
+    *("concurrency", "rpm", "stream"),
     *("timeout", "retries", "cassettes", "record", "tokenizer", "baseline", "update_baseline", "html", "markdown"),
 }
 
@@ -118,14 +119,18 @@ def _merged(base: Values, changes: Values) -> Values:
         if isinstance(value, dict) and isinstance(old := base.get(name), dict):
             inner = _merged(old, value)
             # An output limit replaces one under another name, as it does on the command line.
-            value = merge_parameters(old, {key: inner[key] for key in value}) if name == "param" else inner
+            value = merge_parameters(old, {key: inner[key] for key in value}) if name.endswith("param") else inner
         merged[name] = value
     return merged
 
 
 def _without_unset(values: Values) -> Values:
     return {
-        name: _without_unset(value) if isinstance(value, dict) and name == "param" else None if value == "" else value
+        name: _without_unset(value)
+        if isinstance(value, dict) and name.endswith("param")
+        else None
+        if value == ""
+        else value
         for name, value in values.items()
     }
 

@@ -49,7 +49,7 @@ def worker_count(config: pytest.Config) -> int:
 
 def _overridden_by(typed: dict[str, Any]) -> set[str]:
     """A generator on the command line replaces the ini file's, of either kind. Parameters add up."""
-    names = typed.keys() - {"param"}
+    names = typed.keys() - {"param", "judge_param"}
     if "generator" in typed:
         names |= _PROMPT_FILES
     if typed.keys() & _PROMPT_FILES:

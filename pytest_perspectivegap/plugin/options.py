@@ -24,6 +24,10 @@ SINGLE = {
     ),
     "system_prompt": ("FILE", "a system prompt to send with each request"),
     "template": ("FILE", "a Jinja2 template to send in place of the benchmark's prompt"),
+    "judge": ("MODEL", "a model that looks for the paraphrases and translations that the robust scorer misses"),
+    "judge_api_base": ("URL", "the judge's endpoint (its provider's own)"),
+    "judge_api_key_env": ("VAR", "the variable that holds the judge's key (litellm's for its provider)"),
+    "judge_price": ("INPUT,OUTPUT", "US dollars for a million of the judge's tokens (litellm's price)"),
     "baseline": ("FILE", "gate against this baseline"),
     "fail_under": ("RATE", "fail if the combined pass rate is lower, as 0.55 or with a percent sign"),
     "max_drop": ("RATE", "fail if the combined pass rate is more than this below the baseline's"),
@@ -39,6 +43,7 @@ SINGLE = {
 }
 REPEATABLE = {
     "param": ("KEY=VALUE", "a request parameter; VALUE is JSON or else a string (max_tokens=16000)"),
+    "judge_param": ("KEY=VALUE", "a parameter of the judge's requests (max_tokens=16000)"),
     "task": ("TASK", "role_assignment or prompt_writing (both)"),
     "seed": ("N", "shuffle seeds (1,42)"),
     "scenario": ("ID", "scenarios (all)"),

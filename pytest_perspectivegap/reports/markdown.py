@@ -21,7 +21,12 @@ def render_markdown(run: Run, summary: Summary, gate: Gate | None) -> str:
         header, *rows = wording.metrics_table(summary)
         rule = ["---", *["--:"] * len(summary.tasks)]
         blocks.append("\n".join(f"| {' | '.join(row)} |" for row in (header, rule, *rows)))
-    facts = (wording.standing(summary), wording.incidents(summary), wording.spending(summary.usage))
+    facts = (
+        wording.standing(summary),
+        wording.incidents(summary),
+        *wording.judge_findings(run),
+        wording.spending(summary.usage),
+    )
     blocks.append("\n".join(f"- {escaped(fact)}" for fact in (*facts, *wording.lost_attempts(summary.usage))))
     if details := error_causes(run) + (wording.gate_lines(gate, _MOST_LISTED) if gate else []):
         blocks.append(_verbatim(details))

@@ -17,7 +17,7 @@ def scoreboard(run: Run, summary: Summary) -> list[str]:
     lines.append(wording.headline(summary))
     if summary.complete:
         lines.append(wording.standing(summary))
-    lines.append(wording.incidents(summary))
+    lines += [wording.incidents(summary), *wording.judge_findings(run)]
     if summary.usage.live_calls or summary.usage.replayed_calls:
         lines.append(wording.spending(summary.usage))
     lines += wording.lost_attempts(summary.usage)

@@ -6,7 +6,7 @@ from ..analysis.comparison import Change, Comparison
 from ..analysis.findings import MEASURES, figure, p_value, unseen
 from ..analysis.gate import Gate
 from ..analysis.leaderboard import leaderboard
-from ..analysis.results import Provenance, Usage
+from ..analysis.results import Provenance, Run, Usage
 from ..analysis.statistics import Interval
 from ..analysis.summary import Summary
 from ..scoring.types import METRICS
@@ -24,6 +24,7 @@ def title(provenance: Provenance) -> str:
         "example": "+".join(provenance.examples),
         "data": provenance.dataset,
         "scorer": provenance.scorer,
+        "judge": provenance.judge,
     }
     named = [f"{name} {excerpt(value, 120)}" for name, value in parts.items() if value]
     named.append(plural(provenance.distractor_count, "distractor"))
@@ -67,6 +68,15 @@ def standing(summary: Summary) -> str:
 
 def incidents(summary: Summary) -> str:
     return f"Errors: {summary.errors:,}, truncated: {summary.truncated:,}, refused: {summary.refused:,}"
+
+
+def judge_findings(run: Run) -> list[str]:
+    """Return the line that says how much of the verdict rests on the judge, if the run had one."""
+    roles = [role for result in run.headline_results if result.score for role in result.score.roles.values()]
+    leaks = sum(name in role.leaked for role in roles for name in role.judged)
+    needed = sum(len(role.judged) for role in roles) - leaks
+    line = f"The judge found {plural(leaks, 'leak')} and {plural(needed, 'needed fragment')} that the rules did not"
+    return [line] if run.provenance.judge else []
 
 
 def spending(usage: Usage) -> str:

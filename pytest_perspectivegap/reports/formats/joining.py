@@ -66,7 +66,7 @@ def _differing_paths(runs: Sequence[ScoredRun]) -> Sequence[str]:
 
 def _identity(scored: ScoredRun) -> tuple[object, ...]:
     provenance, own = scored.run.provenance, scored.sources[0].answers.provenance
-    data = provenance.data_digest, provenance.distractor_count, provenance.scorer
+    data = provenance.data_digest, provenance.distractor_count, provenance.scorer, provenance.judge
     return provenance.model, *data, own and (own.label, own.generator, own.examples, own.parameters)
 
 

@@ -55,7 +55,7 @@ def score_markdown(
         format_error = f"the only prompt for {excerpt(min(lost))} is in the reasoning"
     score = _score(evaluation, sections.texts, format_error, judge)
     lacking = [role for role in absent if score.roles[role].missing and not format_error]
-    return replace(score, notes=tuple(f"no heading names {excerpt(role)}" for role in lacking))
+    return replace(score, notes=(*score.notes, *(f"no heading names {excerpt(role)}" for role in lacking)))
 
 
 def score_prompts(
@@ -100,7 +100,15 @@ def _score(evaluation: Evaluation, prompts: Mapping[str, str], format_error: str
             findings[prompt.role].evidence.update(found.evidence)
     given = {role: found.given for role, found in findings.items()}
     evidence = {role: found.evidence for role, found in findings.items()}
-    return tally(evaluation.key, given, evidence=evidence, judged=judged, format_error=format_error)
+    score = tally(evaluation.key, given, evidence=evidence, judged=judged, format_error=format_error)
+    # A needed fragment that arrived is in no list of findings, so a note says that it rests on the judge.
+    notes = (
+        f"{excerpt(name)} counts as given to {excerpt(role)}, since {found.evidence[name]}"
+        for role, found in score.roles.items()
+        for name in found.judged
+        if name not in found.leaked
+    )
+    return replace(score, notes=tuple(notes))
 
 
 def _undecided(evaluation: Evaluation, prompts: Mapping[str, str], findings: Mapping[str, Findings]) -> list[Undecided]:
