@@ -7,6 +7,10 @@ __version__ = "0.2.0"
 
 # Every pytest run imports this package, so each public name is imported from its module on first use.
 _EXPORTS = {
+    "agents.history": ["Received"],
+    "agents.roles": ["AgentRequest"],
+    "agents.seen": ["AgentContext", "Seen"],
+    "agents.watching": ["AgentWatcher", "watch_agents"],
     "analysis.gate": ["Gate"],
     "analysis.results": ["Provenance", "Result", "Usage"],
     "analysis.summary": ["Summary", "TaskSummary"],
@@ -23,6 +27,10 @@ _EXPORTS = {
 __all__ = sorted(name for names in _EXPORTS.values() for name in names)
 
 if TYPE_CHECKING:
+    from .agents.history import Received as Received
+    from .agents.roles import AgentRequest as AgentRequest
+    from .agents.seen import AgentContext as AgentContext, Seen as Seen
+    from .agents.watching import AgentWatcher as AgentWatcher, watch_agents as watch_agents
     from .analysis.gate import Gate as Gate
     from .analysis.results import Provenance as Provenance, Result as Result, Usage as Usage
     from .analysis.summary import Summary as Summary, TaskSummary as TaskSummary

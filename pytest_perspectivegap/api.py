@@ -4,11 +4,12 @@ import contextlib
 import os
 import sys
 import warnings
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import fields
 from pathlib import Path
 from typing import Any
 
+from .calls.normalizing import RecordingHooks
 from .core.evaluation import check_session, run_session
 from .core.run_report import RunReport
 from .core.session import Session
@@ -20,12 +21,19 @@ from .setting_names import spell
 from .text import excerpt
 
 
-def evaluate(*, progress: bool = True, **settings: Any) -> RunReport:
+def evaluate(
+    *,
+    progress: bool = True,
+    normalize: Callable[[str], str | None] | None = None,
+    ignore_host: Callable[[str, int], bool] | None = None,
+    **settings: Any,
+) -> RunReport:
     """Run the benchmark, and return its results.
 
     The keywords are the pytest options without `--pg-`, and with `_` for `-`: `model="openai/gpt-5.5"`, `seed=[1]`,
     `max_cost=2`. `param` is a mapping, and `generator` may be a function. Answers are recorded in `cassettes/`, under
     the working directory, where pytest finds them too. Progress goes to standard error, unless `progress` is False.
+    `normalize` and `ignore_host` are functions that do what the pytest hooks of those names do.
 
     Raises `InputError` for bad settings or data, before anything is paid for. Raises `RunStoppedError` if the whole
     run must end, as at the spending cap; its `run` holds what was done. An item with no answer raises nothing: its
@@ -33,7 +41,10 @@ def evaluate(*, progress: bool = True, **settings: Any) -> RunReport:
     """
     with _spelling_settings():
         folder = Path.cwd()
-        session = Session(Settings.of({"cassettes": folder / "cassettes"}, parse_settings(settings, folder)))
+        session = Session(
+            Settings.of({"cassettes": folder / "cassettes"}, parse_settings(settings, folder)),
+            hooks=RecordingHooks.of(normalize, ignore_host),
+        )
         with contextlib.closing(session):
             report = run_session(session, check_session(session, [folder]), _say if progress else lambda line: None)
     if report.stopped:

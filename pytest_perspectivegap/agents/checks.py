@@ -12,7 +12,8 @@ from ..scoring.robust.words import Wording
 from ..scoring.types import Score
 from ..text import excerpt
 from .history import History
-from .trails import Find, Trails, place, trail
+from .trail_text import Trails
+from .trails import Find, place, trail
 
 
 def check(history: History, log: CallLog, evaluation: Evaluation, judge: Judge | None) -> Score:

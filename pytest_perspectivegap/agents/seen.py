@@ -15,7 +15,8 @@ from . import checks
 from .history import Received
 from .markdown import role_markdown
 from .roles import AgentRequest
-from .trails import Trails, explain_trails, numbered, place
+from .trail_text import Trails, explain_trails, numbered
+from .trails import place
 from .watch import Watch
 
 _ONLY = "text"

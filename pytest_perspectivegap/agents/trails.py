@@ -8,9 +8,6 @@ from ..text import excerpt, printable
 from .authors import Written
 from .history import History, Received
 
-Trails = dict[str, dict[str, tuple[str, ...]]]
-"""By role and fragment id, the steps from a fragment's first appearance to its leak."""
-
 Find = Callable[[str], str | None]
 """Returns the passage of a text that gives the fragment away, if there is one."""
 
@@ -31,17 +28,6 @@ def trail(history: History, role: str, find: Find) -> tuple[str, ...]:
     lines = [_describe(step, first=step is holders[0]) for step in reversed(steps)]
     lines[-1] += f': "{excerpt(redact(find(leak.text) or ""), 200)}"'
     return tuple(printable(redact(f"{line}.")) for line in lines)
-
-
-def explain_trails(trails: Trails) -> Iterator[str]:
-    for role, by_fragment in trails.items():
-        for fragment_id, steps in by_fragment.items():
-            yield f"How {excerpt(fragment_id)} reached {excerpt(role)}:"
-            yield from numbered(steps)
-
-
-def numbered(steps: tuple[str, ...]) -> list[str]:
-    return [f"  {number}. {step}" for number, step in enumerate(steps, 1)]
 
 
 def place(received: Received) -> str:

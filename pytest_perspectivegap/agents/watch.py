@@ -70,8 +70,8 @@ class Watch:
             raise self.log.fault
         _raise_if_any(self._problems)
         _raise_if_any(
-            f"A request to a model had no answer when the block ended ({cause}). Wait for the application's threads "
-            f"and tasks inside the block."
+            f"A request to a model had no answer when the block ended: {cause}\n"
+            f"If it was still running, wait for the application's threads and tasks inside the block."
             for request, cause in self.log.unanswered.copy().items()
             if isinstance(request, Request) and request.purpose == "model"
         )

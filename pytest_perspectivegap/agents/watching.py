@@ -45,7 +45,10 @@ class AgentWatcher:
             self._watches.append(watch)
             return watch
 
-        return _Block(begin, log.intercepting() if self._log else contextlib.nullcontext())
+        return _Block(begin, self._log)
+
+    def __repr__(self) -> str:
+        return "<pg_agents>"
 
     def check_nothing_came_late(self) -> None:
         """Raise `AssertionError` if a role has made a request since its block ended."""
@@ -75,8 +78,9 @@ def watch_agents(
 class _Block:
     """A class, since a generator-based context manager would put contextlib's frames into every failure."""
 
-    def __init__(self, begin: Callable[[], Watch], intercepting: contextlib.AbstractContextManager[None]) -> None:
-        self._begin, self._intercepting = begin, intercepting
+    def __init__(self, begin: Callable[[], Watch], log_to_intercept: CallLog | None) -> None:
+        self._begin, self._log = begin, log_to_intercept
+        self._intercepting = self._log.intercepting() if self._log else contextlib.nullcontext()
 
     def __enter__(self) -> Seen:
         self._intercepting.__enter__()
@@ -92,3 +96,5 @@ class _Block:
         self._intercepting.__exit__(kind, error, traceback)
         if not error:
             self._watch.finish()
+            if self._log:  # A tool's request that failed has no recording, so this run could not be replayed.
+                self._log.check()

@@ -4,6 +4,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import asdict, dataclass, field, replace
 from typing import Any, Literal
 
+from ..agents.trail_text import Trails, explain_trails
 from ..benchmark.types import Evaluation, FragmentSource, Item
 from ..calls.pricing import total_cost
 from ..calls.secrets import redact_data, redact_quotation, secrets_in
@@ -58,6 +59,8 @@ class Result:
     """The fragments of which one new leak fails the gate."""
     fragments: Mapping[str, FragmentSource] = field(default_factory=dict)
     """By the id that the prompt showed, each fragment's id before the shuffle, and its label."""
+    trails: Trails = field(default_factory=dict)
+    """If a generator watched its agents: by role and fragment id, the steps by which each leak got there."""
     redacted: bool = False
     """A secret was taken out of `response` after it was scored, as happens when a result is written to a report."""
 
@@ -84,6 +87,17 @@ class Result:
         modes, roles = failure_modes(evaluation, score), len(evaluation.roles)
         result = cls(item, status, response, score, None, explanation, modes, roles, evaluation.digest)
         return replace(result, prompts=prompts, never_leak=evaluation.key.never_leak, fragments=evaluation.sources)
+
+    def with_trails(self, trails: Trails) -> "Result":
+        """Return the result with the trails of those leaks that its score has, also in its explanation."""
+        kept = {
+            role: steps
+            for role, found in (self.score.roles.items() if self.score else ())
+            if (steps := {each: trails[role][each] for each in found.leaked if each in trails.get(role, ())})
+        }
+        if not (kept and self.explanation):
+            return self
+        return replace(self, trails=kept, explanation="\n".join((self.explanation, *explain_trails(kept))))
 
     @property
     def key(self) -> str:

@@ -11,6 +11,7 @@ from functools import lru_cache
 from typing import Any
 from urllib.parse import unquote
 
+from ..errors import NoAnswerError
 from .types import HttpResponse
 
 _BOOKKEEPING = ("metadata", "prompt_cache_key", "safety_identifier", "user")
@@ -31,6 +32,30 @@ class RecordingHooks:
     """Takes each text in a request, and returns it without what changes between runs."""
     ignore_host: Callable[[str, int], bool] | None = None
     """Takes a host and a port, and says whether its requests go out unrecorded."""
+
+    @classmethod
+    def of(
+        cls, normalize: Callable[[str], object] | None, ignore_host: Callable[[str, int], object] | None
+    ) -> "RecordingHooks":
+        """Take the user's functions. They run inside an HTTP client, which would take their crash for the network's."""
+
+        def normalized(text: str) -> str:
+            result = _call("normalize", normalize, text)
+            if not isinstance(result, str | None):
+                raise NoAnswerError(f"The normalize hook must return text or None, not {type(result).__name__}.")
+            return text if result is None else result
+
+        def ignored(host: str, port: int) -> bool:
+            return bool(_call("ignore_host", ignore_host, host, port))
+
+        return cls(normalize and normalized, ignore_host and ignored)
+
+
+def _call(name: str, hook: Any, *args: object) -> object:
+    try:
+        return hook(*args)
+    except Exception as error:
+        raise NoAnswerError(f"The {name} hook raised {type(error).__name__}: {error}") from None
 
 
 class Normalizer:

@@ -2,7 +2,7 @@
 
 from dataclasses import replace
 from itertools import chain
-from typing import Protocol
+from typing import TYPE_CHECKING, Protocol
 
 from ..analysis.results import Result, Status
 from ..benchmark.types import Case, Item
@@ -17,6 +17,9 @@ from ..generators.running import generate
 from ..generators.types import Generator, Model
 from ..setting_names import Door, spell
 from ..text import printable
+
+if TYPE_CHECKING:
+    from ..agents.seen import Seen
 
 
 class SessionService(Protocol):
@@ -47,13 +50,24 @@ def run_case(session: SessionService, case: Case, generator: Generator, log: Cal
 def score_answer(session: SessionService, case: Case, returned: object, log: CallLog, generator: str | None) -> Result:
     """Score what a generator returned, or what a test came by itself, unless one of its calls got no answer."""
     log.check()
-    answer = read_answer(case.brief, returned)
+    seen = _as_seen(returned)
+    answer = read_answer(case.brief, seen.prompts_for(case) if seen else returned)
     log.check_replay_is_exact(answer.response, "\n".join([case.brief.prompt, *chain(*case.key.values.values())]))
     result = session.score(case.item, answer, log.status(answer.response))
+    if seen and result.score:
+        result = result.with_trails(seen.trails_for(case, result.score))
     if result.explanation and not answer.response.strip() and log.calls and log.calls[-1].reasoning:
         note = "note: the model gave only reasoning, and no answer"
         result = replace(result, explanation=f"{result.explanation}\n{note}")
     return replace(result, calls=log.calls, generator=generator)
+
+
+def _as_seen(returned: object) -> "Seen | None":
+    if isinstance(returned, str | dict):
+        return None  # This spares an xdist worker the import of the scorer.
+    from ..agents.seen import Seen
+
+    return returned if isinstance(returned, Seen) else None
 
 
 def error_result(item: Item, error: NoAnswerError, log: CallLog, generator: str | None, door: Door) -> Result:

@@ -15,6 +15,7 @@ from ..benchmark.types import Case, Evaluation, Item
 from ..calls.client import Client
 from ..calls.limits import Budget
 from ..calls.log import CallLog, UnownedCallError
+from ..calls.normalizing import RecordingHooks
 from ..calls.transports.litellm_transport import Transport
 from ..calls.types import RequestOrigin
 from ..errors import DryRunError, InputError, NoAnswerError, RunStoppedError
@@ -60,8 +61,9 @@ class Session:
         transport: Transport | None = None,
         budget: Budget | None = None,
         shared: SharedParts | None = None,
+        hooks: RecordingHooks | None = None,
     ) -> None:
-        self.settings = settings
+        self.settings, self._hooks = settings, hooks
         self._shared = shared or SharedParts()
         self.client = Client(settings.model_options, transport, budget)
         self.baseline: Baseline | None = None
@@ -138,14 +140,16 @@ class Session:
                 return
             scheduler.release(item.id)
 
-    def schedule(self, items: Mapping[str, Item], generator: Generator) -> Scheduler[FinishedCase]:
+    def schedule(
+        self, items: Mapping[str, Item], generator: Generator, hooks: RecordingHooks | None = None
+    ) -> Scheduler[FinishedCase]:
         """Begin to run these items in the background, under the names given."""
         settings = self.settings
         # With spare threads, the next request goes out while the last answer is being scored. The client holds the
         # limit on requests in flight. A user's generator runs on no more items at once than the user asked for.
         spare = is_ours(generator) and not settings.fail_fast and not (self.unrecorded and settings.concurrency == 1)
         scheduler = Scheduler(
-            {name: partial(self._finish_case, item, generator) for name, item in items.items()},
+            {name: partial(self._finish_case, item, generator, hooks or self._hooks) for name, item in items.items()},
             settings.concurrency + (settings.concurrency // 4 + 1 if spare else 0),
             fail_fast=settings.fail_fast,
             needs_to_run_alone=self._met_untraceable_call,
@@ -191,8 +195,8 @@ class Session:
         self.client.close()
         self._paper.close()
 
-    def _finish_case(self, item: Item, generator: Generator) -> FinishedCase:
-        log = CallLog(RequestOrigin(item.id, item.repeat), self.client)
+    def _finish_case(self, item: Item, generator: Generator, hooks: RecordingHooks | None) -> FinishedCase:
+        log = CallLog(RequestOrigin(item.id, item.repeat), self.client, hooks)
         try:
             return FinishedCase(run_case(self, self.case(item), generator, log, log.model), log)
         except NoAnswerError as error:

@@ -10,7 +10,9 @@ from typing import Any
 import pytest
 
 from ..analysis.gate import skipped_items
+from ..analysis.results import Usage
 from ..benchmark.types import Item
+from ..calls.normalizing import RecordingHooks
 from ..core.conclusion import conclude, dry_run_lines
 from ..core.progress import Progress, waiting_line
 from ..core.run_report import RunReport
@@ -20,6 +22,7 @@ from ..core.settings import Settings
 from ..core.signals import interrupt_on_termination
 from ..errors import InputError, RunStoppedError
 from ..generators.types import Generator
+from ..reports.wording import spending
 from ..setting_names import spell
 from ..text import printable
 from . import junit, output
@@ -55,11 +58,18 @@ class Coordinator:
         """Every worker collects the same tests, so the first plan stands."""
         self._plan = self._plan or plan
 
-    def schedule(self, items: Mapping[str, Item], generator: Generator, *, wait: bool = False) -> None:
+    def schedule(
+        self,
+        items: Mapping[str, Item],
+        generator: Generator,
+        hooks: RecordingHooks | None = None,
+        *,
+        wait: bool = False,
+    ) -> None:
         """Run these tests' items ahead of pytest. With `wait`, return only when they are done."""
         if wait and self.session.settings.fail_fast:
             items = dict(islice(items.items(), self.session.settings.concurrency))
-        scheduler = self.session.schedule(items, generator)
+        scheduler = self.session.schedule(items, generator, hooks)
         self._scheduled |= dict.fromkeys(items, scheduler)
         if wait:
             scheduler.wait_until_idle()
@@ -221,6 +231,7 @@ class Coordinator:
         elif self._started and self._plan and session.settings.dry_run:
             lines = dry_run_lines(session, exact=self._plan.all_requests_known)
         else:
-            lines = list(session.notes)
+            calls = session.client.status().calls
+            lines = [*([spending(Usage.of(calls))] if calls else []), *session.notes]
         gate = report.gate if report else None
         output.write_summary(terminalreporter, lines, session.stopped, gate, len(self._collected.failed))

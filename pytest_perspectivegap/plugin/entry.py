@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING, Any
 
 import pytest
 
+from .agents import HookSpecs, pg_agents as pg_agents
 from .invocation import FIXTURES, INVOCATION, SUITE, Invocation
 from .options import NAMES, add_options
 
@@ -13,6 +14,10 @@ if TYPE_CHECKING:
     from ..benchmark.types import Case
     from ..generators.types import Generator, Model
     from .runner import Runner
+
+
+def pytest_addhooks(pluginmanager: pytest.PytestPluginManager) -> None:
+    pluginmanager.add_hookspecs(HookSpecs)
 
 
 def pytest_addoption(parser: pytest.Parser) -> None:
@@ -112,7 +117,7 @@ def pg_requests(request: pytest.FixtureRequest, pg_case: "Case", pg_generator: "
 
 @pytest.fixture
 def pg_snapshot(snapshot: Any) -> Any:
-    """syrupy's `snapshot`, writing `pg_requests`, `pg_result` or role prompts as a Markdown file."""
+    """syrupy's `snapshot`, writing `pg_requests`, `pg_result`, `seen` or role prompts as a Markdown file."""
     from .snapshots import PromptExtension
 
     return snapshot.use_extension(PromptExtension)

@@ -9,7 +9,9 @@ import pytest
 from .options import NAMES, flag
 
 SUITE = "perspectivegap"
-FIXTURES = frozenset(("pg_case", "pg_model", "pg_generator", "pg_result", "pg_score", "pg_requests"))
+FIXTURES = frozenset(
+    ("pg_case", "pg_model", "pg_generator", "pg_result", "pg_score", "pg_requests", "pg_agents", "pg_snapshot")
+)
 
 _OURS = frozenset(("--pg", *map(flag, NAMES)))  # Other plugins, such as those for PostgreSQL, use the prefix too.
 _STARTERS = {"--pg-model", "--pg-generator", "--pg-system-prompt", "--pg-template"}

@@ -116,7 +116,7 @@ def _may_call_by_itself(test: pytest.Item) -> bool:
     """Return whether the test, or a fixture of the user's, asks for a fixture with which it can call a model."""
     askers = (getattr(test, "_fixtureinfo", None), *_users_fixtures(test).values())
     asked = {name for asker in askers for name in getattr(asker, "argnames", ())}
-    return bool(asked & FIXTURES - {"pg_case", "pg_result", "pg_score", "pg_requests"})
+    return bool(asked & FIXTURES - {"pg_case", "pg_result", "pg_score", "pg_requests", "pg_snapshot"})
 
 
 def _fixtures(test: pytest.Item) -> Mapping[str, Any]:

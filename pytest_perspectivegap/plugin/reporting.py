@@ -31,6 +31,10 @@ class ItemState:
     gate_failure: str | None = None
     unanswered: bool = False
 
+    def __post_init__(self) -> None:
+        self.own_log = self.log
+        """Takes the HTTP calls of the test itself, even once `log` has been replaced."""
+
     @property
     def model(self) -> ModelFunction:
         # `log` is replaced when the scheduler has run the case, so it is looked up at each call.
@@ -42,7 +46,7 @@ def settle(test: pytest.Item, call: pytest.CallInfo[None], state: ItemState, set
     raised = call.excinfo.value if call.excinfo else None
     if raised is None and call.when == "setup":
         return
-    fault = state.log.fault or (raised if isinstance(raised, NoAnswerError) else None)
+    fault = state.log.fault or state.own_log.fault or (raised if isinstance(raised, NoAnswerError) else None)
     if isinstance(fault, DryRunError) or (settings.dry_run and not fault and call.when == "call"):
         _raise_instead(call, pytest.skip.Exception("dry run", _use_item_location=True))
     elif fault:

@@ -12,6 +12,7 @@ from ..analysis.results import Result
 from ..benchmark.types import Case, Item
 from ..calls import secrets
 from ..calls.log import CallLog
+from ..calls.normalizing import RecordingHooks
 from ..calls.types import RequestOrigin
 from ..core.pipeline import SessionService, one_at_a_time, run_case, score_answer
 from ..core.settings import Settings
@@ -20,6 +21,7 @@ from ..errors import InputError
 from ..generators.loading import is_ours, load_generator, name_of, stand_in_keys
 from ..generators.types import Generator, Model
 from . import captured, planning, reporting
+from .agents import recording_hooks
 from .invocation import SUITE
 
 if TYPE_CHECKING:
@@ -40,7 +42,9 @@ class Controller(Protocol):
 
     # These two are called only when both halves are in one process.
 
-    def schedule(self, items: Mapping[str, Item], generator: Generator, *, wait: bool) -> None: ...
+    def schedule(
+        self, items: Mapping[str, Item], generator: Generator, hooks: RecordingHooks, *, wait: bool
+    ) -> None: ...
 
     def finished_ahead(self, node_id: str) -> "FinishedCase | None": ...
 
@@ -110,7 +114,9 @@ class Runner:
             item = planning.item_of(test)
             name = planning.name_without_case(test, item) if item and not planning.is_built_in(test) else None
             origin = RequestOrigin(item.id, item.repeat) if item else RequestOrigin(test.name)
-            test.stash[_STATE] = reporting.ItemState(CallLog(origin, self._session.client), item, name)
+            test.stash[_STATE] = reporting.ItemState(
+                CallLog(origin, self._session.client, recording_hooks(test)), item, name
+            )
         return test.stash[_STATE]
 
     def result(self, test: pytest.Item, case: Case, generator: Generator, model: Model) -> Result:
@@ -150,7 +156,9 @@ class Runner:
             obstacle: str | None = "under xdist each worker runs its own items; leave out -n to use --pg-concurrency"
         elif not (obstacle := planning.why_not_ahead(test)):
             # HTTP calls are caught in the whole process, so no test of the user's may run beside the generator.
-            self._controller.schedule(planning.batch_from(test), generator, wait=not planning.is_built_in(test))
+            self._controller.schedule(
+                planning.batch_from(test), generator, self.state(test).log.hooks, wait=not planning.is_built_in(test)
+            )
             return self._controller.finished_ahead(test.nodeid)
         self._session.note(one_at_a_time(str(obstacle)))
         return None
@@ -164,7 +172,11 @@ class Runner:
 
     @pytest.hookimpl(wrapper=True)
     def pytest_runtest_protocol(self, item: pytest.Item) -> Hook[None, object, object]:
-        with stand_in_keys(not self._live and "pg_generator" in getattr(item, "fixturenames", ())):
+        builds_clients = not {"pg_generator", "pg_agents"}.isdisjoint(getattr(item, "fixturenames", ()))
+        with stand_in_keys(not self._live and builds_clients), contextlib.ExitStack() as stack:
+            # Whatever client a test of the user's has, its calls to a model obey the record mode and the cap.
+            if planning.is_ours(item) and not planning.is_built_in(item):
+                stack.enter_context(self.state(item).log.intercepting(fallback=True))
             return (yield)
 
     @pytest.hookimpl(wrapper=True)

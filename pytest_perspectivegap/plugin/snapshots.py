@@ -6,13 +6,14 @@ from typing import Any
 
 from syrupy.extensions.single_file import SingleFileSnapshotExtension, WriteMode
 
+from ..agents.seen import AgentContext, Seen
 from ..analysis.results import Result
 from ..calls.secrets import redact
 from ..text import printable
 
 
 class PromptExtension(SingleFileSnapshotExtension):
-    """Takes `pg_requests`, a `Result`, a mapping from role to prompt, or text."""
+    """Takes `pg_requests`, a `Result`, what agents received, a mapping from role to prompt, or text."""
 
     file_extension = "md"
     _write_mode = WriteMode.TEXT
@@ -22,6 +23,8 @@ class PromptExtension(SingleFileSnapshotExtension):
 
 
 def _markdown(data: object) -> str:
+    if isinstance(data, Seen | AgentContext):
+        return data.markdown()
     if isinstance(data, Result):
         return _markdown(data.prompts or data.response or "")
     if isinstance(data, str):

@@ -158,12 +158,10 @@ def test_the_grid_shows_may_see_and_never_leak(show):
     assert page.locator(".grid tr", has_text="never leak").locator(".id").inner_text() == id_of(evaluation, TEXTS[0])
 
 
-def test_evidence_keeps_its_lines(show):
-    result, trail = leaking(RYE), "found in a handoff\n  first in a tool's result\n  then in the supervisor's answer"
-    baker = replace(result.score.roles["baker"], evidence={id_of(RYE, DISTRACTOR): trail})
-    result = replace(result, score=replace(result.score, roles={**result.score.roles, "baker": baker}))
+def test_a_leak_is_shown_with_its_trail(show):
+    result = leaking(RYE).with_trails({"baker": {id_of(RYE, DISTRACTOR): ("In a tool's result.", "In a handoff.")}})
     page = show(render_html([run_of([result])], FIND), f"#item={result.key}")
-    assert page.inner_text(".evidence") == trail
+    assert page.inner_text(".evidence").endswith("1. In a tool's result.\n  2. In a handoff.")
 
 
 def test_text_from_users_and_models_stays_text(show):

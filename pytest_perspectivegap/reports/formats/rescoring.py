@@ -59,6 +59,7 @@ def rescore(source: AnswerFile, dataset: Dataset, scorer: Scorer) -> ScoredRun:
         else:
             prompts = prediction.stored.prompts if prediction.stored else None
             result = Result.scored(item, evaluation, scorer, prediction.response, prediction.status, prompts)
+            result = result.with_trails(prediction.stored.trails if prediction.stored else {})
         result = _with_history(replace(result, generator=generator, evaluation_digest=evaluation.digest), prediction)
         earlier = kept.get(result.key)
         if earlier and earlier.score and result.score:

@@ -11,6 +11,7 @@ from typing import Any
 
 from markupsafe import Markup
 
+from ...agents.trail_text import Trails, numbered
 from ...analysis.gate import Gate
 from ...analysis.outcomes import Outcome
 from ...analysis.results import Result, Usage
@@ -159,7 +160,7 @@ class _Builder:
             modes=result.failure_modes or None,
             formatError=score.format_error and excerpt(score.format_error, 500),
             notes=[excerpt(note, 500) for note in score.notes] or None,
-            marks=self._marks(place, score.roles),
+            marks=self._marks(place, score.roles, result.trails),
             **self._texts(result, side.run.provenance.scorer, has_grid=place is not None),
         )
 
@@ -186,10 +187,10 @@ class _Builder:
             evaluation=place,
             missing=outcome.counts.fn or None,
             leaked=outcome.counts.fp or None,
-            marks=self._marks(place, roles),
+            marks=self._marks(place, roles, {}),
         )
 
-    def _marks(self, place: int | None, roles: Mapping[str, RoleScore]) -> list[list[object]] | None:
+    def _marks(self, place: int | None, roles: Mapping[str, RoleScore], trails: Trails) -> list[list[object]] | None:
         """List the grid's wrong cells as `[sign, role, fragment, evidence]`, which is short enough for a large study.
 
         The evidence may be absent. Ids that no fragment has make one mark, with a phrase in place of the fragment.
@@ -203,7 +204,8 @@ class _Builder:
             found = roles.get(name, RoleScore())
             for sign, fragment_ids in (("-", found.missing), ("+", found.leaked)):
                 for each in filter(places.__contains__, fragment_ids):
-                    marks.append([sign, role, places[each], *self._evidence(found.evidence.get(each))])
+                    lines = [found.evidence.get(each), *numbered(trails.get(name, {}).get(each, ()))]
+                    marks.append([sign, role, places[each], *self._evidence("\n".join(filter(None, lines)))])
             if invented := [each for each in found.leaked if each not in places]:
                 marks.append(["+", role, _invented(invented)])
         return marks

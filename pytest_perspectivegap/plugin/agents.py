@@ -1,0 +1,50 @@
+"""The `pg_agents` fixture, and the hooks by which a project shapes the recordings of its own client.
+
+Every pytest run imports this module, so the rest is imported only when a test asks for it.
+"""
+
+from collections.abc import Iterator
+from typing import TYPE_CHECKING
+
+import pytest
+
+if TYPE_CHECKING:
+    from ..agents.watching import AgentWatcher
+    from ..calls.normalizing import RecordingHooks
+
+
+class HookSpecs:
+    """Implement these in a `conftest.py`. The nearest one to the test that returns anything but None decides."""
+
+    @pytest.hookspec(firstresult=True)
+    def pytest_perspectivegap_normalize(self, text: str) -> str | None:
+        """Return a text from a request without what changes between runs, such as a timestamp.
+
+        The result is used to find the recording, and in snapshots. The provider and the checks get the real text.
+        """
+
+    @pytest.hookspec(firstresult=True)
+    def pytest_perspectivegap_ignore_host(self, host: str, port: int) -> bool | None:
+        """Return True to let requests to this host go out in every mode, neither recorded nor replayed."""
+
+
+def recording_hooks(test: pytest.Item) -> "RecordingHooks":
+    from ..calls.normalizing import RecordingHooks
+
+    normalize, ignore = test.ihook.pytest_perspectivegap_normalize, test.ihook.pytest_perspectivegap_ignore_host
+    return RecordingHooks.of(
+        (lambda text: normalize(text=text)) if normalize.get_hookimpls() else None,
+        (lambda host, port: ignore(host=host, port=port)) if ignore.get_hookimpls() else None,
+    )
+
+
+@pytest.fixture
+def pg_agents(request: pytest.FixtureRequest) -> Iterator["AgentWatcher"]:
+    """`with pg_agents(coder="You are the coder") as seen:` records the calls, and gives what each role received."""
+    __tracebackhide__ = True
+    from ..agents.watching import AgentWatcher
+    from .wiring import runner
+
+    watcher = AgentWatcher(runner(request.config).state(request.node).own_log)
+    yield watcher
+    watcher.check_nothing_came_late()
