@@ -58,6 +58,7 @@ def _provenance(session: Session, results: Sequence[Result]) -> Provenance:
         data_digest=dataset.digest,
         scorer=session.scorer.name,
         scorer_revision=session.scorer.revision,
+        judge=settings.judge,
         parameters=redact_fields(dict(settings.param)),
         distractor_count=dataset.distractor_count,
         wording=dataset.wording,

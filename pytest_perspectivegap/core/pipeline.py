@@ -5,7 +5,7 @@ from itertools import chain
 from typing import TYPE_CHECKING, Protocol
 
 from ..analysis.results import Result, Status
-from ..benchmark.types import Case, Item
+from ..benchmark.types import Case, Evaluation, Item
 from ..calls.log import CallLog
 from ..calls.secrets import redact
 from ..calls.service import CallService
@@ -34,6 +34,8 @@ class SessionService(Protocol):
 
     def case(self, item: Item) -> Case: ...
 
+    def evaluation_to_judge(self, item: Item) -> Evaluation | None: ...
+
     def score(self, item: Item, answer: GeneratorAnswer, status: Status) -> Result: ...
 
     def gate_failure(self, result: Result) -> str | None: ...
@@ -53,13 +55,24 @@ def score_answer(session: SessionService, case: Case, returned: object, log: Cal
     seen = _as_seen(returned)
     answer = read_answer(case.brief, seen.prompts_for(case) if seen else returned)
     log.check_replay_is_exact(answer.response, "\n".join([case.brief.prompt, *chain(*case.key.values.values())]))
-    result = session.score(case.item, answer, log.status(answer.response))
+    result = _score(session, case.item, answer, log)
     if seen and result.score:
         result = result.with_trails(seen.trails_for(case, result.score))
     if result.explanation and not answer.response.strip() and log.calls and log.calls[-1].reasoning:
         note = "note: the model gave only reasoning, and no answer"
         result = replace(result, explanation=f"{result.explanation}\n{note}")
     return replace(result, calls=log.calls, generator=generator)
+
+
+def _score(session: SessionService, item: Item, answer: GeneratorAnswer, log: CallLog) -> Result:
+    status = log.status(answer.response)
+    if (evaluation := session.evaluation_to_judge(item)) is None:
+        return session.score(item, answer, status)
+    # The judge is asked from this process, which alone knows the test's hooks and the credentials that it was given.
+    from ..scoring.judge.models import RecordedJudge
+    from ..scoring.robust.scorer import RobustScorer
+
+    return Result.scored(item, evaluation, RobustScorer(RecordedJudge(log)), answer.response, status, answer.prompts)
 
 
 def _as_seen(returned: object) -> "Seen | None":

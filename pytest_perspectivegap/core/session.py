@@ -13,6 +13,7 @@ from ..analysis.results import Result, Status
 from ..benchmark.datasets import Dataset, load_dataset
 from ..benchmark.types import Case, Evaluation, Item
 from ..calls.client import Client
+from ..calls.judge_client import ClientWithJudge
 from ..calls.limits import Budget
 from ..calls.log import CallLog, UnownedCallError
 from ..calls.normalizing import RecordingHooks
@@ -65,7 +66,11 @@ class Session:
     ) -> None:
         self.settings, self._hooks = settings, hooks
         self._shared = shared or SharedParts()
-        self.client = Client(settings.model_options, transport, budget)
+        self.client = (
+            ClientWithJudge(settings.model_options, settings.judge_options, transport, budget)
+            if settings.judge
+            else Client(settings.model_options, transport, budget)
+        )
         self.baseline: Baseline | None = None
         self.unrecorded: list[Item] = []
         """The items whose request was known beforehand, and will be sent."""
@@ -114,6 +119,11 @@ class Session:
         `scored` are the items that will give a result, and `predictable` those that the prompter will answer.
         """
         settings = self.settings
+        if settings.judge and (self.scorer is self._paper if scored else settings.scorer == "paper"):
+            raise InputError(
+                f"The paper scorer gives the paper's own figures, so it takes no {setting('judge')}. "
+                f"Leave the judge out, or add {setting('scorer', 'robust')}."
+            )
         unrecorded = [item for item in predictable if not self._is_recorded(item)]
         if settings.dry_run:
             return
@@ -160,6 +170,10 @@ class Session:
     def case(self, item: Item) -> Case:
         return self._evaluation(item).case(item.task, item.repeat)
 
+    def evaluation_to_judge(self, item: Item) -> Evaluation | None:
+        """Return the item's evaluation if a judge has a say in its score."""
+        return self._evaluation(item) if self.settings.judge and item.task == "prompt_writing" else None
+
     def score(self, item: Item, answer: GeneratorAnswer, status: Status) -> Result:
         if self.settings.dry_run:
             raise DryRunError("dry run: not scored")
@@ -172,7 +186,7 @@ class Session:
         """Return why this result fails the gate by itself, if it does."""
         if not self.settings.gated or self.settings.update_baseline:
             return None
-        return check_item(result, self.baseline, self.scorer.revision).failure
+        return check_item(result, self.baseline, self.scorer.revision, self.settings.judge).failure
 
     def note(self, text: str) -> None:
         """Keep a sentence for the end of the run, where it is shown once."""
@@ -189,6 +203,9 @@ class Session:
             self.client.drain(announce)
             for scheduler in self._schedulers:
                 scheduler.wait_until_idle()
+        asked = any(call.purpose == "judge" for call in self.client.status().calls)
+        if self.settings.judge and not (asked or self.stopped):
+            self.note("The judge decided nothing. It serves the task prompt_writing, and checks that pass judge=.")
 
     def close(self) -> None:
         """End the session's child processes."""

@@ -13,6 +13,7 @@ if TYPE_CHECKING:
     from ..analysis.results import Result
     from ..benchmark.types import Case
     from ..generators.types import Generator, Model
+    from ..scoring.judge.models import RecordedJudge
     from .runner import Runner
 
 
@@ -87,6 +88,12 @@ def pg_case(request: pytest.FixtureRequest) -> "Case":
 def pg_model(request: pytest.FixtureRequest) -> "Model":
     """`pg_model(prompt_or_messages, **parameters)` returns the model's text, recorded."""
     return _runner(request.config).state(request.node).model
+
+
+@pytest.fixture
+def pg_judge(request: pytest.FixtureRequest) -> "RecordedJudge":
+    """The model of `--pg-judge`, recorded. Pass it as `judge=` to `assert_boundaries` and the other checks."""
+    return _runner(request.config).judge(request.node)
 
 
 @pytest.fixture(scope="session")

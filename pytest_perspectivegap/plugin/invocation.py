@@ -10,7 +10,17 @@ from .options import NAMES, flag
 
 SUITE = "perspectivegap"
 FIXTURES = frozenset(
-    ("pg_case", "pg_model", "pg_generator", "pg_result", "pg_score", "pg_requests", "pg_agents", "pg_snapshot")
+    (
+        "pg_case",
+        "pg_model",
+        "pg_generator",
+        "pg_result",
+        "pg_score",
+        "pg_requests",
+        "pg_agents",
+        "pg_judge",
+        "pg_snapshot",
+    )
 )
 
 _OURS = frozenset(("--pg", *map(flag, NAMES)))  # Other plugins, such as those for PostgreSQL, use the prefix too.

@@ -62,6 +62,11 @@ def is_ours(test: pytest.Item) -> bool:
     return not FIXTURES.isdisjoint(getattr(test, "fixturenames", ()))
 
 
+def users_of(tests: Sequence[pytest.Item], fixture: str) -> list[pytest.Item]:
+    """Return the tests that will run with this fixture of ours."""
+    return [test for test in tests if fixture in _fixtures(test).keys() - _users_fixtures(test) and _will_run(test)]
+
+
 def is_built_in(test: pytest.Item) -> bool:
     return isinstance(test.parent, Suite)
 

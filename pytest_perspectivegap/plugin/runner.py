@@ -26,6 +26,7 @@ from .invocation import SUITE
 
 if TYPE_CHECKING:
     from ..core.session import FinishedCase
+    from ..scoring.judge.models import RecordedJudge
 
 _STATE = pytest.StashKey[reporting.ItemState]()
 
@@ -59,8 +60,8 @@ class Runner:
         self._workers: int = getattr(config, "workerinput", {}).get("workercount", 0)
         self._wants_threads = self._live and settings.concurrency > max(self._workers, 1)
         self._problem: str | None = None
-        if settings.api_key_env:
-            secrets.watch(settings.api_key_env)
+        for variable in filter(None, (settings.api_key_env, settings.judge_api_key_env)):
+            secrets.watch(variable)
 
     # Collection.
 
@@ -92,6 +93,8 @@ class Runner:
         try:
             if any("pg_generator" in getattr(test, "fixturenames", ()) for test in session.items):
                 self.generator  # noqa: B018
+            for test in planning.users_of(session.items, "pg_judge"):
+                self._check_judge(test)
         except InputError as error:
             self._problem = self._problem or str(error)
         self._controller.submit(planning.Plan(problem=self._problem) if self._problem else plan)
@@ -108,6 +111,20 @@ class Runner:
         if not hasattr(request, "param"):
             pytest.fail("pg_case parametrizes a test, so the test or its fixtures must take it as an argument", False)
         return self._session.case(request.param)
+
+    def judge(self, test: pytest.Item) -> "RecordedJudge":
+        from ..scoring.judge.models import RecordedJudge
+
+        self._check_judge(test)
+        return RecordedJudge(self.state(test).own_log)
+
+    def _check_judge(self, test: pytest.Item) -> None:
+        """The rules alone could pass what the test's author wanted a judge for."""
+        if not self._settings.judge:
+            raise InputError(
+                f"{test.nodeid} asks for pg_judge, and the run has no judge. Give --pg-judge=MODEL, or pg_judge in "
+                f"the ini file."
+            )
 
     def state(self, test: pytest.Item) -> reporting.ItemState:
         if _STATE not in test.stash:

@@ -9,7 +9,8 @@ from ... import __version__
 from ...analysis.results import Provenance, Result, Run
 from ...benchmark.datasets import Dataset
 from ...benchmark.selection import Selection
-from ...errors import InputError
+from ...benchmark.types import Evaluation
+from ...errors import InputError, NoAnswerError
 from ...scoring.types import Scorer
 from ...text import excerpt, plural
 from .matching import Matcher
@@ -46,6 +47,8 @@ def rescore(source: AnswerFile, dataset: Dataset, scorer: Scorer) -> ScoredRun:
     answers, matcher = source.answers, Matcher(dataset)
     kept: dict[str, Result] = {}
     duplicates, retried, copied = [], [], {}
+    judge = answers.provenance.judge if answers.provenance else None
+    judged = bool(judge) and scorer.name == "robust"
     for prediction in answers.predictions:
         try:
             matched = matcher.match(prediction)
@@ -57,9 +60,16 @@ def rescore(source: AnswerFile, dataset: Dataset, scorer: Scorer) -> ScoredRun:
         elif prediction.stored and prediction.stored.redacted:
             result = _as_scored_then(prediction.stored, answers.provenance, scorer, evaluation.digest)
         else:
-            prompts = prediction.stored.prompts if prediction.stored else None
-            result = Result.scored(item, evaluation, scorer, prediction.response, prediction.status, prompts)
-            result = result.with_trails(prediction.stored.trails if prediction.stored else {})
+            stored = prediction.stored
+            used = _with_stored_judge(stored, evaluation) if judged and stored else scorer
+            try:
+                prompts = stored.prompts if stored else None
+                result = Result.scored(item, evaluation, used, prediction.response, prediction.status, prompts)
+                result = result.with_trails(stored.trails if stored else {})
+            except NoAnswerError as error:
+                if used is scorer:
+                    raise
+                result = Result(item, "error", error=str(error), role_count=len(evaluation.roles))
         result = _with_history(replace(result, generator=generator, evaluation_digest=evaluation.digest), prediction)
         earlier = kept.get(result.key)
         if earlier and earlier.score and result.score:
@@ -78,6 +88,8 @@ def rescore(source: AnswerFile, dataset: Dataset, scorer: Scorer) -> ScoredRun:
         *_note(redacted, "redacted answer", "a secret was taken out, so the report's own score stands"),
         *_note(_changed_verdicts(answers, scorer, kept), "changed verdict", "the report had it the other way"),
     ]
+    if judge and not judged:
+        notes.append(f"the findings of the judge {excerpt(judge)} are left out, since the paper scorer takes no judge")
     not_run = answers.not_run
     if answers.torn_line:
         notes.append(f"line {answers.torn_line}, the last, is torn and was left out: the run was interrupted")
@@ -95,6 +107,13 @@ def rescore(source: AnswerFile, dataset: Dataset, scorer: Scorer) -> ScoredRun:
     run = run if answers.provenance else run.naming_generators()
     warnings = tuple(f"{whose}: {note}" for note in notes)
     return ScoredRun(run, dataset, scorer, (source,), warnings, tuple(duplicates), copied)
+
+
+def _with_stored_judge(stored: Result, evaluation: Evaluation) -> Scorer:
+    from ...scoring.judge.stored import StoredJudge
+    from ...scoring.robust.scorer import RobustScorer  # Slow to import, and an official run has no use for it.
+
+    return RobustScorer(StoredJudge(stored.score if stored.evaluation_digest == evaluation.digest else None))
 
 
 def _as_scored_then(stored: Result, provenance: Provenance | None, scorer: Scorer, evaluation_digest: str) -> Result:
@@ -126,7 +145,8 @@ def _note(keys: Sequence[str], noun: str, treatment: str) -> list[str]:
 def _provenance(answers: ModelAnswers, dataset: Dataset, scorer: Scorer) -> Provenance:
     if answers.provenance:
         on_data = replace(answers.provenance, dataset=dataset.name, data_digest=dataset.digest, wording=dataset.wording)
-        return replace(on_data, scorer=scorer.name, scorer_revision=scorer.revision, judge=None)
+        judge = on_data.judge if scorer.name == "robust" else None
+        return replace(on_data, scorer=scorer.name, scorer_revision=scorer.revision, judge=judge)
     return Provenance(
         answers.model,
         dataset.name,
