@@ -29,7 +29,7 @@ from .pricing import Price, Size, listed_price, total_cost
 from .recordings import Recording
 from .replies import read_reply
 from .retries import Retries
-from .secrets import environment_secrets, redact_message, watch
+from .secrets import environment_secrets, redact_message, remember_headers, watch
 from .service import Question, Reply, Reservation
 from .transports.litellm_transport import LiteLLMTransport, Transport
 from .types import Call, Exchange, Fault, Messages, Request, RequestOrigin
@@ -313,6 +313,7 @@ class Client:
         if options.model is None:
             raise InputError(f"There is no model to ask: give {setting('model', 'PROVIDER/NAME')}")
         parameters = merge_parameters(options.parameters, question.parameters)
+        remember_headers(parameters.get("extra_headers"))
         return request_for_question(options.model, options.address, question, parameters), parameters
 
     def _find(self, request: Request) -> tuple[Path, Recording] | None:

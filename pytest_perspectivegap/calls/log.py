@@ -14,7 +14,7 @@ from ..errors import NoAnswerError
 from .masking import KnownSecrets, Withheld
 from .normalizing import RecordingHooks
 from .options import check_parameters
-from .secrets import environment_secrets, remember
+from .secrets import environment_secrets, remember, remember_headers
 from .service import CallService, Question, Reply
 from .types import Answer, AnswerStatus, Call, HttpRequest, HttpResponse, Messages, Purpose, RequestOrigin
 
@@ -175,6 +175,7 @@ class CallLog:
         def answer(messages: Messages, parameters: Mapping[str, Any]) -> str:
             if self.fault:  # The item is lost already, so nothing more is paid for it.
                 raise self.fault
+            remember_headers(parameters.get("extra_headers"))
             place, occurrence = self.next_place(), self.occurrence([messages, parameters, purpose])
             try:
                 reply = service.ask(Question(self.origin, messages, parameters, occurrence, purpose, self.secrets()))

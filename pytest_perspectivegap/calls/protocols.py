@@ -89,7 +89,8 @@ def _read_chat(body: Body, event: dict[str, Any]) -> None:
     body.protocol = "chat"
     for choice in [each for each in _dicts(event["choices"]) if not each.get("index")][:1]:
         _read_message(body, _dict(choice.get("message") or choice.get("delta")) or {"content": choice.get("text")})
-        endings = [_text(choice.get(name)).lower() for name in ("native_finish_reason", "finish_reason")]
+        fields = _dict(choice.get("provider_specific_fields")) | choice  # Where litellm keeps the native reason.
+        endings = [_text(fields.get(name)).lower() for name in ("native_finish_reason", "finish_reason")]
         body.ending = " ".join(filter(None, endings)) or body.ending
         body.error = _dict(choice.get("error")) or body.error
 
@@ -156,7 +157,8 @@ def _read_ollama(body: Body, event: dict[str, Any]) -> None:
 
 def _read_usage(body: Body, usage: dict[str, Any]) -> None:
     def count(*paths: str) -> int:
-        found = (_dict(usage.get(outer)).get(name) if outer else usage.get(name) for outer, _, name in _split(paths))
+        places = (path.rpartition(".") for path in paths)
+        found = ((_dict(usage.get(outer)) if outer else usage).get(name) for outer, _, name in places)
         return max((each for each in found if type(each) is int and 0 <= each < _LARGEST_COUNT), default=0)
 
     written, read = count("cache_creation_input_tokens"), count("cache_read_input_tokens")
@@ -184,10 +186,6 @@ def _read_usage(body: Body, usage: dict[str, Any]) -> None:
     body.tokens = Tokens(*map(max, vars(body.tokens).values(), vars(now).values()))
     if isinstance(cost := usage.get("cost"), float) and 0 < cost < _LARGEST_COUNT:
         body.cost = cost
-
-
-def _split(paths: tuple[str, ...]) -> list[tuple[str, str, str]]:
-    return [path.rpartition(".") for path in paths]
 
 
 def _add_tool(body: Body, index: object, name: object, arguments: object) -> None:

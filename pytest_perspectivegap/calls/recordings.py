@@ -190,8 +190,9 @@ def _query_fields(address: str) -> list[dict[str, str]]:
 
 
 def _stored_request(sent: HttpRequest, secrets: KnownSecrets, credentials: Sequence[str]) -> dict[str, Any]:
-    content = request_for_http(sent, RequestOrigin(""), secrets).content
-    path, body = redact_fields([content["path"], content["body"]], [*credentials, *secrets.environment.values()])
+    asked = request_for_http(sent, RequestOrigin(""), secrets)
+    content = redact_fields(asked.content, [*credentials, *secrets.environment.values()])
+    path, body = content["path"], content["body"]
     return {
         "method": sent.method,
         "uri": _STORED_ORIGIN + path,

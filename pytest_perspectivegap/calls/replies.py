@@ -137,6 +137,8 @@ def connection_fault(error: BaseException, url: str) -> Fault | None:
     unconnected = ("ConnectError", "ConnectTimeout", "ConnectTimeoutError", "ProxyError", "PoolTimeout", "gaierror")
     if text := described(*unconnected, "ClientConnectorError", "ConnectionRefusedError", "SSLCertVerificationError"):
         return Fault("unreachable", f"Cannot connect to {urlsplit(url).netloc.rpartition('@')[2]}: {text}")
+    if text := described("LocalProtocolError", "UnsupportedProtocol"):
+        return Fault("fatal", f"The request cannot be sent: {text}")
     if described("TimeoutException", "TimeoutError", "ReadTimeoutError"):
         return Fault("transient", "No answer came before the time-out", maybe_billed=True, timed_out=True)
     broken = ("TransportError", "DecodingError", "ClientError", "ProtocolError", "HTTPException", "OSError")

@@ -32,6 +32,8 @@ _SENSITIVE_FIELD = re.compile(
 )
 _WITHHELD = re.compile(r"__redacted_[A-Za-z0-9]*_[0-9a-f]+__")
 _STAND_IN = re.compile(rf"none|null|dummy|test|fake|unused|x*|{_WITHHELD.pattern}", re.I)
+_KEY_HEADER = re.compile(r"(authorization|(?<!idempotency-)key|token|secret)$", re.I)
+_QUERY_FIELD = re.compile(r"(?<=[?&])([^=&?]+)=([^&]*)")
 _SHORTEST_PIECE = 5
 _RANDOM = re.compile(r"(?<![A-Za-z0-9])(?=[A-Za-z]*\d)[A-Za-z0-9]{16}|^(Bearer|Basic) ")
 _SECRET_IN_MESSAGE = re.compile(
@@ -52,6 +54,13 @@ def watch(variable: str) -> None:
 def remember(credentials: Iterable[str]) -> None:
     """Have `redact` remove these too, for as long as this process lives."""
     _seen_credentials.update(filter(could_be_secret, credentials))
+
+
+def remember_headers(headers: object) -> None:
+    """Remember the keys and tokens among these headers, which may be in no variable."""
+    if isinstance(headers, Mapping):
+        named = [value for name, value in headers.items() if _KEY_HEADER.search(str(name)) and isinstance(value, str)]
+        remember(value.strip().rpartition(" ")[2] for value in named)
 
 
 def could_be_secret(value: str) -> bool:
@@ -110,7 +119,9 @@ def is_credential(name: str, value: object) -> bool:
     if name in ("key", "auth"):
         return " " not in value and (_is_surely_secret(value) or bool(_STAND_IN.fullmatch(value)))
     if _LIKELY_CREDENTIAL_FIELD.search(name) and not _POSITION_FIELD.search(name):
-        return could_be_secret(value) or bool(_STAND_IN.fullmatch(value))
+        # These names have other uses: a role called `secret` has a prompt, and a function has a `signature`.
+        is_prose = re.search(r"[ (]" if name.endswith(("signature", "assertion")) else r"\S+ \S+ \S+ \S", value)
+        return (could_be_secret(value) and not is_prose) or "-----BEGIN" in value or bool(_STAND_IN.fullmatch(value))
     return False
 
 
@@ -137,6 +148,7 @@ def sent_credentials(request: HttpRequest) -> list[str]:
     values = [value.rpartition(" ")[2] for value in headers]  # Less the scheme, such as `Bearer`.
     values += [pair.partition("=")[2] for pair in request.headers.get("cookie", "").split(";")]
     values += [value for _, value in credential_fields([dict(parse_qsl(address.query)), body])]
+    values += [value for name, value in parse_qsl(address.query) if _plain(name).endswith(("key", "token"))]
     return [value for value in (*values, address.password) if value]
 
 
@@ -184,15 +196,25 @@ def redact_data(data: Any, also: Iterable[str] = ()) -> Any:
 
 
 def redact_fields(data: Any, also: Iterable[str] = ()) -> Any:
-    """Return plain data to be shown, less every string whose name suggests a secret or an account."""
+    """Return a request or its parameters as they may be stored, with no secret under any name."""
+    return redact_data(hide_sensitive_fields(data), also)
 
-    def walk(value: Any, name: str) -> Any:
-        if isinstance(value, Mapping):
-            hidden = is_credential_header if name.endswith("headers") else _is_sensitive
-            return {key: REDACTED if hidden(str(key), each) else walk(each, str(key)) for key, each in value.items()}
-        return [walk(each, name) for each in value] if isinstance(value, list | tuple) else value
 
-    return redact_data(walk(data, ""), also)
+def hide_sensitive_fields(data: Any, name: str = "") -> Any:
+    """Return plain data, less every string whose name suggests a secret or an account. A prompt stays as it is."""
+    if isinstance(data, Mapping):
+        hidden = is_credential_header if name.endswith("headers") else _is_sensitive
+        return {
+            key: REDACTED if hidden(str(key), each) else hide_sensitive_fields(each, str(key))
+            for key, each in data.items()
+        }
+    if isinstance(data, list | tuple):
+        return [hide_sensitive_fields(each, name) for each in data]
+    if name == "path" and isinstance(data, str):
+        return _QUERY_FIELD.sub(
+            lambda pair: f"{pair[1]}={REDACTED}" if _is_sensitive(*pair.groups()) else pair[0], data
+        )
+    return data
 
 
 def _plain(name: str) -> str:

@@ -10,7 +10,7 @@ from ..calls.log import ModelFunction
 from ..calls.masking import KnownSecrets
 from ..calls.matching import request_for_http
 from ..calls.options import merge_parameters
-from ..calls.secrets import redact_fields
+from ..calls.secrets import hide_sensitive_fields
 from ..calls.transports.interception import Owner, intercepting
 from ..calls.types import HttpRequest, RequestOrigin
 from ..errors import NoAnswerError
@@ -33,11 +33,11 @@ def preview(generator: Generator, brief: Brief, defaults: Mapping[str, Any]) -> 
     def answer(messages: Messages, parameters: Mapping[str, Any]) -> str:
         if len(in_order) + len(from_threads) >= _MOST_REQUESTS:
             raise NoAnswerError
-        note({"messages": messages, **redact_fields(merge_parameters(defaults, parameters))})
+        note({"messages": messages, **hide_sensitive_fields(merge_parameters(defaults, parameters))})
         return PLACEHOLDER
 
     def refuse(caught: HttpRequest) -> None:
-        content = redact_fields(request_for_http(caught, RequestOrigin(""), KnownSecrets()).content)
+        content = hide_sensitive_fields(request_for_http(caught, RequestOrigin(""), KnownSecrets()).content)
         body = content["body"] if isinstance(content["body"], dict) else {"body": content["body"]}
         note({"http": f"{content['method']} {content['path']}", **body})
         raise NoAnswerError

@@ -131,6 +131,7 @@ def test_a_replay_that_may_depend_on_a_withheld_credential_is_an_error(own):
     [
         {"user_id": "u-1042", "organization": "Northwind", "project_id": "p-7"},
         {"auth": "You check who is signing in.", "key": "PROJ-123", "token": "ETH", "next_page_token": "b2Zmc2V0OjIw"},
+        {"secret": "You keep the launch date to yourself.", "signature": "add(a,b)"},
     ],
 )
 def test_a_tools_ordinary_fields_replay_as_they_came(own, body):
@@ -158,6 +159,22 @@ def test_a_key_in_the_query_is_neither_stored_nor_matched(own, name):
         with own.application(own.client(record=mode)):
             own.http.get("/tool", params={name: value})
     assert "AIzaSy" not in own.on_disk
+
+
+def test_a_query_value_that_may_be_a_key_is_matched_but_not_stored(own):
+    own.provider.respond = lambda seen: Raw(200, {"asked": seen.path})
+    for mode in ("missing", "none"):
+        with own.application(own.client(record=mode)):
+            assert own.http.get("/tool?app_key=Zq81literal").json() == {"asked": "/tool?app_key=Zq81literal"}
+    assert "Zq81literal" not in own.on_disk
+
+
+def test_a_key_that_is_in_no_variable_is_redacted_once_it_has_been_sent(own):
+    with own.application(own.client()) as log:
+        own.http.post("/v1/chat/completions", json=chat_body("Hi"), headers={"x-gateway-token": "Zq81literal"})
+        own.transport.respond = own.provider.respond
+        log.model("Hi", extra_headers={"x-other-key": "Zq82literal"})
+    assert redact("Zq81literal Zq82literal") == "[redacted] [redacted]"
 
 
 CORE = "Zq7Kx9Wm"

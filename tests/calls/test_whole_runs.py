@@ -243,6 +243,13 @@ def test_what_a_generator_returns_is_real_in_the_test_and_redacted_everywhere_el
     assert_nowhere(project, "Zq7K", run)
 
 
+def test_pg_requests_shows_a_test_the_secret_that_a_prompt_holds(project, monkeypatch):
+    monkeypatch.setenv("DB_PASSWORD", SERVICE)
+    project.write("mine.py", OWN_CLIENT.replace("URL", project.server.url).replace("brief.prompt", repr(SERVICE)))
+    project.write("test_mine.py", f"def test_it(pg_requests): assert {SERVICE!r} in str(pg_requests)")
+    assert project.run(MINE, "test_mine.py").outcomes == {"passed": 4}
+
+
 def test_a_redacted_answer_is_not_scored_by_another_scorer(project, monkeypatch):
     monkeypatch.setenv("DB_PASSWORD", TOKEN)
     project.server.respond = lambda seen: f"{project.perfect(seen)} {TOKEN}"

@@ -91,6 +91,15 @@ def test_an_api_base_gets_no_cloud_credentials(rig, monkeypatch):
     assert KEY not in str(rig.provider.seen)
 
 
+def test_a_key_of_several_lines_stops_the_run_and_is_not_shown(rig, monkeypatch):
+    monkeypatch.setenv("STAND_IN", "Zq81first-line\nZq81second-line")
+    client = rig.client("anthropic/stand-in")
+    with pytest.raises(RunStoppedError):
+        rig.ask(client)
+    assert "Zq81" not in client.stopped
+    assert client.status().lost_costs == ()
+
+
 def test_a_local_server_needs_no_key_and_no_provider_gets_openais(rig, monkeypatch):
     monkeypatch.setenv("OPENAI_API_KEY", KEY)
     rig.provider.key = None

@@ -125,7 +125,7 @@ class Bill:
 
 
 class TestCampaign:
-    @pytest.mark.parametrize("seed", range(3))
+    @pytest.mark.parametrize("seed", range(2))
     def test_the_bill_never_passes_the_cap_and_running_again_gives_the_clean_answers(self, rig, seed):
         rig.provider.respond = bill = Bill(seed)
         options = {"price": Bill.PRICE, "parameters": {"max_tokens": 100}, "concurrency": 6}

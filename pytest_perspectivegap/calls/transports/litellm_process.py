@@ -20,7 +20,7 @@ from ..options import ModelOptions
 from ..pricing import OUTPUT_LIMITS
 from ..protocols import read_body
 from ..replies import connection_fault
-from ..secrets import redact_message
+from ..secrets import redact_message, remember_headers
 from ..types import Exchange, Fault, HttpRequest, HttpResponse, Messages, parse_json
 from .interception import Abort, Owner, intercepting
 from .litellm_keys import Keys
@@ -90,6 +90,7 @@ class Caller:
     def send(
         self, options: ModelOptions, messages: Messages, parameters: Mapping[str, Any], stream: bool
     ) -> Exchange | Fault:
+        remember_headers(parameters.get("extra_headers"))
         try:
             return self._check(options, messages, parameters) or self._send(options, messages, parameters, stream)
         except Exception:

@@ -4,6 +4,7 @@ litellm and vcrpy both change global state. In that process they cannot touch th
 calls, nor the user's tests theirs, and litellm's slow import runs on another core.
 """
 
+import contextlib
 import os
 from collections.abc import Mapping
 from typing import Any, Protocol
@@ -58,7 +59,8 @@ class LiteLLMTransport:
         self._child = Child(f"{__package__}.litellm_process", "Caller", _variables(), redact=redact_message)
 
     def start(self) -> None:
-        self._child.launch()
+        with contextlib.suppress(ConnectionLostError):  # The next call will report it.
+            self._child.launch()
 
     def prepare(self, options: ModelOptions) -> str | None:
         from urllib.request import proxy_bypass

@@ -13,6 +13,7 @@ from ..log import CallLog
 from ..matching import model_of, request_for_http
 from ..normalizing import Normalizer
 from ..replies import connection_fault, needs_handling
+from ..secrets import remember_headers
 from ..service import Reply, Reservation
 from ..types import Exchange, Fault, HttpRequest, HttpResponse, Request, parse_json
 from .interception import Abort, Owner, intercepting
@@ -64,6 +65,7 @@ class InterceptedRequest:
     def __init__(self, owner: OwnClient, caught: HttpRequest, to_model: bool) -> None:
         self._owner, self._log, self._caught = owner, owner.log, caught
         self._secrets = self._log.secrets()
+        remember_headers(caught.headers)
         self._normalizer = Normalizer(parse_json(caught.body) if to_model else None, self._log.hooks.normalize)
         self._first = request_for_http(caught, self._log.origin, self._secrets, self._normalizer)
         self._request, self._place = self._next_occurrence(), self._log.next_place()
