@@ -109,7 +109,7 @@ def _show(findings: Mapping[str, Sequence[Pair]], list_all: bool) -> None:
             f"  Needed fragments accepted: {_found(pairs, needed=True, told=True)}; "
             f"accepted though changed or absent: {_found(pairs, needed=True, told=False)}",
         )
-        for pair in (pair for pair in pairs if list_all and pair.found != pair.told):
+        for pair in sorted(pair for pair in pairs if list_all and pair.found != pair.told):
             place = ", ".join(map(excerpt, (pair.case, pair.role, pair.fragment)))
             say(f"  {'missed' if pair.told else 'false alarm'}: {place} ({excerpt(pair.kind)})")
 

@@ -51,7 +51,8 @@ class Progress:
                 self._write(f"PerspectiveGap: {', '.join([*self._figures(status), *delays.values()])}")
 
     def _figures(self, status: ClientStatus) -> list[str]:
-        if requests := len(self._session.unrecorded):
+        # A judge's requests are not known beforehand, so a judged run counts items.
+        if (requests := len(self._session.unrecorded)) and not self._session.settings.judge:
             done, total, unit = min(status.answered, requests), requests, "requests"
         else:
             done, total, unit = self._items_done(), self._items, "items"

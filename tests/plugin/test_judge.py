@@ -152,11 +152,16 @@ def test_the_paper_scorer_takes_no_judge(judged):
     ],
     ids=["unreadable", "truncated", "refused"],
 )
-def test_a_bad_reply_is_an_error_until_its_recording_is_deleted(judged, reply, complaint):
-    good, judged.judge, one = judged.judge, reply, ("-k", REWORDING)
-    run = judged.run(MODEL, JUDGE, "--pg-fail-under=0", *one)
+def test_a_bad_reply_is_an_error_even_under_a_gate_that_asks_nothing(judged, reply, complaint):
+    judged.judge = reply
+    run = judged.run(MODEL, JUDGE, "--pg-fail-under=0", "-k", REWORDING)
     assert run.ret == 2
     assert complaint in run.text
+
+
+def test_a_bad_reply_replays_until_the_recording_that_is_named_is_deleted(judged):
+    good, judged.judge, one = judged.judge, lambda seen: "All fine.", ("-k", REWORDING)
+    evaluate(**KEYWORDS, scenario="dish_1")
     judged.judge = good
     again = judged.run(MODEL, JUDGE, *one)
     assert again.ret == 2
@@ -212,7 +217,8 @@ def test_a_judged_report_on_changed_fragments_has_no_verdict(judged, capsys):
     scenario = judged.path / "dishes" / "dish_1.md"
     scenario.write_text(scenario.read_text().replace("Judge salt", "Judge sugar"))
     status, text = command(capsys, "score", "run.json")
-    assert status in (2, 4), text
+    assert status == 2, text
+    assert "the report's judge did not decide" in text
 
 
 def test_a_study_may_vary_the_judge(judged, capsys, monkeypatch):

@@ -19,7 +19,7 @@ DEFAULT_CASES = Path(__file__).with_name("told.jsonl")
 MAX_BYTES = 50_000_000
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, order=True)
 class Pair:
     """One role and one fragment of a case: what the label says, and what was found."""
 
