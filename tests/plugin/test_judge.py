@@ -212,13 +212,17 @@ def test_a_judged_report_keeps_its_findings_when_it_is_read_again(judged, capsys
     assert "judge=openai/judge" in command(capsys, "compare", "plain.json", "run.json")[1]
 
 
-def test_a_judged_report_on_changed_fragments_has_no_verdict(judged, capsys):
-    evaluate(**KEYWORDS).save("run.json")
-    scenario = judged.path / "dishes" / "dish_1.md"
-    scenario.write_text(scenario.read_text().replace("Judge salt", "Judge sugar"))
+def test_a_leak_that_only_older_rules_found_is_no_pass_in_a_judged_report(judged, capsys):
+    evaluate(**KEYWORDS).save(path := judged.path / "run.json")
+    path.write_text(path.read_text().replace('"judged"', '"by_older_rules"'))
     status, text = command(capsys, "score", "run.json")
     assert status == 2, text
     assert "the report's judge did not decide" in text
+
+
+def test_the_paper_scorer_says_that_it_leaves_the_judges_findings_out(judged, capsys):
+    evaluate(**KEYWORDS, task="role_assignment").save("run.json")
+    assert "judge openai/judge are left out" in command(capsys, "score", "run.json", "--scorer=paper")[1]
 
 
 def test_a_study_may_vary_the_judge(judged, capsys, monkeypatch):

@@ -9,9 +9,8 @@ from ... import __version__
 from ...analysis.results import Provenance, Result, Run
 from ...benchmark.datasets import Dataset
 from ...benchmark.selection import Selection
-from ...benchmark.types import Evaluation
 from ...errors import InputError, NoAnswerError
-from ...scoring.types import Scorer
+from ...scoring.types import Score, Scorer
 from ...text import excerpt, plural
 from .matching import Matcher
 from .types import ModelAnswers, Prediction
@@ -61,7 +60,7 @@ def rescore(source: AnswerFile, dataset: Dataset, scorer: Scorer) -> ScoredRun:
             result = _as_scored_then(prediction.stored, answers.provenance, scorer, evaluation.digest)
         else:
             stored = prediction.stored
-            used = _with_stored_judge(stored, evaluation) if judged and stored else scorer
+            used = _with_stored_judge(stored.score) if judged and stored and stored.score else scorer
             try:
                 prompts = stored.prompts if stored else None
                 result = Result.scored(item, evaluation, used, prediction.response, prediction.status, prompts)
@@ -109,11 +108,11 @@ def rescore(source: AnswerFile, dataset: Dataset, scorer: Scorer) -> ScoredRun:
     return ScoredRun(run, dataset, scorer, (source,), warnings, tuple(duplicates), copied)
 
 
-def _with_stored_judge(stored: Result, evaluation: Evaluation) -> Scorer:
+def _with_stored_judge(score: Score) -> Scorer:
     from ...scoring.judge.stored import StoredJudge
     from ...scoring.robust.scorer import RobustScorer  # Slow to import, and an official run has no use for it.
 
-    return RobustScorer(StoredJudge(stored.score if stored.evaluation_digest == evaluation.digest else None))
+    return RobustScorer(StoredJudge(score))
 
 
 def _as_scored_then(stored: Result, provenance: Provenance | None, scorer: Scorer, evaluation_digest: str) -> Result:

@@ -12,9 +12,8 @@ from .types import Undecided
 class StoredJudge:
     """Repeats what the judge found in one answer, so that the answer can be scored again with no call."""
 
-    def __init__(self, score: Score | None) -> None:
-        """`score` is the report's, or None if it was for other fragments."""
-        self._roles = score.roles if score else {}
+    def __init__(self, score: Score) -> None:
+        self._roles = score.roles
 
     def decide(self, prompts: Sequence[Undecided]) -> list[Findings]:
         return list(map(self._repeat, prompts))
@@ -24,7 +23,7 @@ class StoredJudge:
         # The judge was not asked about a leak that the rules of that time found.
         if stored is None or any(name in stored.leaked and name not in stored.judged for name in prompt.forbidden):
             raise NoAnswerError(
-                f"The data or the scorer's rules have changed, so the report's judge did not decide all that is now "
+                f"The scorer's rules have changed, so the report's judge did not decide all that is now "
                 f"open about {excerpt(prompt.role)}. Run it again: the recorded answers cost nothing."
             )
         asked = prompt.needed.keys() | prompt.forbidden.keys()
