@@ -11,6 +11,7 @@ import subprocess
 import sys
 import tempfile
 import time
+from dataclasses import replace
 from pathlib import Path
 
 from pytest_perspectivegap.analysis.results import Provenance, Result, Run
@@ -20,6 +21,8 @@ from pytest_perspectivegap.benchmark.types import Evaluation
 from pytest_perspectivegap.calls.types import Call
 from pytest_perspectivegap.core.run_report import RunReport
 from pytest_perspectivegap.scoring.paper.writing import as_markdown
+
+REASONING_CHARACTERS = 20_000
 
 
 def answer(evaluation: Evaluation, task: str, chance: random.Random) -> str:
@@ -39,6 +42,7 @@ def write_report(dataset: Dataset, data: Path, number: int, folder: Path) -> Non
     for item in Selection().items(dataset):
         evaluation = dataset.find(item.evaluation_id)
         call = Call(f"{number}/{item.id}.json", item.id, True, "ok", 2000, 1000, 0.01, 1.0, None, "2026-01-01")
+        call = replace(call, reasoning=chance.randbytes(REASONING_CHARACTERS // 2).hex())
         text = answer(evaluation, item.task, chance)
         results.append(Result(item, "ok", text, calls=(call,), fragments=evaluation.sources))
     # The command scores every answer afresh, so the reports hold no scores, and name another scorer than it uses.

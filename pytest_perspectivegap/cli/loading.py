@@ -19,7 +19,15 @@ def load_runs(options: Namespace, *, split_tasks: bool, outputs: Iterable[Path |
             protect_inputs(output, inputs)
 
     chosen = LoadOptions(**{field.name: getattr(options, field.name) for field in fields(LoadOptions)})
-    return read_runs(options.answers, chosen, split_tasks=split_tasks, warn=warn, check_inputs=protect)
+    shows_reasoning = options.command == "report"
+    return read_runs(
+        options.answers,
+        chosen,
+        split_tasks=split_tasks,
+        warn=warn,
+        check_inputs=protect,
+        keep_reasoning=shows_reasoning,
+    )
 
 
 def check_comparable(runs: Sequence[ScoredRun], labels: Sequence[str]) -> None:

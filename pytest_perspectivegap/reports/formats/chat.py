@@ -1,5 +1,6 @@
 """Chat messages and model outputs, which Inspect and EvalScope store in one shape."""
 
+import sys
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import Any
@@ -52,16 +53,16 @@ class ModelOutput:
 
 
 def with_messages(prediction: Prediction, messages: str | Sequence[ChatMessage] | None) -> Prediction:
-    """Add what the model was asked."""
+    """Add what the model was asked. Many runs hold the same long prompts, so each is interned."""
     if messages is None or isinstance(messages, str):
-        return replace(prediction, prompt=messages)
+        return replace(prediction, prompt=messages and sys.intern(messages))
     asked = [message.text for message in messages if message.role == "user"]
     additions = {
         "a system prompt": any(each.role in ("system", "developer") and each.text.strip() for each in messages),
         "several turns": len(asked) > 1,
     }
     generator = " and ".join(name for name, present in additions.items() if present)
-    return replace(prediction, prompt="\n".join(asked) if asked else None, generator=generator or None)
+    return replace(prediction, prompt=sys.intern("\n".join(asked)) if asked else None, generator=generator or None)
 
 
 def with_output(prediction: Prediction, output: ModelOutput | None, error: object = None) -> Prediction:

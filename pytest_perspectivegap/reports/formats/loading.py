@@ -19,7 +19,7 @@ from ...text import excerpt, plural
 from .joining import join
 from .recognition import FORMATS, candidates, read_answers
 from .rescoring import AnswerFile, ScoredRun, rescore
-from .types import NotAnswersError
+from .types import NotAnswersError, Prediction
 
 
 @dataclass(frozen=True)
@@ -51,9 +51,13 @@ def read_runs(
     split_tasks: bool,
     warn: Callable[[str], object],
     check_inputs: Callable[[Sequence[str | Path | None]], object] = lambda inputs: None,
+    keep_reasoning: bool = True,
 ) -> list[ScoredRun]:
-    """Return the runs in the order given. `check_inputs` sees every file that is read, before any is scored."""
-    groups = [list(_sources(path, warn)) for path in paths]
+    """Return the runs in the order given. `check_inputs` sees every file that is read, before any is scored.
+
+    The reasoning text of calls can be most of a report. Without `keep_reasoning`, it is dropped as each file is read.
+    """
+    groups = [[each if keep_reasoning else _without_reasoning(each) for each in _sources(path, warn)] for path in paths]
     every = list(chain.from_iterable(groups))
     groups = _of_models(_without_stale_attempts(groups, warn), options.model)
     data = {source.path: _data_of(source, options) for source in chain.from_iterable(groups)}
@@ -90,6 +94,16 @@ def _sources(path: Path, warn: Callable[[str], object]) -> Iterator[AnswerFile]:
         raise InputError(f"{path}: the folder has no file of answers. {FORMATS}")
     if others:
         warn(f"note: {path}: no answers in {plural(len(others), 'file')}: {excerpt(', '.join(others), 200)}")
+
+
+def _without_reasoning(source: AnswerFile) -> AnswerFile:
+    def lighter(prediction: Prediction) -> Prediction:
+        if (stored := prediction.stored) is None:
+            return prediction
+        calls = tuple(replace(call, reasoning=None) for call in stored.calls)
+        return replace(prediction, stored=replace(stored, calls=calls))
+
+    return replace(source, answers=replace(source.answers, predictions=list(map(lighter, source.answers.predictions))))
 
 
 def _without_stale_attempts(groups: list[list[AnswerFile]], warn: Callable[[str], object]) -> list[list[AnswerFile]]:
