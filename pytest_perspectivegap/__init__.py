@@ -15,7 +15,7 @@ _EXPORTS = {
     "analysis.results": ["Provenance", "Result", "Usage"],
     "analysis.summary": ["Summary", "TaskSummary"],
     "api": ["evaluate", "load"],
-    "benchmark.types": ["AnswerKey", "Brief", "Case", "Fragment", "Item"],
+    "benchmark.types": ["AnswerKey", "Brief", "Case", "Fragment", "FragmentSource", "Item"],
     "calls.types": ["Call"],
     "core.run_report": ["RunReport"],
     "errors": ["InputError", "NoAnswerError", "PerspectiveGapError", "RunStoppedError"],
@@ -40,6 +40,7 @@ if TYPE_CHECKING:
         Brief as Brief,
         Case as Case,
         Fragment as Fragment,
+        FragmentSource as FragmentSource,
         Item as Item,
     )
     from .calls.types import Call as Call
