@@ -12,6 +12,8 @@ from standin import KEY, Raw, Reply, error
 
 from pytest_perspectivegap import evaluate
 
+pytestmark = pytest.mark.slow
+
 MODEL = "--pg-model=openai/stand-in"
 MINE = "--pg-generator=mine:generate"
 FIRST = "dish_0__seed_1-role_assignment"
@@ -43,7 +45,6 @@ def asker(request, project):
     return request.param
 
 
-@pytest.mark.slow
 def test_under_faults_the_bill_keeps_to_the_cap_and_running_again_gives_the_clean_scores(project, asker):
     project.scenarios(8)
     args = (asker, "--pg-price=0,1000", "--pg-param=max_tokens=100", "--pg-concurrency=4")
@@ -169,7 +170,6 @@ def test_a_dry_run_counts_and_prices_with_no_key(project, monkeypatch):
     assert "0 requests recorded, 4 would be" in project.run(model, "--pg-dry-run", "--pg-record=all").scoreboard
 
 
-@pytest.mark.slow
 @pytest.mark.parametrize("scorer", ["robust", "paper"])
 def test_pathological_answers_are_misses(project, scorer, request):
     project.scenarios(4)

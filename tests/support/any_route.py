@@ -124,6 +124,7 @@ class Bill:
         return Reply("" if ending == "refusal" else f"Answer to {prompt}", ending)
 
 
+@pytest.mark.slow
 class TestCampaign:
     @pytest.mark.parametrize("seed", range(2))
     def test_the_bill_never_passes_the_cap_and_running_again_gives_the_clean_answers(self, rig, seed):
