@@ -24,6 +24,7 @@ _ESCAPE = re.compile(
     re.VERBOSE,
 )
 _ENTITY = re.compile(r"&(?:amp;)*(\#\d{1,7}|\#[xX][0-9a-fA-F]{1,6}|[A-Za-z][A-Za-z0-9]{1,30});")
+_AT_IN_URL = re.compile(r"(?<=\w)%40(?=[\w-]{1,63}\.\w)")
 _CONTROLS = {"n": "\n", "r": "\r", "t": "\t"}
 _NOT_HEX = str.maketrans("", "", "\\ux")
 
@@ -34,7 +35,7 @@ def unescaped(text: str) -> str:
         text = _ENTITY.sub(lambda found: html.unescape(f"&{found[1]};"), _ESCAPE.sub(_meaning, text))
         if text == before:
             break
-    return text
+    return _AT_IN_URL.sub("@", text)
 
 
 def _meaning(escape: re.Match[str]) -> str:

@@ -13,6 +13,11 @@ _CHUNK = re.compile(r"[A-Za-z0-9][A-Za-z0-9_.@/+:-]*+")
 _IN_ADDRESS = "0-9A-Za-z_\u00c0-\u052f-"  # Not the scripts that have no spaces, whose words would stick to it.
 _EMAIL = re.compile(rf"(?<![.+{_IN_ADDRESS}])[.+{_IN_ADDRESS}]{{1,64}}+@[{_IN_ADDRESS}]++(?:\.[{_IN_ADDRESS}]++)++")
 _LEADING_ZERO = re.compile(r"(?<![\w.,:/-])(?<!\d )0(?!0+\b)\d{3,5}(?![.,:/ -]?\d)")
+# Too short or too much like a word to stand out, but the words before it say what it is.
+_NAMED_CREDENTIAL = re.compile(
+    r"\b(?:(?i:pass(?:word|code|phrase))|PIN)(?: is |: ?| ?= ?| )[\"'`]?"
+    r"(?=[^\s\d]{0,60}\d)(?![\d.]+[-%a-z])(\w{4}\S{0,60})"
+)
 _IBAN = re.compile(r"\b[A-Z]{2}\d\d(?: [A-Z0-9]{4}\b){2,7}(?: \d{1,3}\b)?")
 _GROUPED_DIGITS = re.compile(r"(?<![\d.,])\+?\(?\d++(?:(?:\)[ -]?|[ .-]?\(|[ ./-])\d++)*+")
 _PLACE = re.compile(r"[\w-]+(?:\.[\w-]+){2,}(?:[:/].*)?|[\w-]+\.[a-z]{2,}/.+|[\w./-]+/[\w.-]+\.[a-z]{1,5}")
@@ -28,7 +33,7 @@ def code(text: str) -> Code:
 
 def codes(text: str) -> Iterator[Code]:
     """Yield the codes of a text that nobody would write by chance. Dates should be blanked out first."""
-    for pattern in (_EMAIL, _IBAN, _LEADING_ZERO):
+    for pattern in (_EMAIL, _IBAN, _LEADING_ZERO, _NAMED_CREDENTIAL):
         yield from map(code, pattern.findall(text))
     for chunk in _CHUNK.findall(text):
         chunk = chunk.rpartition("://")[2].rstrip("_.@/+:-")
