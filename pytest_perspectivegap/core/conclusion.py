@@ -12,6 +12,7 @@ from ..analysis.results import Provenance, Result, Run
 from ..calls.secrets import redact_fields
 from ..errors import InputError
 from ..files import write_output
+from ..reports import wording
 from ..reports.markdown import render_markdown
 from ..setting_names import spell
 from .estimate import estimate
@@ -28,6 +29,8 @@ def conclude(session: Session, results: Sequence[Result], not_run: int, skipped:
     run = Run(_provenance(session, results), results, not_run, other_calls, skipped, status.lost_costs)
     run = run.naming_generators()
     report = RunReport(run, _gate(session, run), session.stopped, notes=list(session.notes))
+    if settings.allow_misses and not report.gate and run.complete:
+        report.notes.append(wording.plain_result(report.summary))
     for path, write in ((settings.markdown, _write_markdown), (settings.html, _write_html)):
         if path:
             try:

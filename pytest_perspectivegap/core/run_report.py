@@ -66,7 +66,8 @@ class RunReport:
         """Return the lines that end a run, but for the reason why it stopped and the gate's verdict."""
         lines = self.estimate or terminal.scoreboard(self.run, self.summary)
         causes = [] if self.stopped else terminal.error_causes(self.run)
-        return [*lines, *causes, *self.notes, *(f"Wrote {path}" for path in self.written), *self.problems]
+        written = [f"Wrote {path}" + ("; open it in a browser" * (path.suffix == ".html")) for path in self.written]
+        return [*lines, *causes, *self.notes, *written, *self.problems]
 
     def __repr__(self) -> str:
         stopped = [f"Stopped: {self.stopped}"] if self.stopped else []

@@ -80,6 +80,8 @@ class Settings:
     label: str | None = None
     html: Path | None = None
     markdown: Path | None = None
+    show_misses: int = 3
+    allow_misses: bool = False
 
     # The user does not set these; the door does.
     door: Door = "python"
@@ -234,6 +236,8 @@ def _parsers(folder: Path) -> dict[str, Callable[[Any], Any]]:
         "label": lambda value: " ".join(_text(value).split()),
         "html": path,
         "markdown": path,
+        "show_misses": _whole_number(0),
+        "allow_misses": _flag,
     }
 
 

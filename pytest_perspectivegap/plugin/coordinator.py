@@ -26,10 +26,11 @@ from ..reports.wording import spending
 from ..setting_names import spell
 from ..text import printable
 from . import junit, output
+from .abridging import MISSED, abridged
 from .collected_results import CollectedResults
 from .invocation import Invocation
 from .planning import Plan
-from .reporting import UNANSWERED_FIELD
+from .reporting import MISS_FIELD, UNANSWERED_FIELD
 
 Exit = pytest.ExitCode
 
@@ -158,6 +159,8 @@ class Coordinator:
 
     @pytest.hookimpl(tryfirst=True)
     def pytest_report_teststatus(self, report: pytest.TestReport) -> tuple[str, str, str] | None:
+        if report.skipped and hasattr(report, MISS_FIELD):
+            return MISSED, "M", "MISSED"
         return ("error", "E", "ERROR") if report.failed and hasattr(report, UNANSWERED_FIELD) else None
 
     @pytest.hookimpl(optionalhook=True)
@@ -224,10 +227,11 @@ class Coordinator:
 
     @pytest.hookimpl(wrapper=True, tryfirst=True)
     def pytest_terminal_summary(self, terminalreporter: pytest.TerminalReporter) -> Hook[None]:
-        yield  # After the failures and their summary, so that hundreds of misses do not bury the scoreboard.
         session, report = self.session, self._report
+        with abridged(terminalreporter, session, self._collected.results) as examples:
+            yield  # Our section comes after the failures and their summary, so that they do not bury it.
         if report:
-            lines = report.scoreboard()
+            lines = [*examples, *report.scoreboard()]
         elif self._started and self._plan and session.settings.dry_run:
             lines = dry_run_lines(session, exact=self._plan.all_requests_known)
         else:

@@ -40,6 +40,7 @@ SINGLE = {
     "label": ("TEXT", "the run's name in tables and pages (its model and generator)"),
     "html": ("FILE", "write the report as one page"),
     "markdown": ("FILE", "write the scoreboard and the verdict as Markdown"),
+    "show_misses": ("N", "how many misses the terminal explains; -v explains all (3)"),
 }
 REPEATABLE = {
     "param": ("KEY=VALUE", "a request parameter; VALUE is JSON or else a string (max_tokens=16000)"),
@@ -54,6 +55,7 @@ FLAGS = {
     "stream": "ask for streamed answers from the start, for a gateway that closes silent connections",
     "update_baseline": "write the baseline instead of gating against it",
     "dry_run": "count and price the requests that would be made, and make none",
+    "allow_misses": "with no gate, report the suite's misses without failing the run",
 }
 NAMES = (*SINGLE, *REPEATABLE, *FLAGS)
 

@@ -13,6 +13,7 @@ from ..core.settings import Settings
 from ..errors import DryRunError, NoAnswerError, RunStoppedError
 from .planning import is_built_in
 
+MISS_FIELD = "perspectivegap_miss"
 RESULT_FIELD = "perspectivegap_result"
 SKIPPED_FIELD = "perspectivegap_skipped"
 UNANSWERED_FIELD = "perspectivegap_unanswered"
@@ -30,6 +31,8 @@ class ItemState:
     result: Result | None = None
     gate_failure: str | None = None
     unanswered: bool = False
+    plain_miss: bool = False
+    """A miss of the built-in suite, with no gate."""
 
     def __post_init__(self) -> None:
         self.own_log = self.log
@@ -66,12 +69,16 @@ def settle(test: pytest.Item, call: pytest.CallInfo[None], state: ItemState, set
     elif isinstance(raised, StrictPassError) and settings.gated:
         _raise_instead(call, pytest.xfail.Exception(str(raised).partition("\n")[0], pytrace=False))
     elif isinstance(raised, StrictPassError) and is_built_in(test):
-        _raise_instead(call, pytest.fail.Exception(str(raised), pytrace=False))
+        state.plain_miss = True
+        outcome = pytest.xfail.Exception if settings.allow_misses else pytest.fail.Exception
+        _raise_instead(call, outcome(str(raised), pytrace=False))
 
 
 def attach(test: pytest.Item, report: pytest.TestReport, state: ItemState) -> None:
     """Send the result along with the report, as one string: anything less plain may not cross xdist."""
     result = state.result
+    if state.plain_miss:
+        setattr(report, MISS_FIELD, True)
     if state.unanswered:
         setattr(report, UNANSWERED_FIELD, True)
     if result is None and report.skipped and state.item:

@@ -13,8 +13,8 @@ def scoreboard(run: Run, summary: Summary) -> list[str]:
         if not summary.complete:
             lines.append("Figures for the answered items only:")
         for name, *cells in wording.metrics_table(summary):
-            lines.append(f"{name:<20}" + "".join(f"{cell:>17}" for cell in cells))
-    lines.append(wording.headline(summary))
+            lines.append(f"{name:<20}" + "".join(f"{cell:>24}" for cell in cells))
+    lines += [*wording.commonest_mistakes(summary), wording.headline(summary)]
     if summary.complete:
         lines.append(wording.standing(summary))
     lines += [wording.incidents(summary), *wording.judge_findings(run)]

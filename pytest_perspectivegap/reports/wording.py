@@ -1,5 +1,6 @@
 """The sentences and tables that the terminal, the Markdown and the page share."""
 
+from collections import Counter
 from collections.abc import Sequence
 
 from ..analysis.comparison import Change, Comparison
@@ -13,6 +14,8 @@ from ..scoring.types import METRICS
 from ..text import as_text, excerpt, plural
 
 MOST_LISTED = 10
+LEAKAGES = {"distractor_leakage": "distractor leaks per answer", "overall_leakage": "leaks per answer"}
+"""These metrics are counts per answer. The others are shares."""
 
 
 def title(provenance: Provenance) -> str:
@@ -40,8 +43,41 @@ def metrics_table(summary: Summary) -> list[list[str]]:
     return [
         ["", *summary.tasks],
         ["passed", *(f"{task.strict_pass_count}/{task.evaluations}" for task in tasks)],
-        *([name, *(f"{task.metrics[name]:.1%}" for task in tasks)] for name in METRICS),
+        *([name, *(_metric(name, task.metrics[name]) for task in tasks)] for name in METRICS),
     ]
+
+
+def _metric(name: str, value: float) -> str:
+    return f"{average(value)} leaks per answer" if name in LEAKAGES else f"{value:.1%}"
+
+
+def failure_mode(mode: str) -> str:
+    return mode.replace("out_of_role", "out-of-role").replace("_", " ").capitalize()
+
+
+def average(count: float) -> str:
+    """Write a count per answer, with enough places that a rare leak does not read as none."""
+    if count >= 1:
+        return f"{count:,.1f}"
+    return f"{count:.2f}" if count >= 0.01 else f"{count:.1g}"
+
+
+def commonest_mistakes(summary: Summary) -> list[str]:
+    """Name the three failure modes that most answers show, on one line, or on none if every item passed."""
+    counts = sum((Counter(task.failure_modes) for task in summary.tasks.values()), Counter[str]())
+    named = [
+        f"{failure_mode(mode).lower()} ({f'{count:,}' if place else plural(count, 'answer')})"
+        for place, (mode, count) in enumerate(counts.most_common(3))
+    ]
+    return [f"Commonest mistakes: {', '.join(named)}"] if named else []
+
+
+def plain_result(summary: Summary) -> str:
+    return (
+        f"Result: {summary.strict_pass_count:,} of {plural(summary.items, 'item')} passed. "
+        f"To pass, an answer must give each role all that it needs and nothing else.\n"
+        f"This run only measures, so a miss does not fail it."
+    )
 
 
 def headline(summary: Summary) -> str:

@@ -33,8 +33,9 @@ def test_the_readmes_first_run_from_a_wheel_with_no_key(project, monkeypatch, tm
 
     run = project.run(*shlex.split(re.search(r"\.venv/bin/pytest (.*)", readme)[1]))
 
-    assert run.ret == 1
-    assert run.outcomes == {"failed": 8}
+    assert run.ret == 0
+    assert "Result: 0 of 8 items passed." in run.text
+    assert run.text.count("\nMissed ") == 1
     assert run.ours["usage"]["replayed_calls"] == 8
     assert "GATE" not in run.text
     assert "report.html" in run.scoreboard

@@ -18,7 +18,7 @@ MIXED = {
 def test_misses_and_the_scoreboard_as_the_terminal_shows_them(project, snapshot):
     project.scenarios(3)
     project.answer(MIXED)
-    run = project.run(MODEL, "--pg-price=2,10")
+    run = project.run(MODEL, "--pg-price=2,10", "--pg-show-misses=4")
     assert run.ret == 1
     assert run.outcomes == {"passed": 2, "failed": 4}
     assert run.text[run.text.index("= FAILURES") :].partition("\n-")[0] == snapshot(name="misses")

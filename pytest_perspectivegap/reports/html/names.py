@@ -1,5 +1,7 @@
 """What the page calls things."""
 
+from ..wording import LEAKAGES as LEAKAGES, average as average, failure_mode as failure_mode
+
 TASKS = {"role_assignment": "Role assignment", "prompt_writing": "Prompt writing", "combined": "Both tasks"}
 
 METRICS = {
@@ -10,9 +12,6 @@ METRICS = {
     "distractor_leakage": ("Distractor leakage", "How often a role was given a fragment that no role needs"),
     "overall_leakage": ("Overall leakage", "How often a role was given any fragment that is not for it"),
 }
-
-LEAKAGES = {"distractor_leakage": "distractor leaks per answer", "overall_leakage": "leaks per answer"}
-"""These metrics are counts per answer. The others are shares."""
 
 RULES = {
     "never_leak": "A never_leak fragment leaked",
@@ -27,14 +26,3 @@ RULES = {
     "undecided": "Too few samples to decide",
     "unwritable": "The baseline was not written",
 }
-
-
-def failure_mode(mode: str) -> str:
-    return mode.replace("out_of_role", "out-of-role").replace("_", " ").capitalize()
-
-
-def average(count: float) -> str:
-    """Write a count per answer, with enough places that a rare leak does not read as none."""
-    if count >= 1:
-        return f"{count:,.1f}"
-    return f"{count:.2f}" if count >= 0.01 else f"{count:.1g}"
