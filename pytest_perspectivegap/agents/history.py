@@ -8,7 +8,7 @@ from typing import Any, Literal
 from urllib.parse import urlsplit
 
 from ..calls.matching import model_of
-from ..calls.types import HttpRequest, HttpResponse, parse_json
+from ..calls.types import HttpRequest, HttpResponse
 from ..text import excerpt
 from .authors import Authors, Written
 from .kept import KeptConversations, Turn
@@ -81,7 +81,7 @@ class History:
             record.clear()
 
     def add(self, sent: HttpRequest, response: HttpResponse | None) -> None:
-        path, body, model = urlsplit(sent.url).path, parse_json(sent.body), model_of(sent)
+        path, body, model = urlsplit(sent.url).path, sent.json, model_of(sent)
         if model and (given := read_request(path, body)):
             self._add_turn(replace(given, parts=tuple(self._authors.restored(given.parts))), model, body, response)
         elif not (response and self._kept.keep_items(path, body, response)) and self._may_be_an_agents(sent, body):

@@ -42,7 +42,7 @@ class KeptConversations:
 
     def keep(self, given: Given, said: Said) -> None:
         self._items |= said.items
-        if self.unknown_ids(given):
+        if self.unknown_ids(given) or not said.finished:
             self._turns.pop(given.conversation or "", None)
             return
         # A later turn inherits the messages, but not the instructions, tools or settings.

@@ -42,6 +42,8 @@ class Said:
     parts: tuple[Part, ...]
     items: dict[str, tuple[Part, ...]]
     """By id, the items that a later request may refer to."""
+    finished: bool = True
+    """False if the provider goes on writing it in the background."""
 
 
 def read_request(path: str, body: object) -> Given | None:
@@ -59,7 +61,9 @@ def read_request(path: str, body: object) -> Given | None:
     system = tuple(read_messages([fields.get(name) for name in _SYSTEM_FIELDS], "system"))
     parts = (*system, *read_messages([item for item in items if not _is_reference(item)]), *_beside_messages(fields))
     references = tuple(str(item["id"]) for item in items if _is_reference(item))
-    return Given(parts, str(continues) if continues else None, conversation, references, len(system))
+    return Given(
+        parts, str(continues) if continues else None, conversation, references, 0 if "thread" in fields else len(system)
+    )
 
 
 def read_response(text: str) -> Said:
@@ -72,7 +76,12 @@ def read_response(text: str) -> Said:
             str(_field(item, "id") or place): tuple(read_messages(item, "assistant"))
             for place, item in enumerate(output)
         }
-        return Said(response_id, tuple(part for parts in items.values() for part in parts), items)
+        return Said(
+            response_id,
+            tuple(part for parts in items.values() for part in parts),
+            items,
+            body.ending not in ("queued", "in_progress"),
+        )
     # Anthropic puts redacted reasoning, and what its own tools returned, in blocks beside the text.
     blocks = read_messages([_field(each, name) for each in documents for name in ("content", "content_block")])
     parts = (

@@ -16,7 +16,7 @@ from .masking import KnownSecrets
 from .normalizing import Normalizer
 from .secrets import REDACTED, is_credential, is_credential_header
 from .service import Question
-from .types import NOT_A_MODEL, HttpRequest, Request, RequestOrigin, parse_json
+from .types import NOT_A_MODEL, HttpRequest, Request, RequestOrigin
 
 _ACCOUNT_IN_PATH = re.compile(r"(?<=/accounts/)[^/]+|(?<=/projects/)[^/]+|(?<=/)[0-9a-f]{32}(?=/)")
 _MODEL_IN_PATH = re.compile(r"/models/([^/:]+):|/model/([^/]+)/(?:converse|invoke)|/deployments/([^/]+)/(?:chat|emb)")
@@ -55,9 +55,7 @@ def request_for_http(
     """Identify a call of the user's own client, as its first occurrence."""
     address, body = urlsplit(caught.url), _body(caught)
     model = model_of(caught)
-    # Inside a prompt, a field named `token` or `password` is part of what the model is asked.
-    matched = _without(body, is_credential, nested=model is None)
-    content = _content(caught, matched, lambda name, value: is_credential(name, value) or bool(model and name == "key"))
+    content = http_content(caught)
     # Items never share these recordings: two could be sending one request at once, and get different answers.
     item = {"item": origin.label}
     endpoint = endpoint_digest(f"{address.scheme}://{address.hostname}:{address.port}")
@@ -74,25 +72,35 @@ def request_for_http(
     return replace(request, legacy=None if legacy == request else legacy)
 
 
+def http_content(caught: HttpRequest) -> dict[str, Any]:
+    """Return the `method`, `path` and `body` of a request, less its credentials."""
+    body, model = _body(caught), model_of(caught)
+    # Inside a prompt, a field named `token` or `password` is part of what the model is asked.
+    matched = _without(body, is_credential, nested=model is None)
+    return _content(caught, matched, lambda name, value: is_credential(name, value) or bool(model and name == "key"))
+
+
 def model_of(caught: HttpRequest) -> str | None:
     """Return the model that an HTTP request asks, or None if it is some other kind of call."""
-    body, path = parse_json(caught.body), urlsplit(caught.url).path
+    body, path = caught.json, urlsplit(caught.url).path
     if not isinstance(body, dict) or _COUNTS_TOKENS.search(path):
         return None
     if isinstance(body.get("model"), str) and body["model"] and any(name in body for name in _PROMPT_FIELDS):
         return str(body["model"])
     if named := _MODEL_IN_PATH.search(path):
         return next(filter(None, named.groups()))
-    return "unnamed" if path.endswith("/chat/completions") else None
+    # With a stored prompt, a request to the Responses API need not name its model.
+    to_responses = path.endswith("/responses") and not body.keys().isdisjoint(("input", "prompt"))
+    return "unnamed" if to_responses or path.endswith("/chat/completions") else None
 
 
 def _body(caught: HttpRequest) -> Any:
     body, kind = caught.body, caught.headers.get("content-type", "")
     if boundary := re.search(r'boundary="?([^";]+)', kind):  # Drawn at random for each request.
         body = body.replace(boundary[1].encode(), b"boundary")
-    if "x-www-form-urlencoded" in kind and parse_json(body) is None:
+    if "x-www-form-urlencoded" in kind and caught.json is None:
         return dict(parse_qsl(body.decode(errors="replace"), True))
-    return parse_json(body) or body.decode(errors="backslashreplace")
+    return caught.json or body.decode(errors="backslashreplace")
 
 
 def _content(caught: HttpRequest, body: Any, unmatched_in_query: _FieldTest) -> dict[str, Any]:

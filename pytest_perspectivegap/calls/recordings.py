@@ -15,7 +15,7 @@ from urllib.parse import parse_qsl, urlsplit
 from ..digests import digest
 from ..errors import InputError
 from .masking import KnownSecrets, Masked, Masker, Withheld, unmask
-from .matching import request_for_http
+from .matching import http_content
 from .protocols import read_body
 from .secrets import (
     credential_fields,
@@ -33,7 +33,6 @@ from .types import (
     HttpResponse,
     Purpose,
     Request,
-    RequestOrigin,
     parse_json,
 )
 
@@ -190,8 +189,8 @@ def _query_fields(address: str) -> list[dict[str, str]]:
 
 
 def _stored_request(sent: HttpRequest, secrets: KnownSecrets, credentials: Sequence[str]) -> dict[str, Any]:
-    asked = request_for_http(sent, RequestOrigin(""), secrets)
-    content = redact_fields(asked.content, [*credentials, *secrets.environment.values()])
+    asked = secrets.hide_withheld(http_content(sent))
+    content = redact_fields(asked, [*credentials, *secrets.environment.values()])
     path, body = content["path"], content["body"]
     return {
         "method": sent.method,

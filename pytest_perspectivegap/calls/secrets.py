@@ -10,7 +10,7 @@ from itertools import groupby
 from typing import Any
 from urllib.parse import parse_qsl, quote, quote_plus, urlsplit
 
-from .types import HttpRequest, parse_json
+from .types import HttpRequest
 
 REDACTED = "[redacted]"
 
@@ -71,7 +71,7 @@ def could_be_secret(value: str) -> bool:
 
 def environment_secrets() -> dict[str, str]:
     """Return the variables whose names say that they hold a secret."""
-    names = [name for name in list(os.environ) if name in _key_variables or _SECRET_VARIABLE.search(name)]
+    names = [name for name in list(os.environ) if name in _key_variables or _is_secret_variable(name)]
     return {name: value for name in names if (value := os.environ.get(name, "").strip())}
 
 
@@ -141,7 +141,7 @@ def credential_fields(data: Any) -> Iterator[tuple[str, str]]:
 
 def sent_credentials(request: HttpRequest) -> list[str]:
     """Return the credentials that a request carries, so that an echo of one can be removed."""
-    address, body = urlsplit(request.url), parse_json(request.body)
+    address, body = urlsplit(request.url), request.json
     if body is None and "x-www-form-urlencoded" in request.headers.get("content-type", ""):
         body = dict(parse_qsl(request.body.decode(errors="replace")))
     headers = [value for name, value in request.headers.items() if name != "host" and is_credential_header(name, value)]
@@ -215,6 +215,11 @@ def hide_sensitive_fields(data: Any, name: str = "") -> Any:
             lambda pair: f"{pair[1]}={REDACTED}" if _is_sensitive(*pair.groups()) else pair[0], data
         )
     return data
+
+
+@lru_cache(maxsize=4096)  # The environment is read several times for each request.
+def _is_secret_variable(name: str) -> bool:
+    return _SECRET_VARIABLE.search(name) is not None
 
 
 def _plain(name: str) -> str:

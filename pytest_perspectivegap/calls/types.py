@@ -118,6 +118,11 @@ class HttpRequest:
     headers: Mapping[str, str]
     body: bytes
 
+    @cached_property
+    def json(self) -> Any:
+        """The parsed body, or None if it is not JSON. Its readers share it, so none may change it."""
+        return parse_json(self.body)
+
 
 @dataclass(frozen=True, repr=False)
 class HttpResponse:

@@ -1,11 +1,19 @@
 """Who a request belongs to, what the provider keeps for it, and what of it is the role's own."""
 
 import re
+import runpy
+from pathlib import Path
 
 import pytest
 from agent_server import Use
 from agent_team import CODER, NOTE, ROLES, SUPERVISOR, TICKET, message, tool_result, user
 from standin import Raw
+
+from pytest_perspectivegap.agents.watching import AgentWatcher
+from pytest_perspectivegap.calls.client import Client
+from pytest_perspectivegap.calls.log import CallLog
+from pytest_perspectivegap.calls.options import ModelOptions
+from pytest_perspectivegap.calls.types import RequestOrigin
 
 
 @pytest.mark.parametrize(
@@ -133,3 +141,11 @@ def test_what_a_tool_at_the_provider_visibly_returned_is_received(watch, team):
         team.responses(CODER, TICKET, tools=[{"type": "mcp", "server_label": "crm"}])
     with pytest.raises(AssertionError, match="a tool result from mcp_call"):
         seen["coder"].assert_never_received(NOTE)
+
+
+def test_a_conversation_that_release_0_1_recorded_replays_and_is_watched():
+    folder = Path(__file__).parents[1] / "stored" / "tool-calls-v1"
+    client = Client(ModelOptions(model=None, cassettes=folder, record="none"))
+    with AgentWatcher(CallLog(RequestOrigin("bat_calls__seed_1-prompt_writing"), client))(coder=CODER) as seen:
+        assert runpy.run_path(folder / "application.py")["generate"](None, None) == "It is fixed."
+    assert [each.text for each in seen["coder"].received if each.channel == "tool result"] == ["42"]

@@ -1,12 +1,16 @@
 """Where it is not known what a role received, nothing passes, and the message gives the remedy."""
 
+import json
 import threading
 
 import pytest
 from agent_team import CODER, NOTE, ROLES, SUPERVISOR, TICKET, user
 from standin import Raw
 
+from pytest_perspectivegap.agents.history import History
+from pytest_perspectivegap.agents.roles import Roles
 from pytest_perspectivegap.agents.watching import AgentWatcher, watch_agents
+from pytest_perspectivegap.calls.types import HttpRequest, HttpResponse
 from pytest_perspectivegap.errors import NoAnswerError
 
 CHECKS = {
@@ -98,6 +102,14 @@ def test_history_stays_unknown_when_an_ignored_agent_passes_it_on(watch, team, l
         team.responses(CODER, "Hi", previous_response_id=first["id"])
 
 
+def test_history_that_the_provider_was_still_writing():
+    queued = HttpResponse(200, {}, b'{"id": "resp_1", "status": "queued", "output": []}')
+    history = History(Roles(ROLES), ignore_others=False, ignore_unreadable=False)
+    for body in ({"instructions": SUPERVISOR}, {"instructions": CODER, "previous_response_id": "resp_1"}):
+        history.add(HttpRequest("POST", "/responses", {}, json.dumps({"input": "Hi", **body}).encode()), queued)
+    assert "cannot be followed" in history.problems[0]
+
+
 UNREADABLE = {
     "an image": {"input": [user([{"type": "input_image", "image_url": "data:image/png;base64,AAAA"}])]},
     "a file": {"input": [user([{"type": "input_file", "file_id": "file_1"}])]},
@@ -105,7 +117,7 @@ UNREADABLE = {
     "own tool file_search": {"tools": [{"type": "file_search", "vector_store_ids": ["crm"]}]},
     "own tool google_search": {"tools": [{"googleSearch": {}}]},
     "own tool web_search_options": {"web_search_options": {}},
-    "the prompt pmpt_1": {"prompt": {"id": "pmpt_1"}},
+    "the prompt pmpt_1": {"prompt": {"id": "pmpt_1"}, "model": None},
     "the type compaction": {"input": [{"type": "compaction", "encrypted_content": "gAAAA"}]},
     "the type hologram": {"input": [user([{"type": "hologram"}])]},
 }

@@ -9,6 +9,7 @@ import anthropic
 import httpx
 import openai
 import pytest
+import requests
 from agent_server import Use
 from agent_team import CODER, NOTE, ROLES, SUPERVISOR, TICKET, message, user
 from standin import KEY
@@ -146,6 +147,7 @@ def with_gemini(team, stream):
     return ask
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("stream", [False, True], ids=["whole", "streamed"])
 @pytest.mark.parametrize("connect", [with_chat, with_responses, with_anthropic, with_gemini])
 def test_what_a_role_wrote_is_received_by_others_and_not_by_itself(new_log, team, connect, stream):
@@ -170,6 +172,7 @@ def answers_only_together(team, count):
     team.scripts = {"": [lambda body: f"Answer {barrier.wait()}"]}
 
 
+@pytest.mark.slow
 def test_async_calls_overlap(watch, team):
     answers_only_together(team, 3)
 
@@ -190,3 +193,18 @@ def test_calls_from_threads_that_were_started_before_the_block_are_watched(watch
         with watch(coder=CODER) as seen:
             list(pool.map(lambda task: team.chat(CODER, task), ["One", "Two", NOTE]))
     seen["coder"].assert_received(NOTE)
+
+
+@pytest.mark.parametrize("connect", [httpx.Client, requests.Session])
+def test_a_connection_that_was_open_before_anything_was_watched(log, team, connect):
+    def ask(text):
+        body = {"model": "m", "instructions": CODER, "input": text}
+        client.post(f"{team.url}/responses", json=body, headers={"authorization": f"Bearer {KEY}"})
+
+    with connect() as client:
+        ask(TICKET)
+        with AgentWatcher(log)(coder=CODER) as seen:
+            ask(NOTE)
+        ask("And it still works afterwards.")
+    seen["coder"].assert_received(NOTE)
+    assert len(team.seen) == 3

@@ -15,7 +15,7 @@ from ..normalizing import Normalizer
 from ..replies import connection_fault, needs_handling
 from ..secrets import remember_headers
 from ..service import Reply, Reservation
-from ..types import Exchange, Fault, HttpRequest, HttpResponse, Request, parse_json
+from ..types import Exchange, Fault, HttpRequest, HttpResponse, Request
 from .interception import Abort, Owner, intercepting
 
 _SIGNALS = [getattr(signal, name) for name in ("SIGINT", "SIGTERM", "SIGHUP") if hasattr(signal, name)]
@@ -66,7 +66,7 @@ class InterceptedRequest:
         self._owner, self._log, self._caught = owner, owner.log, caught
         self._secrets = self._log.secrets()
         remember_headers(caught.headers)
-        self._normalizer = Normalizer(parse_json(caught.body) if to_model else None, self._log.hooks.normalize)
+        self._normalizer = Normalizer(caught.json if to_model else None, self._log.hooks.normalize)
         self._first = request_for_http(caught, self._log.origin, self._secrets, self._normalizer)
         self._request, self._place = self._next_occurrence(), self._log.next_place()
         self._thread = threading.current_thread()
