@@ -39,3 +39,15 @@ jobs:
       - run: pip install uv
       - run: uv pip install --system --compile-bytecode --resolution=${{ matrix.resolution }} -e '.[test]'
       - run: pytest -n auto -rs
+
+  frameworks:
+    runs-on: ubuntu-latest
+    timeout-minutes: 30
+    steps:
+      - uses: actions/checkout@v4
+      - uses: actions/setup-python@v5
+        with:
+          python-version: "3.11"
+      - run: pip install uv
+      - run: uv pip install --system --compile-bytecode -e '.[test,frameworks]'
+      - run: PERSPECTIVEGAP_NO_SKIPS=1 pytest tests/frameworks

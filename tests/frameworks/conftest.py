@@ -1,0 +1,50 @@
+import json
+import os
+import subprocess
+import sys
+from importlib.util import find_spec
+
+import pytest
+
+MODULES = ("agents", "crewai", "langchain_openai", "langgraph_supervisor", "pydantic_ai", "pytest_asyncio")
+OFFLINE = {
+    "OPENAI_AGENTS_DISABLE_TRACING": "1",
+    "LANGSMITH_TRACING": "false",
+    "CREWAI_DISABLE_TELEMETRY": "true",
+    "CREWAI_DISABLE_VERSION_CHECK": "true",
+    "CREWAI_TRACING_ENABLED": "false",
+    "OTEL_SDK_DISABLED": "true",
+    "LITELLM_LOCAL_MODEL_COST_MAP": "true",
+}
+
+
+@pytest.fixture(scope="session")
+def run_pytest(tmp_path_factory):
+    """Run pytest in a folder, and return, by test name, the outcome and the failure's message."""
+    from outside import unavailable
+
+    if not all(map(find_spec, MODULES)):
+        unavailable("needs the agent frameworks: pip install -e '.[frameworks]'")
+    home = tmp_path_factory.mktemp("home")  # CrewAI keeps files there.
+
+    def run_pytest(folder, *args, **variables):
+        kept = {name: os.environ[name] for name in ("PATH", "PYTHONPATH", "LD_LIBRARY_PATH") if name in os.environ}
+        report = folder / "report.json"
+        report.unlink(missing_ok=True)
+        finished = subprocess.run(
+            [sys.executable, "-m", "pytest", "--json-report", f"--json-report-file={report}", *args],
+            cwd=folder,
+            env=kept | OFFLINE | {"HOME": str(home)} | variables,
+            stdin=subprocess.DEVNULL,
+            capture_output=True,
+            text=True,
+            timeout=900,
+        )
+        tests = json.loads(report.read_text())["tests"] if report.exists() else []
+        assert tests, finished.stdout + finished.stderr
+        return {
+            test["nodeid"].partition("::")[2]: (test["outcome"], test.get("call", {}).get("crash", {}).get("message"))
+            for test in tests
+        }
+
+    return run_pytest
