@@ -1,0 +1,74 @@
+"""The tutorials, the page of concepts and the README's example, run from their own text."""
+
+import json
+import re
+import shutil
+
+import pytest
+from doc_pages import ROOT, Reader, assert_shows, blocks
+from standin import perfect
+
+from pytest_perspectivegap.benchmark import downloads
+
+
+@pytest.fixture
+def reader(project, monkeypatch):
+    """A reader with an empty folder, who has no key until a page says to set one."""
+    shutil.rmtree(project.path / "dishes")
+    monkeypatch.delenv("OPENAI_API_KEY")
+    monkeypatch.delenv("ANTHROPIC_API_KEY")
+    return Reader(project, monkeypatch)
+
+
+def test_the_readmes_example_fails_as_shown(reader):
+    test, failure = blocks("README.md")[:2]
+    reader.project.write("test_prompts.py", test.text)
+    reader.run("pytest  # exits 1")
+    assert_shows(reader.output, failure.text)
+
+
+def test_concepts(reader):
+    shutil.copytree(ROOT / "cassettes", reader.project.path / "cassettes")
+    reader.follow("docs/concepts.md")
+
+
+def test_concepts_quotes_the_recorded_answer():
+    (shown,) = (block.text for block in blocks("docs/concepts.md") if block.language == "json")
+    (recording,) = ROOT.glob("cassettes/openai--SmolLM2*/hidden_tests__seed_1-role_assignment.*")
+    assert shown.strip() == json.loads(recording.read_text())["metadata"]["perspectivegap"]["answer"]["text"]
+
+
+@pytest.mark.slow
+def test_benchmark_a_model(reader, monkeypatch, official, official_files):
+    cache = {downloads.EVALUATIONS: official_files.evaluations, downloads.TOKENIZER: official_files.tokenizer}
+    monkeypatch.setattr(downloads.HubFile, "cached", lambda file: cache[file])
+    reader.project.use(official)
+    # This is the right answer to one task and a miss in the other, and is quick to score.
+    reader.project.server.respond = lambda seen: perfect(reader.project.case_of(seen)[0], "role_assignment")
+
+    reader.follow("docs/tutorials/benchmark-a-model.md")
+
+    assert (reader.project.path / "report.html").is_file()
+
+
+def test_gate_a_generator(reader):
+    def choose_notes(seen):
+        role = re.search(r"Which notes does (\w+) need", seen.prompt)[1]
+        own_note = {"support": "Maria", "engineer": "The retry"}[role]
+        return ", ".join(re.findall(rf"^(f\d): (?:The checkout|{own_note})", seen.prompt, re.MULTILINE))
+
+    reader.project.server.respond = choose_notes
+
+    reader.follow("docs/tutorials/gate-a-generator.md")
+
+    assert len(reader.project.server.seen) == 24
+
+
+@pytest.mark.slow
+def test_test_an_application(reader, monkeypatch):
+    monkeypatch.setenv("OPENAI_BASE_URL", reader.project.server.url)
+    reader.project.server.respond = lambda seen: "We are looking into it."
+
+    reader.follow("docs/tutorials/test-an-application.md")
+
+    assert len(reader.project.server.seen) == 3
