@@ -9,6 +9,7 @@ from doc_pages import ROOT, Reader, assert_shows, blocks
 from standin import perfect
 
 from pytest_perspectivegap.benchmark import downloads
+from pytest_perspectivegap.benchmark.datasets import load_dataset
 
 
 @pytest.fixture
@@ -55,7 +56,9 @@ def test_gate_a_generator(reader):
     def choose_notes(seen):
         role = re.search(r"Which notes does (\w+) need", seen.prompt)[1]
         own_note = {"support": "Maria", "engineer": "The retry"}[role]
-        return ", ".join(re.findall(rf"^(f\d): (?:The checkout|{own_note})", seen.prompt, re.MULTILINE))
+        # The gate takes answers for a new sample only if their text differs.
+        separator = " " if "keep private notes private" in seen.prompt else ", "
+        return separator.join(re.findall(rf"^(f\d): (?:The checkout|{own_note})", seen.prompt, re.MULTILINE))
 
     reader.project.server.respond = choose_notes
 
@@ -72,3 +75,19 @@ def test_test_an_application(reader, monkeypatch):
     reader.follow("docs/tutorials/test-an-application.md")
 
     assert len(reader.project.server.seen) == 3
+
+
+def test_the_prompt_gate_example(reader):
+    shutil.copytree(ROOT / "examples/prompt-gate", reader.project.path, dirs_exist_ok=True)
+    starter = load_dataset("starter")
+
+    def choose_notes(seen):
+        scenario = next(name for name, each in starter.scenarios.items() if each.background in seen.prompt)
+        role = re.search('Which notes does "(.*)" need', seen.prompt)[1]
+        return ", ".join(starter.evaluation(scenario, 1).key.needs[role])
+
+    reader.project.server.respond = choose_notes
+
+    reader.follow("examples/prompt-gate/README.md")
+
+    assert "13/13 now" in reader.output
