@@ -3,6 +3,7 @@
 import re
 import shlex
 from dataclasses import dataclass
+from functools import cache
 from pathlib import Path
 from unittest import mock
 
@@ -21,6 +22,7 @@ class Block:
     """The file that the paragraph above names, if it ends in a name and a colon."""
 
 
+@cache
 def parse(page):
     return MarkdownIt("commonmark").enable("table").parse((ROOT / page).read_text(encoding="utf-8"))
 
