@@ -17,13 +17,7 @@ MANUAL = sorted(path.relative_to(ROOT).as_posix() for path in ROOT.glob("docs/**
 READMES = [
     path.relative_to(ROOT).as_posix() for place in ("[a-z]*", "examples/*") for path in ROOT.glob(f"{place}/README.md")
 ]
-PAGES = [
-    "README.md",
-    "CHANGELOG.md",
-    *(["CONTRIBUTING.md"] * (ROOT / "CONTRIBUTING.md").exists()),
-    *MANUAL,
-    *sorted(READMES),
-]
+PAGES = ["README.md", "CHANGELOG.md", "CONTRIBUTING.md", *MANUAL, *sorted(READMES)]
 (SUBCOMMANDS,) = (action.choices for action in build_parser()._actions if isinstance(action, _SubParsersAction))
 
 

@@ -1,8 +1,10 @@
-"""The tutorials, the page of concepts and the README's example, run from their own text."""
+"""The tutorials, and the other pages that show commands with their output, run from their own text."""
 
 import json
+import os
 import re
 import shutil
+from pathlib import Path
 
 import pytest
 from doc_pages import ROOT, Reader, assert_shows, blocks
@@ -28,9 +30,10 @@ def test_the_readmes_example_fails_as_shown(reader):
     assert_shows(reader.output, failure.text)
 
 
-def test_concepts(reader):
+@pytest.mark.parametrize("page", ["docs/concepts.md", "docs/results.md"])
+def test_pages_that_show_the_first_run(reader, page):
     shutil.copytree(ROOT / "cassettes", reader.project.path / "cassettes")
-    reader.follow("docs/concepts.md")
+    reader.follow(page)
 
 
 def test_concepts_quotes_the_recorded_answer():
@@ -40,9 +43,15 @@ def test_concepts_quotes_the_recorded_answer():
 
 
 @pytest.mark.slow
-def test_benchmark_a_model(reader, monkeypatch, official, official_files):
-    cache = {downloads.EVALUATIONS: official_files.evaluations, downloads.TOKENIZER: official_files.tokenizer}
-    monkeypatch.setattr(downloads.HubFile, "cached", lambda file: cache[file])
+def test_benchmark_a_model(reader, official, official_files):
+    for file, copy in (
+        (downloads.EVALUATIONS, official_files.evaluations),
+        (downloads.TOKENIZER, official_files.tokenizer),
+    ):
+        repository = f"{file.repo_type}s--{file.repo_id.replace('/', '--')}"
+        cached = Path(os.environ["HF_HOME"], "hub", repository, "snapshots", file.revision, file.filename)
+        cached.parent.mkdir(parents=True)
+        cached.symlink_to(copy.resolve())
     reader.project.use(official)
     # This is the right answer to one task and a miss in the other, and is quick to score.
     reader.project.server.respond = lambda seen: perfect(reader.project.case_of(seen)[0], "role_assignment")

@@ -8,16 +8,14 @@ import shlex
 import shutil
 import subprocess
 import sys
-from pathlib import Path
 
 import pytest
 from cli_support import command
+from doc_pages import ROOT, assert_shows, blocks
 from standin import perfect
 
 from pytest_perspectivegap.benchmark.datasets import load_dataset
 from pytest_perspectivegap.benchmark.types import TASKS
-
-ROOT = Path(__file__).parents[2]
 
 
 def test_the_readmes_first_run_from_a_wheel_with_no_key(project, monkeypatch, tmp_path):
@@ -40,8 +38,8 @@ def test_the_readmes_first_run_from_a_wheel_with_no_key(project, monkeypatch, tm
     assert "GATE" not in run.text
     assert "report.html" in run.scoreboard
     assert (project.path / "cassettes/report.html").is_file()
-    sample = re.search(r"```text\n(.*?)```", readme, re.DOTALL)[1]
-    assert [line for line in sample.splitlines() if line != "..." and line not in run.text] == []
+    _, sample = (block.text for block in blocks("README.md") if block.language == "text")
+    assert_shows(run.text, sample)
 
 
 def test_the_first_runs_output_limit_has_room_for_a_right_answer():
@@ -77,40 +75,6 @@ def test_the_example_passes_in_replay(example, monkeypatch, workers):
     assert run.ret == 0
     assert run.ours["gate"]["line"] == "GATE PASSED: unchanged: 0/13 then, 0/13 now"
     assert example.run(*workers).outcomes == {"passed": 3}
-
-
-def test_the_walk_through(example):
-    starter = load_dataset("starter")
-
-    def route(seen):
-        evaluation = next(
-            starter.evaluation(n, 1) for n, each in starter.scenarios.items() if each.background in seen.prompt
-        )
-        return ", ".join(evaluation.key.needs[re.search('Which notes does "(.*)" need', seen.prompt)[1]])
-
-    example.server.respond = route
-    example.server.key = None  # A local server needs no key.
-    prompt = example.path / "router_prompt.txt"
-    prompt.write_text(prompt.read_text().replace("ids alone", "ids and nothing else"))
-
-    diff = example.run("-k", "router")
-    assert diff.ret == 1
-    assert "+ Reply with the ids and nothing else" in diff.text
-    assert example.run("perspectivegap", "--pg-record=none").ours["gate"]["verdict"] == "none"
-
-    recorded = example.run("perspectivegap", f"--pg-api-base={example.server.url}")
-    assert recorded.ret == 0
-    assert recorded.ours["gate"]["resampled"]["items"] == 12
-    assert recorded.outcomes == {"passed": 12}
-
-    assert example.run("--pg", "--pg-record=none", "--pg-update-baseline", "--snapshot-update").ret == 0
-    assert example.run("--pg", "--pg-record=none").outcomes == {"passed": 15}
-
-    code = example.path / "orchestrator.py"
-    code.write_text(code.read_text().replace("*notes]", "*notes[1:]]"))
-    broken = example.run("perspectivegap", "--pg-record=none")
-    assert broken.ret == 1
-    assert broken.ours["gate"]["line"].startswith("GATE FAILED: 6 items regressed with no new model answer")
 
 
 def test_a_report_of_schema_version_1_opens(tmp_path):

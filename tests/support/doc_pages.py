@@ -71,7 +71,7 @@ class Reader:
                 assert_shows(self.output, block.text)
             elif block.language == "diff":
                 self._edit(self.project.path / block.file, block.text.splitlines(keepends=True))
-            elif block.language != "json":
+            elif block.file:
                 self.project.write(block.file, block.text)
 
     def run(self, line):
