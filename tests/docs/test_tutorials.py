@@ -61,6 +61,7 @@ def test_benchmark_a_model(reader, official, official_files):
     assert (reader.project.path / "report.html").is_file()
 
 
+@pytest.mark.slow
 def test_gate_a_generator(reader):
     def choose_notes(seen):
         role = re.search(r"Which notes does (\w+) need", seen.prompt)[1]
@@ -86,6 +87,7 @@ def test_test_an_application(reader, monkeypatch):
     assert len(reader.project.server.seen) == 3
 
 
+@pytest.mark.slow
 def test_the_prompt_gate_example(reader):
     shutil.copytree(ROOT / "examples/prompt-gate", reader.project.path, dirs_exist_ok=True)
     starter = load_dataset("starter")
