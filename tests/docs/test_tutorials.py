@@ -7,6 +7,7 @@ import shutil
 from pathlib import Path
 
 import pytest
+from cli_support import command
 from doc_pages import ROOT, Reader, assert_shows, blocks
 from standin import perfect
 
@@ -40,6 +41,18 @@ def test_concepts_quotes_the_recorded_answer():
     (shown,) = (block.text for block in blocks("docs/concepts.md") if block.language == "json")
     (recording,) = ROOT.glob("cassettes/openai--SmolLM2*/hidden_tests__seed_1-role_assignment.*")
     assert shown.strip() == json.loads(recording.read_text())["metadata"]["perspectivegap"]["answer"]["text"]
+
+
+def test_the_example_of_assert_boundaries_passes(reader):
+    (example,) = (block.text for block in blocks("docs/scoring.md") if block.language == "python")
+    reader.project.write("test_prompts.py", example)
+    reader.run("pytest")
+    assert "2 passed" in reader.output
+
+
+def test_the_example_of_a_scenario_has_no_problem(reader):
+    (example,) = (block.text for block in blocks("docs/scenarios.md") if block.language == "markdown")
+    assert command("check", reader.project.write("quiz_night.md", example)).status == 0
 
 
 @pytest.mark.slow
