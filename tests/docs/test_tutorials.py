@@ -9,7 +9,6 @@ from pathlib import Path
 import pytest
 from cli_support import command
 from doc_pages import ROOT, Reader, assert_shows, blocks
-from standin import perfect
 
 from pytest_perspectivegap.benchmark import downloads
 from pytest_perspectivegap.benchmark.datasets import load_dataset
@@ -56,7 +55,7 @@ def test_the_example_of_a_scenario_has_no_problem(reader):
 
 
 @pytest.mark.slow
-def test_benchmark_a_model(reader, official, official_files):
+def test_benchmark_a_model(reader, official_files):
     for file, copy in (
         (downloads.EVALUATIONS, official_files.evaluations),
         (downloads.TOKENIZER, official_files.tokenizer),
@@ -65,9 +64,7 @@ def test_benchmark_a_model(reader, official, official_files):
         cached = Path(os.environ["HF_HOME"], "hub", repository, "snapshots", file.revision, file.filename)
         cached.parent.mkdir(parents=True)
         cached.symlink_to(copy.resolve())
-    reader.project.use(official)
-    # This is the right answer to one task and a miss in the other, and is quick to score.
-    reader.project.server.respond = lambda seen: perfect(reader.project.case_of(seen)[0], "role_assignment")
+    reader.project.server.respond = lambda seen: "{}"  # It misses every item, and is quick to score.
 
     reader.follow("docs/tutorials/benchmark-a-model.md")
 
