@@ -13,6 +13,8 @@ from .leaderboard import rank
 from .results import Result, Run, Usage
 from .statistics import Interval, change_interval, rate_interval
 
+OTHER_DATA = "the data is not the official set"
+
 
 @dataclass(frozen=True)
 class Rate:
@@ -118,10 +120,10 @@ def _departures(run: Run, scored: Sequence[Result]) -> list[str]:
     full_grid = grids == [OFFICIAL_DIGEST] * len(TASKS) and len(set(samples.values())) == 1
     on_official_data = run.provenance.data_digest == OFFICIAL_DIGEST or full_grid
     reasons = {
-        "the data is not the official set": not on_official_data,
+        OTHER_DATA: not on_official_data,
         "the run is incomplete": not run.complete,
         "the items are not the released 440": on_official_data and run.complete and not full_grid,
-        "a generator stands between the released prompts and the scorer": any(result.generator for result in scored),
+        "a generator was used in place of the released prompts": any(result.generator for result in scored),
         "the scorer is not `paper`": run.provenance.scorer != "paper",
     }
     return [reason for reason, holds in reasons.items() if holds]

@@ -39,15 +39,14 @@ from .types import (
 if TYPE_CHECKING:
     from pydantic import TypeAdapter
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 
 # An address can name an account, in its host or its path, so none is stored.
 _STORED_ORIGIN = "https://endpoint.invalid"
 _SENT = "sent"
 """Names the placeholder for an echo of a credential that the request carried."""
 _KEPT_HEADERS = ("content-type", "content-encoding", "nvcf-reqid")
-# Release 0.1 takes an answer with any further field for a damaged one, so these are stored beside it.
-_NEWER_FIELDS = ("reasoning_tokens", "reasoning", "tool_calls")
+_ANSWER_DETAILS = ("reasoning_tokens", "reasoning", "tool_calls")
 _NOT_STORED: Any = {"request": {"purpose", "legacy"}, "withheld": {"__all__": {"value"}}}
 
 
@@ -115,7 +114,7 @@ class Recording:
     def text(self) -> str:
         """Return the file's content."""
         ours = {"format_version": FORMAT_VERSION, **_adapter().dump_python(self, exclude=_NOT_STORED)}
-        ours["answer_details"] = {name: ours["answer"].pop(name) for name in _NEWER_FIELDS}
+        ours["answer_details"] = {name: ours["answer"].pop(name) for name in _ANSWER_DETAILS}
         interactions = ours.pop("interactions")
         cassette = {"version": 1, "metadata": {"perspectivegap": ours}, "interactions": interactions}
         return json.dumps(cassette, indent=1, ensure_ascii=False) + "\n"

@@ -33,7 +33,8 @@ def abridged(terminal: pytest.TerminalReporter, session: Session, results: Mappi
     most_shown = 0 if config.option.tbstyle == "no" else None if in_full else most
     lines = example_lines(misses, most_shown, lambda item: session.case(item).brief.background)
     if (rest := len(misses) - lines.count("")) and most_shown:
-        lines += [f"{rest:,} more missed. To see them, add -v, or -k with an item's id, or --pg-html=report.html.", ""]
+        page = "open the page named below" if session.settings.html else "add --pg-html=report.html"
+        lines += [f"{rest:,} more missed. To see them, add -v, or {page}.", ""]
 
     if hidden:
         terminal.stats["failed"] = [report for report in failed if not hasattr(report, MISS_FIELD)]

@@ -9,7 +9,7 @@ from ..analysis.gate import Gate
 from ..analysis.leaderboard import leaderboard
 from ..analysis.results import Provenance, Run, Usage
 from ..analysis.statistics import Interval
-from ..analysis.summary import Summary
+from ..analysis.summary import OTHER_DATA, Summary
 from ..scoring.types import METRICS
 from ..text import as_text, excerpt, plural
 
@@ -95,7 +95,8 @@ def headline(summary: Summary) -> str:
 
 def standing(summary: Summary) -> str:
     if summary.rank is None:
-        return f"Not ranked: {'; '.join(summary.unofficial_because)}"
+        reasons = summary.unofficial_because  # On other data, the other reasons are beside the point.
+        return f"Not ranked: {OTHER_DATA if OTHER_DATA in reasons else '; '.join(reasons)}"
     board = leaderboard()
     neighbours = [f"behind {row.model} ({row.combined}%)" for row in board[: summary.rank - 1][-1:]]
     neighbours += [f"next is {row.model} ({row.combined}%)" for row in board[summary.rank - 1 :][:1]]

@@ -24,7 +24,7 @@ _CONTROL_TOKENS = re.compile(rf"{_FINAL}|<\|(?:return|end)\|>")
 
 
 @dataclass(frozen=True)
-class Reply:
+class SplitAnswer:
     """A model's text, taken apart."""
 
     answer: str
@@ -33,7 +33,7 @@ class Reply:
     """The text ends inside its reasoning, so there is no answer."""
 
 
-def split_reasoning(text: str) -> Reply:
+def split_reasoning(text: str) -> SplitAnswer:
     """Remove the blocks of reasoning that come before the first heading.
 
     A closed block after that is part of a role's prompt, and removing it could hide a leak.
@@ -48,13 +48,15 @@ def split_reasoning(text: str) -> Reply:
             continue  # The text only speaks of the tag.
         closing = _FORMS[opening.lastgroup or "tag"][1].replace("{name}", opening["name"] or "")
         if not (closed := re.compile(closing, re.IGNORECASE).search(text, position)):
-            return Reply("", text, unfinished=True)
+            return SplitAnswer("", text, unfinished=True)
         position = closed.end()
         if not in_sections:
             answer.append(text[kept_from : opening.start()])
             reasoning.append(text[opening.start() : position])
             kept_from = position
-    return Reply(_CONTROL_TOKENS.sub("", "\n".join(filter(None, [*answer, text[kept_from:]]))), "".join(reasoning))
+    return SplitAnswer(
+        _CONTROL_TOKENS.sub("", "\n".join(filter(None, [*answer, text[kept_from:]]))), "".join(reasoning)
+    )
 
 
 def _end_of_unopened_block(text: str) -> int:

@@ -35,7 +35,7 @@ def test_a_replay_equals_the_live_call_and_changes_no_file(rig, mode):
 def test_a_recording_is_a_vcrpy_cassette(rig):
     rig.ask(rig.client())
     with vcr.use_cassette(str(rig.recordings[0]), serializer="json", record_mode="none") as cassette:
-        assert cassette.get_metadata("perspectivegap", None)["format_version"] == 1
+        assert cassette.get_metadata("perspectivegap", None)["format_version"] == 2
         assert httpx.post(cassette.requests[0].uri, verify=NO_TLS).json()["choices"][0]["message"]["content"] == "fine"
     assert "127.0.0.1" not in rig.on_disk
 
@@ -91,7 +91,7 @@ def test_a_torn_file_costs_one_call(rig):
 
 def test_a_newer_format_is_neither_read_nor_overwritten(rig):
     rig.ask(rig.client())
-    rig.recordings[0].write_text(newer := rig.on_disk.replace('"format_version": 1', '"format_version": 2'))
+    rig.recordings[0].write_text(newer := rig.on_disk.replace('"format_version": 2', '"format_version": 3'))
     with pytest.raises(RunStoppedError, match="upgrade pytest-perspectivegap"):
         rig.ask(client := rig.client())
     assert client.status().bad_input

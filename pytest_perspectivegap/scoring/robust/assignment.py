@@ -16,13 +16,13 @@ _Members = tuple[tuple[str, object], ...]
 
 
 @dataclass(frozen=True)
-class Assignment:
+class FoundAssignment:
     given: dict[str, set[str]]
     format_error: str | None = None
 
 
-def read_assignment(answer: str, names: RoleNames, fragment_ids: Collection[str]) -> Assignment:
-    found: list[Assignment] = []
+def read_assignment(answer: str, names: RoleNames, fragment_ids: Collection[str]) -> FoundAssignment:
+    found: list[FoundAssignment] = []
     error = "the answer holds no JSON object"
     for text in dict.fromkeys(_outermost_braces(answer)):
         try:
@@ -40,9 +40,9 @@ def read_assignment(answer: str, names: RoleNames, fragment_ids: Collection[str]
     # An object with no real id, beside one that has some, only repeats the shape that was asked for.
     found = [one for one in found if any(ids.intersection(fragment_ids) for ids in one.given.values())] or found
     if not found:
-        return Assignment({}, error)
+        return FoundAssignment({}, error)
     if any(other.given != found[0].given for other in found):
-        return Assignment({}, f"the answer holds {len(found)} JSON objects that assign fragments differently")
+        return FoundAssignment({}, f"the answer holds {len(found)} JSON objects that assign fragments differently")
     return found[-1]
 
 
@@ -73,7 +73,7 @@ def _unwrapped(members: _Members, names: RoleNames) -> _Members:
     return members
 
 
-def _assignment(members: _Members, names: RoleNames, fragment_ids: Collection[str]) -> Assignment:
+def _assignment(members: _Members, names: RoleNames, fragment_ids: Collection[str]) -> FoundAssignment:
     given: dict[str, set[str]] = {}
     error = None
     for key, value in members:
@@ -87,7 +87,7 @@ def _assignment(members: _Members, names: RoleNames, fragment_ids: Collection[st
         elif given.get(role, ids) != ids:
             error = error or f'"{excerpt(role, 40)}" is given two different lists'
         given.setdefault(role, set()).update(ids)
-    return Assignment(given, error)
+    return FoundAssignment(given, error)
 
 
 def _fragment_id(typed: str, fragment_ids: Collection[str]) -> str:

@@ -219,7 +219,9 @@ def _seems_reworded(prompt: Indexed, fragment: Indexed, taken: bytes) -> bool:
 
 def _advice(fragment: Indexed) -> str:
     words = dict.fromkeys(fragment.word(place) for place, key in enumerate(fragment.keys) if not is_common(key))
-    example = sorted((word for word in words if 3 < len(word) < 30), key=len, reverse=True)[:2]
+    # Numbers and names say most about whether a rewording kept the facts.
+    usable = [word for word in words if (len(word) > 3 or word[0].isdigit()) and len(word) < 30]
+    example = sorted(usable, key=lambda word: (not any(map(str.isdigit, word)), word.islower(), -len(word)))[:2]
     such_as = f", such as {json.dumps(example, ensure_ascii=False)}" if example else ""
     return f"to accept rewording, declare the `values` that must arrive{such_as}"
 
