@@ -37,11 +37,17 @@ class Authors:
         if part.tool:
             self._callers[part.tool].add(written.role)
 
-    def of(self, part: Part, reader: str) -> str | None:
-        """Return the role that wrote a part. If several wrote the same, and the reader is one, it is the reader."""
-        if (identity := _identity(part)) in self._by_role[reader]:
-            return reader
-        return self._last[identity].role if identity in self._last else None
+    def forget_own_words(self) -> None:
+        """Count all that was written so far as new even to its author, since it may repeat what that was told then."""
+        self._by_role.clear()
+
+    def is_own(self, part: Part, reader: str) -> bool:
+        return _identity(part) in self._by_role[reader]
+
+    def of(self, part: Part) -> str | None:
+        """Return the role that last wrote a part."""
+        written = self._last.get(_identity(part))
+        return written.role if written else None
 
     def callers_of(self, tool: str) -> set[str]:
         return self._callers[tool]

@@ -31,7 +31,7 @@ def received_texts(history: History, log: CallLog, evaluation: Evaluation) -> di
     __tracebackhide__ = True
     declared = (value for values in evaluation.key.values.values() for value in values)
     sought = "\n".join((*(fragment.text for fragment in evaluation.fragments), *declared))
-    texts = {role: history.text(role) for role in evaluation.key.needs}
+    texts = {role: history.text(role, log.hooks.normalize) for role in evaluation.key.needs}
     for text in texts.values():
         log.check_replay_is_exact(text, sought)
     return texts

@@ -2,8 +2,10 @@
 
 import re
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Callable
 from dataclasses import dataclass, field, replace
+from functools import cache
+from itertools import chain
 from typing import Any, Literal
 from urllib.parse import urlsplit
 
@@ -29,6 +31,7 @@ _CHANNELS: dict[str, Channel] = {
     "tool description": "tool description",
     "setting": "request setting",
 }
+_FIRST = ("system", "tool description", "setting")
 _HANDOFF_TOOL = re.compile(r"transfer_|hand_?(off|over)|delegate", re.IGNORECASE)
 _NOT_A_CONVERSATION = re.compile(
     r"embed\w*$|/moderations$|rerank$|/audio/|/images/|count_?tokens$|input_tokens$|tokenize$", re.IGNORECASE
@@ -47,7 +50,7 @@ class Received:
     tool: str
     """The tool that it describes, calls or came from, if any."""
     author: str | None
-    """The role that wrote it, if it is another agent's message or tool call."""
+    """The role that wrote it, if it is a message or tool call of another agent, or from before the block."""
     unreadable: str
     """What else the model got here, such as "an image". Empty if `text` is all."""
     part: Part = field(repr=False)
@@ -69,14 +72,27 @@ class History:
         self._followed: dict[str, set[Turn]] = defaultdict(set)
         self._met: dict[str, set[Part]] = defaultdict(set)
 
-    def text(self, role: str) -> str:
-        """Return all that a role received as one text. Tools come last and sorted, as frameworks shuffle them."""
-        pieces = [each for each in self.received[role].values() if each.text]
-        tools = sorted(each.text for each in pieces if each.channel == "tool description")
-        return "\n\n".join([*(each.text for each in pieces if each.channel != "tool description"), *tools])
+    def pieces(self, role: str, normalize: Callable[[str], str] | None) -> list[Received]:
+        """Return what a role received, in an order that depends neither on that of parallel calls nor on that of tools.
+
+        Snapshots, baselines and a judge's recordings all rely on that. Each conversation stays in its own order.
+        """
+        stable, received, followed = cache(normalize or str), self.received[role], set[Turn]()
+        turns = sorted(self.turns[role], key=lambda turn: [stable(p.text) for p in turn.parts if p.kind not in _FIRST])
+        parts = dict.fromkeys(chain(*(_new_parts(turn, followed) for turn in turns), received))
+        first = sorted(
+            (part for part in parts if part.kind in _FIRST),
+            key=lambda part: (_FIRST.index(part.kind), (part.tool, stable(part.text)) if part.tool else ()),
+        )
+        return [received[part] for part in dict.fromkeys((*first, *parts)) if part in received]
+
+    def text(self, role: str, normalize: Callable[[str], str] | None) -> str:
+        """Return all that a role received as one text. `normalize` affects only the order of its pieces."""
+        return "\n\n".join(each.text for each in self.pieces(role, normalize) if each.text)
 
     def forget_received(self) -> None:
-        """Start afresh, but remember what was written and what the provider keeps."""
+        """Start afresh, but remember who wrote what, and what the provider keeps."""
+        self._authors.forget_own_words()
         for record in (self.requests, self.turns, self.received, self.problems, self._followed, self._met):
             record.clear()
 
@@ -100,7 +116,7 @@ class History:
         role = self._role_of(request, given)
         self.requests[role].append(request)
         self.turns[role].append(turn)
-        for part in (*self._not_yet_followed(role, turn.previous), *turn.parts):
+        for part in _new_parts(turn, self._followed[role]):
             self._receive(role, part)
         if response is None:
             return
@@ -140,25 +156,18 @@ class History:
             )
         return matching[0] if len(matching) == 1 else IGNORED
 
-    def _not_yet_followed(self, role: str, turn: Turn | None) -> Iterator[Part]:
-        """Each kept turn is read once for each role, so a long chain takes linear time."""
-        turns = []
-        while turn and turn not in self._followed[role]:
-            self._followed[role].add(turn)
-            turns.append(turn)
-            turn = turn.previous
-        return (part for each in reversed(turns) for part in each.parts)
-
     def _receive(self, role: str, part: Part) -> None:
         if part in self._met[role]:
             return
         self._met[role].add(part)
         text, author, channel = part.text, None, _CHANNELS.get(part.kind, "shared history")
         if part.kind in ("assistant", "reasoning", "tool call") or (part.unreadable and part.kind == "user"):
-            author = self._authors.of(part, reader=role)
+            if self._authors.is_own(part, role):
+                return
+            author = self._authors.of(part)
             if not (author or part.unreadable or part.tool):
                 text = self._authors.without_own_words(role, text)
-            if author == role or not (text or part.unreadable):
+            if not (text or part.unreadable):
                 return
         callers = self._authors.callers_of(part.tool)
         if (
@@ -172,3 +181,13 @@ class History:
         received = Received(role, self._count, channel, text, part.tool, author, part.unreadable, part)
         self.received[role][part] = received
         self.events.append(received)
+
+
+def _new_parts(turn: Turn | None, followed: set[Turn]) -> list[Part]:
+    """Return the parts of a turn and of those before it. Each is followed once, so a long chain takes linear time."""
+    turns = []
+    while turn and turn not in followed:
+        followed.add(turn)
+        turns.append(turn)
+        turn = turn.previous
+    return [part for each in reversed(turns) for part in each.parts]

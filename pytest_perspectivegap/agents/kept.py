@@ -17,7 +17,7 @@ class Turn:
     parts: tuple[Part, ...]
     previous: "Turn | None"
     system: str
-    """The text of its system messages or, if it has none, of the last turn that has."""
+    """What tells whose turn it is: its request's system prompt or, if that has none, the last one before it."""
 
     @classmethod
     def of(cls, parts: tuple[Part, ...], previous: "Turn | None") -> "Turn":
@@ -49,7 +49,7 @@ class KeptConversations:
         asked = self.turn(given)
         messages = (part for part in asked.parts[given.own_system_parts :] if part.is_in_conversation)
         names = filter(None, (said.id, given.conversation))
-        self._turns |= dict.fromkeys(names, Turn.of((*messages, *said.parts), asked.previous))
+        self._turns |= dict.fromkeys(names, Turn((*messages, *said.parts), asked.previous, asked.system))
 
     def keep_items(self, path: str, body: object, response: HttpResponse) -> bool:
         """Take a request that creates a conversation or adds to one. Return False for any other."""

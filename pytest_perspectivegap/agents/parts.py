@@ -39,6 +39,13 @@ _MEDIA = {
 _CLIENT_TOOLS = ("function", "custom", "namespace", "computer", "local_shell", "apply_patch", "bash", "text_editor")
 _NOT_SCHEMA = ("type", "name", "description", "strict", "cache_control")
 _NOT_CONTENT = ("id", "call_id", "tool_use_id", "status", "data", "signature", "encrypted_content", "cache_control")
+_SIGNATURE_FIELDS = {
+    "thinking": "signature",
+    "signature_delta": "signature",
+    "reasoning.text": "signature",
+    "reasoning.encrypted": "data",
+}
+_SHORTEST_SIGNATURE = 50  # Gemini accepts shorter stand-ins, such as skip_thought_signature_validator.
 
 
 @dataclass(frozen=True)
@@ -93,6 +100,21 @@ def read_tools(tools: object) -> Iterator[Part]:
             yield server_tool(kind)
 
 
+def signed_reasoning(value: object) -> Iterator[Part]:
+    """Find, at any depth, the signatures from which Anthropic and Gemini restore a model's full reasoning."""
+    if isinstance(value, list):
+        for each in value:
+            yield from signed_reasoning(each)
+    elif isinstance(value, dict):
+        names = ("thoughtSignature", "thought_signature", _SIGNATURE_FIELDS.get(str(value.get("type"))))
+        for name, each in value.items():
+            if name in names and isinstance(each, str) and len(each) >= _SHORTEST_SIGNATURE:
+                # An SDK may send it back in the other base64 alphabet.
+                yield Part("reasoning", unreadable="encrypted reasoning", reference=re.sub(r"[-_+/=]", "", each))
+            elif isinstance(each, dict | list):
+                yield from signed_reasoning(each)
+
+
 def server_tool(name: str) -> Part:
     return Part("tool result", tool=name, unreadable=f"whatever the provider's own tool {name} returned")
 
@@ -114,6 +136,10 @@ def _message(message: dict[str, Any], default: Kind) -> Iterator[Part]:
         yield from read_messages(content, kind)
     thoughts = ("reasoning_content", "reasoning", "thinking", "thinking_blocks")
     yield from read_messages([message.get(name) for name in thoughts], "reasoning")
+    for detail in _dicts(message.get("reasoning_details")):  # OpenRouter's form.
+        yield from read_messages([detail.get("text"), detail.get("summary")], "reasoning")
+    if kind == "user" and message.get("name"):
+        yield Part("setting", str(message["name"]), "name")
     for call in _dicts(message.get("tool_calls")) + _dicts([message.get("function_call")]):
         function = next(iter(_dicts([call.get("function"), call.get("custom")])), call)
         yield _call(function.get("name"), function.get("arguments", function.get("input")), call.get("id"))

@@ -16,7 +16,7 @@ class AgentRequest:
     """Its place among the test's requests to models, from 1."""
     model: str | None
     system: str
-    """The system prompt, with any that the request inherits through `previous_response_id`."""
+    """The system prompt or, if the request has none, that of the request which it continues at the provider."""
     tools: tuple[str, ...]
     """The names of the tools on offer."""
     text: str = field(repr=False)

@@ -45,7 +45,7 @@ class AgentContext:
         """All the pieces as one text. It raises `AssertionError` if some of them cannot be read."""
         history = self._watch.history_of(self.role)
         checks.check_role_was_read(history, self.role)
-        return history.text(self.role)
+        return history.text(self.role, self._watch.log.hooks.normalize)
 
     def assert_received(
         self, text: str, *, values: _ValueList | None = None, background: str = "", judge: GivenJudge | None = None

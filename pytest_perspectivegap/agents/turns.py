@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from ..calls.protocols import events, read_body
-from .parts import Part, as_text, read_messages, read_tools, server_tool, snake_case
+from .parts import Part, as_text, read_messages, read_tools, server_tool, signed_reasoning, snake_case
 
 PROTOCOLS = "OpenAI Chat Completions, OpenAI Responses, Anthropic Messages and Gemini generateContent"
 
@@ -59,7 +59,8 @@ def read_request(path: str, body: object) -> Given | None:
         return None
     items = [item for each in messages for item in (each if isinstance(each, list) else [each])]
     system = tuple(read_messages([fields.get(name) for name in _SYSTEM_FIELDS], "system"))
-    parts = (*system, *read_messages([item for item in items if not _is_reference(item)]), *_beside_messages(fields))
+    present = [item for item in items if not _is_reference(item)]
+    parts = (*system, *read_messages(present), *signed_reasoning(present), *_beside_messages(fields))
     references = tuple(str(item["id"]) for item in items if _is_reference(item))
     return Given(
         parts, str(continues) if continues else None, conversation, references, 0 if "thread" in fields else len(system)
@@ -78,7 +79,7 @@ def read_response(text: str) -> Said:
         }
         return Said(
             response_id,
-            tuple(part for parts in items.values() for part in parts),
+            (*(part for parts in items.values() for part in parts), *signed_reasoning(output)),
             items,
             body.ending not in ("queued", "in_progress"),
         )
@@ -89,6 +90,7 @@ def read_response(text: str) -> Said:
         *read_messages(body.text, "assistant"),
         *(Part("tool call", arguments or "{}", name) for name, arguments in body.tools.values() if name),
         *(part for part in blocks if part.unreadable),
+        *signed_reasoning(documents),
     )
     return Said(response_id, parts, {})
 

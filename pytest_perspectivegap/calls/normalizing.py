@@ -5,6 +5,7 @@ Only matching uses this form. The provider, and the checks of what an agent rece
 
 import json
 import re
+from collections import defaultdict
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass, replace
 from functools import lru_cache
@@ -21,6 +22,9 @@ _ID_FIELDS = ("id", "call_id", "tool_call_id", "tool_use_id")
 _CARRIES_CONTENT = ("role", "function", "custom", "name", "output")
 # A short id such as `call_1` could be ordinary text, so only long ones are looked for outside their own fields.
 _LONG_WORD = re.compile(r"\\.|[\w-]{16,}", re.ASCII)
+_STREAMED_TEXT = re.compile(
+    r'"(?P<field>content|text|delta|arguments|partial_json|thinking|reasoning\w*)": ?"(?P<text>(?:[^"\\]++|\\.)*+)"'
+)
 _PLACEHOLDER = re.compile(r"<pg-id-\d+>")
 
 
@@ -92,7 +96,7 @@ class Normalizer:
 
     def to_record(self, response: HttpResponse) -> HttpResponse:
         """Where a response repeats an id of the request, put the id's number."""
-        return self._edit(response, self._number_ids)
+        return self._edit(response, lambda text: self._number_split_ids(self._number_ids(text)))
 
     def to_replay(self, response: HttpResponse) -> HttpResponse:
         """Return a recorded response with the ids of this run's request."""
@@ -113,6 +117,21 @@ class Normalizer:
         if self._placeholders.keys().isdisjoint(_long_words(text)):
             return text
         return _LONG_WORD.sub(lambda found: self._placeholders.get(found[0], found[0]), text)
+
+    def _number_split_ids(self, stream: str) -> str:
+        """A model streams an id in several chunks. The first gets its number, and the others lose their part of it."""
+        chunks: dict[str, list[re.Match[str]]] = defaultdict(list)
+        for chunk in _STREAMED_TEXT.finditer(stream):
+            chunks[chunk["field"]].append(chunk)
+        edits: dict[int, str] = {}
+        for of_field in chunks.values():
+            joined = "".join(chunk["text"] for chunk in of_field)
+            if ids := [found for found in _LONG_WORD.finditer(joined) if found[0] in self._placeholders]:
+                places = [place for chunk in of_field for place in range(*chunk.span("text"))]
+                for found in ids:
+                    edits |= dict.fromkeys(places[slice(*found.span())], "")
+                    edits[places[found.start()]] = self._placeholders[found[0]]
+        return "".join(edits.get(place, each) for place, each in enumerate(stream)) if edits else stream
 
     def _edit(self, response: HttpResponse, change: Callable[[str], str]) -> HttpResponse:
         if not self._placeholders:

@@ -18,6 +18,7 @@ from pytest_perspectivegap.calls.client import Client
 from pytest_perspectivegap.calls.log import CallLog
 from pytest_perspectivegap.calls.normalizing import RecordingHooks
 from pytest_perspectivegap.calls.options import ModelOptions
+from pytest_perspectivegap.calls.protocols import read_body
 from pytest_perspectivegap.calls.types import RequestOrigin
 from pytest_perspectivegap.errors import NoAnswerError
 
@@ -248,3 +249,24 @@ def test_a_recording_that_this_run_has_used_is_not_the_nearest(send):
 def test_an_agent_with_no_recording_is_called_so(send):
     send("missing", says("Fix it"))
     assert "No recording has a system prompt like it" in absence(send, says("Fix it", system="Review legal texts"))
+
+
+@pytest.mark.parametrize("size", [1, 7, 30])
+@pytest.mark.parametrize("field", ["content", "arguments"])
+def test_an_id_that_is_split_across_the_chunks_of_a_stream_is_fitted(server, new_log, field, size):
+    def stream(record, call_id):
+        text = f'{{"job": "{call_id}", "état": "{call_id}"}}'
+        pieces = [{field: text[start : start + size]} for start in range(0, len(text), size)]
+        if field == "arguments":
+            pieces = [{"tool_calls": [{"index": 0, "function": {"name": "f", **piece}}]} for piece in pieces]
+        choices = [*({"delta": piece} for piece in pieces), {"delta": {}, "finish_reason": "stop"}]
+        lines = "".join(f"data: {json.dumps({'choices': [each]}, ensure_ascii=False)}\n\n" for each in choices)
+        server.respond = lambda seen: Raw(200, lines + "data: [DONE]\n\n", {"content-type": "text/event-stream"})
+        with new_log(record).intercepting():
+            sent = {"model": "m", "stream": True, **chat(call_id, f"Started job {call_id}.")}
+            body = read_body(HTTP.post(server.url + "/chat/completions", json=sent).text)
+        return json.loads(body.text or body.tools[0][1])
+
+    old, new = str(uuid.UUID(int=1)), str(uuid.UUID(int=2))
+    assert stream("missing", old) == {"job": old, "état": old}
+    assert stream("none", new) == {"job": new, "état": new}

@@ -31,8 +31,11 @@ class Team(AgentServer):
     def __init__(self):
         super().__init__({"": ["Fine."]})
 
+    def send(self, path, **body):
+        return _HTTP.post(self.url + path, json={"model": "m", **body})
+
     def post(self, path, **body):
-        return _HTTP.post(self.url + path, json={"model": "m", **body}).json()
+        return self.send(path, **body).json()
 
     def chat(self, system, *messages, **more):
         messages = [message("system", system), *(user(each) if isinstance(each, str) else each for each in messages)]

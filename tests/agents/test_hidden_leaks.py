@@ -1,0 +1,105 @@
+"""Ways in which text reaches a role without standing in a plain message of one of its requests."""
+
+import json
+
+import pytest
+from agent_server import Use
+from agent_team import CODER, NOTE, ROLES, SUPERVISOR, TICKET, message, user
+from standin import Raw
+
+SEALED = "RW5jcnlwdGVk+/" * 8
+
+
+def test_a_follow_up_without_instructions_belongs_to_the_role_that_it_continues(watch, team):
+    with watch(coder=CODER, others="ignore") as seen:
+        first = team.responses(CODER, TICKET)
+        result = {"type": "function_call_output", "call_id": "call_1", "output": NOTE}
+        team.responses(None, [result], previous_response_id=first["id"])
+    with pytest.raises(AssertionError, match="which coder received in request 2"):
+        seen["coder"].assert_never_received(NOTE)
+
+
+@pytest.mark.parametrize("step", [NOTE, Use("save", note=NOTE)], ids=["answer", "tool call"])
+def test_what_a_role_wrote_before_the_block_is_received(watch, team, step):
+    team.scripts = {CODER: [step, "Fine."]}
+    with watch(coder=CODER):
+        remembered = team.chat(CODER, f"For the first customer: {NOTE}")
+    team.scripts = {CODER: ["Fine."]}
+    with watch(coder=CODER) as second_customer:
+        team.chat(CODER, remembered, TICKET)
+    with pytest.raises(AssertionError, match=r"shared history \(.* by coder\)"):
+        second_customer["coder"].assert_never_received(NOTE)
+
+
+def test_the_name_on_a_users_message_is_received(watch, team):
+    with watch(coder=CODER) as seen:
+        team.chat(CODER, message("user", TICKET, name="Maria_Keller"))
+    with pytest.raises(AssertionError, match="received what it must not"):
+        seen["coder"].assert_never_received(NOTE, values=["Keller"])
+
+
+@pytest.mark.parametrize("field", ["text", "summary"])
+def test_reasoning_details_are_received(watch, team, field):
+    details = [{"type": f"reasoning.{field}", field: NOTE}]
+    with watch(coder=CODER) as seen:
+        team.chat(CODER, TICKET, message("assistant", "Over to you.", reasoning_details=details))
+    seen["coder"].assert_received(NOTE)
+
+
+def anthropic(team, system, *history):
+    block = {"type": "thinking", "thinking": "", "signature": SEALED}
+    events = [
+        {"type": "message_start", "message": {"id": "msg_1", "content": []}},
+        {"type": "content_block_start", "index": 0, "content_block": block | {"signature": ""}},
+        {"type": "content_block_delta", "index": 0, "delta": {"type": "signature_delta", "signature": SEALED}},
+        {"type": "content_block_start", "index": 1, "content_block": {"type": "text", "text": "Fine."}},
+        {"type": "message_delta", "delta": {"stop_reason": "end_turn"}},
+        {"type": "message_stop"},
+    ]
+    text = "".join(f"data: {json.dumps(event)}\n\n" for event in events)
+    team.respond = lambda seen: Raw(200, text, {"content-type": "text/event-stream"})
+    team.send("/messages", system=system, messages=[user(TICKET), *history])
+    return message("assistant", [block])
+
+
+def gemini(team, system, *history, signature=SEALED):
+    content = {"role": "model", "parts": [{"text": "Fine.", "thoughtSignature": SEALED}]}
+    team.respond = lambda seen: Raw(200, {"candidates": [{"content": content, "finishReason": "STOP"}]})
+    contents = [{"role": "user", "parts": [{"text": TICKET}]}, *history]
+    team.send("/models/m:generateContent", systemInstruction={"parts": [{"text": system}]}, contents=contents)
+    # Google's SDK sends the signature back in the other base64 alphabet.
+    return {"role": "model", "parts": [{"text": "Fine.", "thoughtSignature": signature.replace("+/", "-_")}]}
+
+
+def openrouter(team, system, *history):
+    said = message("assistant", "Fine.", reasoning_details=[{"type": "reasoning.encrypted", "data": SEALED}])
+    team.respond = lambda seen: Raw(200, {"choices": [{"message": said, "finish_reason": "stop"}]})
+    return team.chat(system, TICKET, *history)
+
+
+@pytest.mark.parametrize("ask", [anthropic, gemini, openrouter])
+def test_signed_reasoning_is_unreadable_only_if_it_is_anothers(watch, team, ask):
+    with watch(ROLES) as seen:
+        said = ask(team, SUPERVISOR)
+        ask(team, SUPERVISOR, said)
+        ask(team, CODER, said)
+    seen["supervisor"].assert_never_received(NOTE)
+    with pytest.raises(AssertionError, match="encrypted reasoning"):
+        seen["coder"].assert_never_received(NOTE)
+
+
+def test_geminis_stand_in_for_a_signature_holds_nothing(watch, team):
+    with watch(ROLES) as seen:
+        gemini(team, CODER, gemini(team, SUPERVISOR, signature="skip_thought_signature_validator"))
+    seen["coder"].assert_never_received(NOTE)
+
+
+def test_a_roles_text_does_not_depend_on_which_parallel_call_came_first(watch, team):
+    """A judge's recording is found by this text."""
+    texts = []
+    for tasks in (["Fix the refund.", "Fix the login."], ["Fix the login.", "Fix the refund."]):
+        with watch(coder=CODER) as seen:
+            for task in tasks:
+                team.chat(CODER, task)
+        texts.append(seen["coder"].text)
+    assert texts[0] == texts[1]
