@@ -19,7 +19,7 @@ def say(*lines: str) -> None:
 
 
 def warn(message: str) -> None:
-    print(printable(message), file=sys.stderr)
+    sys.stderr.write(f"{printable(message)}\n")  # In one piece, since the runs of a study report from several threads.
 
 
 def protect_inputs(target: Path, inputs: Iterable[str | Path | None]) -> None:

@@ -1,8 +1,10 @@
 """`perspectivegap study`."""
 
 import contextlib
+import textwrap
 import tomllib
 from argparse import Namespace
+from collections import defaultdict
 from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
@@ -21,7 +23,7 @@ from ..setting_names import spell
 from ..text import excerpt, plural
 from .output import GATE_FAILED, NO_VERDICT, OK, say, warn
 
-_COLUMNS_SHOWN = ("run", "complete", "items", "passed", "pass_rate", "low_95", "high_95", "cost")
+_COLUMNS_SHOWN = ("run", "complete", "items", "answered", "passed", "pass_rate", "low_95", "high_95", "cost")
 
 
 def run(options: Namespace) -> int:
@@ -69,7 +71,7 @@ def _dry_run(study: Study) -> int:
 
 def _run(study: Study, out: Path) -> int:
     labels = [variant.label for variant in study.variants]
-    folder = StudyFolder(out, labels)
+    folder = StudyFolder(out, study.variants)
     folder.check()
     try:
         study.run(warn, folder.save)
@@ -80,12 +82,19 @@ def _run(study: Study, out: Path) -> int:
     reports = [variant.report for variant in study.variants if variant.report]
     rows = by_run([report.run for report in reports], labels).rows
     say(Table([{name: row[name] for name in _COLUMNS_SHOWN} for row in rows]).markdown())
+    labels_by_remarks = defaultdict(list)
     for label, report in zip(labels, reports, strict=True):
         if remarks := _remarks(report):
-            say(f"{label}:", *(f"  {line}" for line in remarks))
-    say(wording.spending(Usage.of(call for report in reports for call in report.run.calls)))
-    folder.write_table_and_page(study.variants)
-    say(f"Wrote {plural(len(reports), 'report')}, {TABLE} and {PAGE} to {out}")
+            labels_by_remarks["\n".join(remarks)].append(label)
+    for text, alike in labels_by_remarks.items():
+        say(*(f"{label}:" for label in alike), textwrap.indent(text, "  "))
+    calls = [call for report in reports for call in report.run.calls]
+    usage = Usage.of(calls, [cost for report in reports for cost in report.run.lost_costs])
+    say(wording.spending(usage), *wording.lost_attempts(usage))
+    folder.write_table_and_page()
+    say(f"Wrote {plural(len(reports) - len(folder.kept), 'report')}, {TABLE} and {PAGE} to {out}")
+    for file in folder.kept:
+        warn(f"note: {file} is kept as it was, since it has answers that its run did not get this time")
     if others := folder.other_reports():
         warn(f"note: {out} also holds reports of an earlier study: {excerpt(', '.join(f.name for f in others), 200)}")
     return _status(reports)

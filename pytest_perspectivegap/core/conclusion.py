@@ -26,7 +26,7 @@ def conclude(session: Session, results: Sequence[Result], not_run: int, skipped:
     in_results = {call.recording for result in results for call in result.calls}
     status = session.client.status()
     other_calls = [call for call in status.calls if call.recording not in in_results]
-    run = Run(_provenance(session, results), results, not_run, other_calls, skipped, status.lost_costs)
+    run = Run(provenance_of(session, results), results, not_run, other_calls, skipped, status.lost_costs)
     run = run.naming_generators()
     report = RunReport(run, _gate(session, run), session.stopped, notes=list(session.notes))
     if settings.allow_misses and not report.gate and run.complete:
@@ -46,11 +46,11 @@ def dry_run_lines(session: Session, *, exact: bool) -> list[str]:
 
 
 def dry_run_report(session: Session, *, exact: bool) -> RunReport:
-    run = Run(_provenance(session, []), [], len(session.items()))
+    run = Run(provenance_of(session, []), [], len(session.items()))
     return RunReport(run, stopped=session.stopped, estimate=dry_run_lines(session, exact=exact))
 
 
-def _provenance(session: Session, results: Sequence[Result]) -> Provenance:
+def provenance_of(session: Session, results: Sequence[Result]) -> Provenance:
     settings, dataset = session.settings, session.dataset
     # A model that is set in the ini file, and that the generator never asked, did not earn the score.
     asked = any(result.calls or not result.generator or not result.score for result in results) or not results

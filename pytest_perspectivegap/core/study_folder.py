@@ -5,13 +5,19 @@ import re
 import unicodedata
 from collections import Counter
 from collections.abc import Sequence
+from dataclasses import replace
 from pathlib import Path
 
+from ..analysis.results import Run
+from ..analysis.variation import varying_settings
 from ..digests import digest
 from ..errors import InputError
 from ..files import check_writable, write_output
+from ..generators.loading import name_of
 from ..reports import json_report
 from ..reports.tables.builders import by_run
+from ..text import excerpt
+from .conclusion import provenance_of
 from .study import Variant
 
 TABLE, PAGE = "table.csv", "report.html"
@@ -22,38 +28,46 @@ _DEVICE = re.compile(r"(?i)(con|prn|aux|nul|com\d|lpt\d)(\..*)?")
 
 
 class StudyFolder:
-    """Gives each run a file of its own, and never writes over a file that is not that run's."""
+    """Gives each run a file of its own, and replaces a report only with one that has an answer for all that it had."""
 
-    def __init__(self, path: Path, labels: Sequence[str]) -> None:
-        self.path = path
-        self.files = {label: path / name for label, name in file_names(labels).items()}
+    def __init__(self, path: Path, variants: Sequence[Variant]) -> None:
+        self.path, self._variants = path, variants
+        self.files = {label: path / name for label, name in file_names([each.label for each in variants]).items()}
+        self.kept: list[Path] = []
+        """The earlier reports that stay, since this time their run ended with fewer answers."""
 
     def check(self) -> None:
         """Raise `InputError` if a result could not be written."""
         check_writable(self.path)
-        for label, file in self.files.items():
-            if file.exists() and _label_in(file) != label:
-                raise InputError(f"{file} is not a report of the run {label!r}. Move it, or choose another folder")
+        for variant in self._variants:
+            file = self.files[variant.label]
+            if file.exists() and (objection := _why_not_replace(_run_in(file), variant)):
+                raise InputError(f"{file} {objection}. Move it, or choose another folder")
         for name in (TABLE, PAGE):
             if (self.path / name).is_dir():
                 raise InputError(f"{self.path / name} is a folder, and a file is to be written there")
 
     def other_reports(self) -> list[Path]:
         """Return the reports that an earlier study left, and that this one does not replace."""
-        return [
-            file for file in sorted(self.path.glob("*.json")) if file not in self.files.values() and _label_in(file)
-        ]
+        others = sorted(set(self.path.glob("*.json")).difference(self.files.values()))
+        return [file for file in others if _run_in(file)]
 
     def save(self, variant: Variant) -> None:
         assert variant.report is not None
-        variant.report.save(self.files[variant.label])
+        file, run = self.files[variant.label], variant.report.run
+        if not run.complete and (earlier := _run_in(file)) and _answered(earlier) - _answered(run):
+            self.kept.append(file)
+        else:
+            variant.report.save(file)
 
-    def write_table_and_page(self, variants: Sequence[Variant]) -> None:
+    def write_table_and_page(self) -> None:
         from ..reports.html import render_html
 
-        runs, labels = [each.report.run for each in variants if each.report], [each.label for each in variants]
+        reports = [each.report for each in self._variants if each.report]
+        runs, labels = [report.run for report in reports], list(self.files)
         write_output(self.path / TABLE, by_run(runs, labels).csv())
-        page = render_html(runs, [each.session.dataset.find for each in variants], labels=labels)
+        finders = [each.session.dataset.find for each in self._variants]
+        page = render_html(runs, finders, labels=labels, own_gates=[report.gate for report in reports])
         write_output(self.path / PAGE, page)
 
 
@@ -76,8 +90,26 @@ def _stem(label: str) -> str:
     return f"_{stem}" if _DEVICE.fullmatch(stem) else stem
 
 
-def _label_in(file: Path) -> object:
+def _why_not_replace(earlier: Run | None, variant: Variant) -> str | None:
+    """A label names only what varies within one study, so another study may use it for another run."""
+    if earlier is None or earlier.provenance.label != variant.label:
+        return f"is not a report of the run {variant.label!r}"
+    if not (answered := _answered(earlier)):
+        return None
+    now = replace(provenance_of(variant.session, earlier.results), generator=name_of(variant.generator))
+    if changed := varying_settings([earlier, replace(earlier, provenance=now)]):
+        return f"is the report of a run with another {excerpt(', '.join(changed), 200)}"
+    if left_out := answered - {item.id for item in variant.session.items()}:
+        return f"has answers to items that this study leaves out, such as {excerpt(min(left_out), 200)}"
+    return None
+
+
+def _answered(run: Run) -> set[str]:
+    return {result.item.id for result in run.results if result.score}
+
+
+def _run_in(file: Path) -> Run | None:
     try:
-        return json.loads(file.read_bytes())[json_report.KEY]["provenance"]["label"]
-    except (OSError, ValueError, LookupError, TypeError):
+        return json_report.read_run(json.loads(file.read_bytes()))
+    except (OSError, ValueError, LookupError, TypeError, InputError):
         return None

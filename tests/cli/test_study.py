@@ -8,7 +8,7 @@ from pathlib import Path
 
 import pytest
 from cli_support import command, refusal
-from standin import FakeTransport, error, perfect
+from standin import FakeTransport, Raw, error, perfect
 
 from pytest_perspectivegap.benchmark.datasets import load_dataset
 from pytest_perspectivegap.core.study_file import read_study
@@ -185,6 +185,69 @@ def test_a_file_that_is_not_that_run_s_report_is_never_replaced(study, server, p
     assert "is not a report of the run 'package'" in study('model = "openai/a"\nlabel = "package"').err
     assert mine.read_text() == "{}"
     assert server.seen == []
+
+
+@pytest.mark.parametrize(
+    ("option", "cause"),
+    [
+        ("--model=openai/b", "a run with another model"),
+        ("--set=param.temperature=1", "a run with another param.temperature"),
+        ("--set=generator=scratchpad", "a run with another generator"),
+        ("--set=seed=42", "items that this study leaves out"),
+    ],
+)
+def test_another_run_with_the_same_label_does_not_replace_a_report(study, server, option, cause):
+    text = 'model = "openai/a"\nlabel = "mine"'
+    study(text)
+    before, sent = Path("out/mine.json").read_bytes(), len(server.seen)
+    assert cause in study(text, option).err
+    assert Path("out/mine.json").read_bytes() == before
+    assert len(server.seen) == sent
+
+
+@pytest.mark.parametrize("generator", ["", "copy-all"])
+def test_a_report_is_replaced_by_that_of_a_larger_selection(study, generator):
+    text = f'model = "openai/a"\nlabel = "mine"\ngenerator = "{generator}"'
+    study(text)
+    assert study(text, "--set=repeats=2").status == 0
+    assert len(json.loads(Path("out/mine.json").read_bytes())["tests"]) == 4
+
+
+def test_a_run_that_fails_this_time_leaves_its_earlier_report(study, server):
+    study('model = "openai/a"')
+    before = Path("out/openai--a.json").read_bytes()
+    server.respond = lambda seen: error(401)
+    done = study('model = "openai/a"', "--set=cassettes=elsewhere")
+    assert done.status == 2
+    assert "openai--a.json is kept as it was" in done.err
+    assert Path("out/openai--a.json").read_bytes() == before
+
+
+@pytest.mark.parametrize("generators", [["copy-all"], ["copy-all", ""]])
+def test_the_page_says_that_a_run_failed_its_gate(study, generators):
+    assert study(f'model = "openai/a"\nfail_under = 0.5\n[vary]\ngenerator = {generators}').status == 1
+    assert "the pass rate of 0.0% is under 50.0%" in Path("out/report.html").read_text(encoding="utf-8")
+
+
+def test_unanswered_items_do_not_read_as_misses_and_their_cause_is_given_once(study, server):
+    server.respond = lambda seen: error(401, "no such key")
+    done = study(TWO_MODELS)
+    assert table()["openai/a"]["answered"] == "0"
+    assert done.out.count("no such key") == 1
+    assert 'id="verdict"' not in Path("out/report.html").read_text(encoding="utf-8")
+
+
+def test_attempts_that_may_have_been_billed_are_shown(study, server):
+    server.respond = lambda seen: Raw(200, cut=True)
+    assert "4 attempts gave no answer, but may have been billed" in study("retries = 0\n" + TWO_MODELS).out
+
+
+def test_a_figure_that_is_not_known_is_blank_and_not_zero(study):
+    study('model = "openai/a"\n[vary]\ngenerator = ["", "copy-all"]')
+    no_call, *_, called = csv.DictReader(command("table", "out", "--by=item", "--format=csv").out.splitlines())
+    assert no_call["cost"] == ""
+    assert float(called["cost"]) > 0
+    assert called["reasoning_tokens"] == ""
 
 
 def test_reports_of_an_earlier_study_are_kept_and_named(study):

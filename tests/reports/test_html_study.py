@@ -90,7 +90,7 @@ def test_a_picture_says_that_a_run_did_not_finish():
     unfinished = replace(run_of(PERFECT.results[:1], model="b"), not_run=5)
     page = render_html([PERFECT, unfinished, run_of([], model="c")], FIND)
     text = "".join(found(saved_pictures(page)["pass-rate-by-topology.svg"], "text"))
-    assert "1 run that did not finish" in text
+    assert "1 run that did not finish (b)" in text
     assert "did not all answer the same items" in text
     assert "1 run with no answer" in text
 

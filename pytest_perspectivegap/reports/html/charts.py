@@ -23,6 +23,8 @@ class Chart:
     categories: Sequence[str]
     series: Mapping[str, Mapping[str, float]]
     are_shares: bool = True
+    axis_reaches: float = 0
+    """The axis goes at least this far, so that it can match a neighbouring chart's."""
 
     @property
     def most(self) -> float:
@@ -30,7 +32,7 @@ class Chart:
 
     def ticks(self) -> list[float]:
         """Return round values from 0 to the first that is not under the largest."""
-        most = self.most or 1
+        most = max(self.most, self.axis_reaches) or 1
         unit = 10.0 ** math.floor(math.log10(most / 5))
         step = next(unit * each for each in (1, 2, 5, 10) if most <= 5 * unit * each * (1 + 1e-9))
         return [step * number for number in range(math.ceil(most / step - 1e-9) + 1)]

@@ -36,13 +36,18 @@ def render_html(
     labels: Sequence[str] | None = None,
     gate: Gate | None = None,
     baseline: Mapping[str, Outcome] | None = None,
+    own_gates: Sequence[Gate | None] = (),
 ) -> str:
     """Return the page of one run or several. The gate and the baseline belong to the last run.
 
     `find` looks up the evaluations that were answered. Runs on different data need one for each run.
+    In a study each run may have gone through a gate, and `own_gates` are their verdicts.
     """
     sides = line_up(runs, labels, find)
     last = sides[-1]
+    gated = [(side, own) for side, own in zip(sides, own_gates, strict=False) if own]
+    if len(sides) == 1 and gated:
+        gate = gated[0][1]
     changes = changes_by_role(last, gate, baseline)
     style, script = _inlined(*_STYLES), _inlined(*_SCRIPTS)
     template = _environment().get_template("page.html")
@@ -61,7 +66,8 @@ def render_html(
         last=last,
         several=len(sides) > 1,
         links=Links(sides),
-        verdict=overview.verdict(last.run, last.summary, gate),
+        verdict=overview.verdict(last.run, last.summary, gate) if gate or len(sides) == 1 else None,
+        own_verdicts={side: overview.verdict(side.run, side.summary, own) for side, own in gated},
         agreement=overview.agreement(sides),
         ranking=ranking(sides),
     )

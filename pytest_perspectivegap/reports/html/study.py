@@ -3,7 +3,7 @@
 import re
 from collections import defaultdict
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from statistics import fmean
 from typing import Any
 
@@ -82,6 +82,7 @@ def _by_role_count(rows: Values, caution: str) -> Gallery:
         _pass_rates(groups, lambda side: side.summary.by_role_count, int)
         for groups in (rows, dict.fromkeys(rows, _ALL_RUNS))
     )
+    every = replace(every, axis_reaches=each.most)
     title, note, entries = "Pass rate by number of roles", _note(_pooling(rows), caution), legend(list(each.series))
     pictures = [
         _picture(title, "", line_chart(each, "Roles"), entries, note),
@@ -167,8 +168,9 @@ def _caution(sides: Sequence[Side]) -> str:
     cautions, drawn = [], [side for side in sides if side.summary.tasks]
     if len(drawn) < len(sides):
         cautions.append(f"Left out: {plural(len(sides) - len(drawn), 'run')} with no answer.")
-    if unfinished := sum(not side.summary.complete for side in drawn):
-        cautions.append(f"Of {plural(unfinished, 'run')} that did not finish, only the answered items count.")
+    if unfinished := [side.label for side in drawn if not side.summary.complete]:
+        runs = f"{plural(len(unfinished), 'run')} that did not finish ({excerpt('; '.join(unfinished), 200)})"
+        cautions.append(f"Of {runs}, only the answered items count.")
     if len({frozenset(map(item_key, side.counted)) for side in drawn}) > 1:
         cautions.append("The runs did not all answer the same items.")
     return _note(*cautions)

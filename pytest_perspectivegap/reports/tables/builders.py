@@ -11,7 +11,7 @@ from ...analysis.summary import Summary, summarize
 from ...analysis.variation import varying_settings
 from ...benchmark.types import TASKS
 from ...scoring.types import METRICS
-from ..flat_rows import flat_row
+from ..flat_rows import flat_row, usage_figures
 from .table import Cell, Dollars, Mean, Percent, Table
 
 POOLED = "all runs"
@@ -30,7 +30,8 @@ def by_run(
     columns = {f"{task}.{name}" if len(tasks) > 1 else name: (task, name) for task in tasks for name in metrics}
     rows = []
     for row, summary in zip(_run_columns(runs, labels), summaries, strict=True):
-        row |= {"items": summary.items, "passed": summary.strict_pass_count}
+        answered = sum(task.evaluations for task in summary.tasks.values())
+        row |= {"items": summary.items, "answered": answered, "passed": summary.strict_pass_count}
         row |= _rate_columns(summary.combined_pass_rate, summary.combined_interval)
         for column, (task, name) in columns.items():
             row[column] = _metric(name, summary.tasks[task].metrics[name]) if task in summary.tasks else None
@@ -91,11 +92,10 @@ def _metric(name: str, value: float | None) -> Cell:
 
 
 def _usage_columns(summary: Summary) -> Row:
-    usage = summary.usage
-    if not usage.live_calls + usage.replayed_calls:  # Other runners' files hold no calls, which does not mean free.
-        return {"cost": None}
-    tokens = {name: getattr(usage, name) for name in ("input_tokens", "output_tokens", "reasoning_tokens")}
-    return {"cost": None if usage.cost is None else Dollars(usage.cost), **tokens}
+    figures = usage_figures(summary.usage)
+    cost = figures.pop("cost")
+    known = {name: count for name, count in figures.items() if count is not None}
+    return {"cost": None if cost is None else Dollars(cost), **known}
 
 
 def _standing(summary: Summary) -> str:
