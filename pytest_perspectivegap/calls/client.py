@@ -27,12 +27,12 @@ from .matching import endpoint_digest, request_for_question
 from .options import ModelOptions, merge_parameters
 from .pricing import Price, Size, listed_price, total_cost
 from .recordings import Recording
-from .replies import read_reply
+from .replies import plain_answer, read_reply
 from .retries import Retries
 from .secrets import environment_secrets, redact_message, remember_headers, watch
 from .service import Question, Reply, Reservation
 from .transports.litellm_transport import LiteLLMTransport, Transport
-from .types import Call, Exchange, Fault, Messages, Request, RequestOrigin
+from .types import Answer, Call, Exchange, Fault, Messages, Request, RequestOrigin
 
 logger = logging.getLogger(__name__)
 
@@ -189,14 +189,12 @@ class Client:
             self._limits.sleep(self._retries.after_fault(request, outcome))
         return None
 
-    def settle(self, reservation: Reservation, outcome: Exchange | Fault, handled: bool = False) -> Reply | Fault:
-        """Count the cost and record the answer. A response such as 404 is recorded only once it was `handled`."""
+    def settle(self, reservation: Reservation, outcome: Exchange | Fault) -> Reply | Fault:
+        """Count the cost and record the answer."""
         attempt = self._in_flight.get(reservation.number) or self._given_up_on[reservation.number]
         request, cost = attempt.request, attempt.most_cost
         try:
-            answer = (
-                outcome if isinstance(outcome, Fault) else read_reply(request, outcome, attempt.price, handled=handled)
-            )
+            answer = outcome if isinstance(outcome, Fault) else read_reply(request, outcome, attempt.price)
             if isinstance(answer, Fault):
                 logger.info("%s: %s", request.label, answer.message)
                 if request.purpose != "http" and answer.maybe_billed:
@@ -207,11 +205,15 @@ class Client:
                 return answer
             assert isinstance(outcome, Exchange)
             cost = cost if answer.cost is None else answer.cost
-            return self._record(request, Recording.of(request, outcome, answer, attempt.secrets), attempt.secrets)
+            return self._record(request, outcome, answer, attempt.secrets)
         except Exception as error:
             raise self._as_no_answer(error) from None
         finally:
             self._release(reservation.number, cost)
+
+    def record_handled(self, request: Request, exchange: Exchange, secrets: KnownSecrets) -> Reply:
+        """Record a response such as 404, which was settled as a fault, now that the user's code has coped with it."""
+        return self._record(request, exchange, plain_answer(request, exchange), _with_ours(secrets))
 
     # Before and after a run.
 
@@ -415,7 +417,8 @@ class Client:
             f"input and output tokens, as in {setting('price', '2.50,10')}."
         )
 
-    def _record(self, request: Request, recording: Recording, secrets: KnownSecrets) -> Reply:
+    def _record(self, request: Request, exchange: Exchange, answer: Answer, secrets: KnownSecrets) -> Reply:
+        recording = Recording.of(request, exchange, answer, secrets)
         try:
             path = self._cassettes.save(request, recording)
         except RunStoppedError as error:

@@ -157,14 +157,15 @@ class CallLog:
         with self._lock:
             for placeholder, withheld in reply.withheld.items():
                 # An echo of the key in an answer of `model()` stays a placeholder, as it will be in a replay.
-                if placeholder not in self._withheld or (withheld.value and response):
-                    self._withheld[placeholder] = withheld if response else replace(withheld, value=None)
+                if placeholder not in self._withheld or (withheld.value and reply.response):
+                    self._withheld[placeholder] = withheld if reply.response else replace(withheld, value=None)
         secrets = self.secrets()
         remember(secrets.withheld.values())
         answer = replace(reply.answer, text=secrets.reveal_withheld(reply.answer.text))
         if response is None and reply.response:
             body = secrets.reveal_withheld(reply.response.body.decode(errors="surrogateescape"), in_json=True)
-            response = replace(reply.response, body=body.encode(errors="surrogateescape"))
+            headers = {name: secrets.reveal_withheld(value) for name, value in reply.response.headers.items()}
+            response = replace(reply.response, headers=headers, body=body.encode(errors="surrogateescape"))
         entry = self._entries[place] = LoggedCall(reply.call, answer, request, response or _as_chat_response(answer))
         return entry
 

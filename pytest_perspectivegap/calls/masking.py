@@ -72,6 +72,9 @@ class Withheld:
     def of(cls, value: str) -> "Withheld":
         return cls(len(value), _check(value), len(value.split()) == 1, value)
 
+    def is_like(self, other: "Withheld") -> bool:
+        return self.length == other.length and self.check == other.check
+
     def may_be_in(self, text: str) -> bool:
         starts = (found.start() for found in re.finditer(r"(?<![^\W_])\S", text))
         return any(_check(text[start : start + self.length]) == self.check for start in starts)

@@ -14,11 +14,10 @@ from urllib.parse import parse_qsl, urlencode, urlsplit
 from ..digests import digest
 from .masking import KnownSecrets
 from .normalizing import Normalizer
-from .secrets import REDACTED, is_credential, is_credential_header
+from .secrets import REDACTED, is_credential, is_credential_header, without_account
 from .service import Question
 from .types import NOT_A_MODEL, HttpRequest, Request, RequestOrigin
 
-_ACCOUNT_IN_PATH = re.compile(r"(?<=/accounts/)[^/]+|(?<=/projects/)[^/]+|(?<=/)[0-9a-f]{32}(?=/)")
 _MODEL_IN_PATH = re.compile(r"/models/([^/:]+):|/model/([^/]+)/(?:converse|invoke)|/deployments/([^/]+)/(?:chat|emb)")
 _PROMPT_FIELDS = ("messages", "contents", "content", "input", "inputs", "prompt", "documents", "previous_response_id")
 _COUNTS_TOKENS = re.compile(r"(count_?tokens|input_tokens|tokenize)$", re.I)
@@ -53,9 +52,7 @@ def request_for_http(
     caught: HttpRequest, origin: RequestOrigin, secrets: KnownSecrets, normalizer: Normalizer | None = None
 ) -> Request:
     """Identify a call of the user's own client, as its first occurrence."""
-    address, body = urlsplit(caught.url), _body(caught)
-    model = model_of(caught)
-    content = http_content(caught)
+    address, model, content = urlsplit(caught.url), model_of(caught), http_content(caught)
     # Items never share these recordings: two could be sending one request at once, and get different answers.
     item = {"item": origin.label}
     endpoint = endpoint_digest(f"{address.scheme}://{address.hostname}:{address.port}")
@@ -67,17 +64,20 @@ def request_for_http(
         label=origin.label,
         purpose="model" if model else "http",
     )
-    old = _content(caught, _without(body, _was_secret), _was_secret_in_query)
+    body = dict(form) if (form := _form(caught)) else _body(caught)
+    old = _content(caught, without_account(address.path), _without(body, _was_secret), _was_secret_in_query)
     legacy = replace(request, model=_legacy_model(caught, body), content=old | item)
     return replace(request, legacy=None if legacy == request else legacy)
 
 
 def http_content(caught: HttpRequest) -> dict[str, Any]:
     """Return the `method`, `path` and `body` of a request, less its credentials."""
-    body, model = _body(caught), model_of(caught)
+    path, body = urlsplit(caught.url).path, _body(caught)
+    if model_of(caught) is None:
+        return _content(caught, path, _without(body, is_credential), is_credential)
     # Inside a prompt, a field named `token` or `password` is part of what the model is asked.
-    matched = _without(body, is_credential, nested=model is None)
-    return _content(caught, matched, lambda name, value: is_credential(name, value) or bool(model and name == "key"))
+    matched = _without(body, is_credential, nested=False)
+    return _content(caught, without_account(path), matched, lambda *field: field[0] == "key" or is_credential(*field))
 
 
 def model_of(caught: HttpRequest) -> str | None:
@@ -95,18 +95,25 @@ def model_of(caught: HttpRequest) -> str | None:
 
 
 def _body(caught: HttpRequest) -> Any:
-    body, kind = caught.body, caught.headers.get("content-type", "")
-    if boundary := re.search(r'boundary="?([^";]+)', kind):  # Drawn at random for each request.
-        body = body.replace(boundary[1].encode(), b"boundary")
-    if "x-www-form-urlencoded" in kind and caught.json is None:
-        return dict(parse_qsl(body.decode(errors="replace"), True))
+    if (form := _form(caught)) is not None:
+        fields: dict[str, list[str]] = {}
+        for name, value in form:
+            fields.setdefault(name, []).append(value)
+        return {name: values if len(values) > 1 else values[0] for name, values in fields.items()}
+    body = caught.body
+    if boundary := re.search(r'boundary="?([^";]+)', caught.headers.get("content-type", "")):
+        body = body.replace(boundary[1].encode(), b"boundary")  # It is drawn at random for each request.
     return caught.json or body.decode(errors="backslashreplace")
 
 
-def _content(caught: HttpRequest, body: Any, unmatched_in_query: _FieldTest) -> dict[str, Any]:
-    address = urlsplit(caught.url)
-    query = sorted(pair for pair in parse_qsl(address.query, True) if not unmatched_in_query(*pair))
-    path = _ACCOUNT_IN_PATH.sub(REDACTED, address.path) + (f"?{urlencode(query)}" if query else "")
+def _form(caught: HttpRequest) -> list[tuple[str, str]] | None:
+    is_form = "x-www-form-urlencoded" in caught.headers.get("content-type", "") and caught.json is None
+    return parse_qsl(caught.body.decode(errors="replace"), True) if is_form else None
+
+
+def _content(caught: HttpRequest, path: str, body: Any, unmatched_in_query: _FieldTest) -> dict[str, Any]:
+    query = sorted(pair for pair in parse_qsl(urlsplit(caught.url).query, True) if not unmatched_in_query(*pair))
+    path += f"?{urlencode(query)}" if query else ""
     return {"method": caught.method, "path": path, "body": body}
 
 

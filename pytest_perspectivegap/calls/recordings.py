@@ -16,13 +16,9 @@ from ..digests import digest
 from ..errors import InputError
 from .masking import KnownSecrets, Masked, Masker, Withheld, unmask
 from .matching import http_content
-from .protocols import read_body
-from .secrets import (
-    credential_fields,
-    redact_fields,
-    redact_message,
-    sent_credentials,
-)
+from .protocols import events, read_body
+from .replies import ASK_ELSEWHERE
+from .secrets import credential_fields, redact_fields, redact_message, sent_credentials
 from .service import Reply
 from .types import (
     NOT_A_MODEL,
@@ -46,6 +42,10 @@ _STORED_ORIGIN = "https://endpoint.invalid"
 _SENT = "sent"
 """Names the placeholder for an echo of a credential that the request carried."""
 _KEPT_HEADERS = ("content-type", "content-encoding", "nvcf-reqid")
+_TOOL_HEADERS = re.compile(
+    r"link|(.*-)?location|etag|last-modified|content-(range|disposition)|.*\b(total|count|pages?|pagination|cursor)\b.*"
+)
+"""What code reads in a tool's response to go on. Any other header may be a cookie or the like, so it is not kept."""
 _ANSWER_DETAILS = ("reasoning_tokens", "reasoning", "tool_calls")
 _NOT_STORED: Any = {"request": {"purpose", "legacy"}, "withheld": {"__all__": {"value"}}}
 
@@ -70,11 +70,13 @@ class Recording:
         body = response.body.decode(errors="surrogateescape")
         headers = {name: response.headers[name] for name in _KEPT_HEADERS if name in response.headers}
         credentials = dict.fromkeys(sent, _SENT)
-        if 300 <= response.status < 400 and "location" in response.headers:
-            origin = "{}://{}/".format(*urlsplit(exchange.request.url))
-            headers["location"] = re.sub(f"^{re.escape(origin)}", "/", response.headers["location"])
-        if request.purpose == "http":
-            received = [parse_json(body) or dict(parse_qsl(body[:10_000])), *_query_fields(headers.get("location", ""))]
+        if request.purpose == "http" or 300 <= response.status < 400:
+            headers |= {
+                name: value.replace(_origin(exchange.request.url), f"{_STORED_ORIGIN}/")
+                for name, value in response.headers.items()
+                if _TOOL_HEADERS.fullmatch(name)
+            }
+            received = [*(events(body)[0] or [dict(parse_qsl(body[:10_000]))]), *map(_query_fields, headers.values())]
             credentials |= {value: name for name, value in credential_fields(received)}
         elif response.status >= 400:  # A refusal's body can name the account.
             body = redact_message(body, sent)
@@ -145,7 +147,7 @@ class Recording:
 
         said, response = self._said(), self._response(restore) if request.intercepted else None
         answer = replace(said, text=restore(said.text), tool_calls=tuple(map(restore, said.tool_calls)))
-        purpose = "http" if response and 300 <= response.status < 400 else request.purpose
+        purpose = "http" if response and response.status in (303, *ASK_ELSEWHERE) else request.purpose
         call = replace(self.call(name, replayed=replayed), answer=answer.digest, purpose=purpose)
         return Reply(call, answer, response, self.withheld)
 
@@ -166,6 +168,17 @@ class Recording:
         return HttpResponse(int(stored["status"]["code"]), headers, restore(body).encode(errors="surrogateescape"))
 
 
+def with_origin(response: HttpResponse, url: str) -> HttpResponse:
+    """Return a recorded response whose headers point to the host of `url` again."""
+    headers = {name: value.replace(f"{_STORED_ORIGIN}/", _origin(url)) for name, value in response.headers.items()}
+    return replace(response, headers=headers)
+
+
+def _origin(url: str) -> str:
+    address = urlsplit(url)
+    return f"{address.scheme}://{address.netloc.rpartition('@')[2]}/"
+
+
 @cache
 def _adapter() -> "TypeAdapter[Recording]":
     from pydantic import TypeAdapter
@@ -183,8 +196,8 @@ def _masked(answer: Answer, mask: Callable[[str], str]) -> Answer:
     )
 
 
-def _query_fields(address: str) -> list[dict[str, str]]:
-    return [dict(parse_qsl(part)) for part in re.split("[?#]", address)[1:]]
+def _query_fields(header: str) -> list[dict[str, str]]:
+    return [dict(parse_qsl(query)) for query in re.findall(r"[?#]([^?#>\s]*)", header)]
 
 
 def _stored_request(sent: HttpRequest, secrets: KnownSecrets, credentials: Sequence[str]) -> dict[str, Any]:

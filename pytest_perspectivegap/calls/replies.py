@@ -17,6 +17,9 @@ from .protocols import Body, events, read_body
 from .secrets import redact_message, sent_credentials
 from .types import Answer, AnswerStatus, Exchange, Fault, FaultKind, HttpResponse, Request
 
+ASK_ELSEWHERE = (301, 302, 307, 308, 404)
+"""When a model's endpoint says one of these, the user's own client may follow it, or fall back on another model."""
+
 _ANY = range(400, 600)
 
 
@@ -86,15 +89,17 @@ _CHAT_PATH = re.compile(r"(/completions|/messages|/responses|generateContent|/ap
 _THINKING = re.compile(r"<(think|thinking)>(.*?)</\1>(.*)", re.DOTALL)
 
 
-def read_reply(request: Request, exchange: Exchange, price: Price | None, *, handled: bool = False) -> Answer | Fault:
-    """Judge a response. `handled` means that the user's code coped with a response that `needs_handling`."""
+def read_reply(request: Request, exchange: Exchange, price: Price | None) -> Answer | Fault:
+    """Judge a response."""
     response = exchange.response
-    if handled or (request.intercepted and 300 <= response.status < 400):
-        return Answer(response.text, cost=None if response.status == 202 else 0.0, latency=exchange.latency)
     if request.purpose == "http":
-        if response.status < 300:
-            return Answer(response.text, cost=0.0, latency=exchange.latency)
+        if response.status < 400:
+            return plain_answer(request, exchange)
         return Fault("transient", _message(exchange, f"HTTP {response.status}", _error_in(response)))
+    if request.intercepted and response.status == 303:  # The answer is to be collected from another address.
+        return plain_answer(request, exchange)
+    if request.intercepted and response.status in ASK_ELSEWHERE:
+        return Fault("blocked", _message(exchange, f"HTTP {response.status}", _error_in(response)))
     if response.status >= 300:
         return _read_error(request, exchange, response.status, _error_in(response))
 
@@ -113,10 +118,16 @@ def read_reply(request: Request, exchange: Exchange, price: Price | None, *, han
     return _answer(request, exchange, body, price)
 
 
+def plain_answer(request: Request, exchange: Exchange) -> Answer:
+    """Return what to record of a response that holds no answer of a model."""
+    model_worked = request.purpose != "http" and exchange.response.status in (202, 303)
+    return Answer(exchange.response.text, cost=None if model_worked else 0.0, latency=exchange.latency)
+
+
 def needs_handling(request: Request, response: HttpResponse) -> bool:
     """Say whether a response is worth recording only if the user's code copes with it, as it may with a 404."""
     if request.purpose != "http":
-        return response.status == 202
+        return response.status in (202, *ASK_ELSEWHERE)
     return 400 <= response.status < 500 and response.status not in (401, 402, 403, 407, 408, 425, 429)
 
 

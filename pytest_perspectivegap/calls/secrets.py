@@ -34,6 +34,7 @@ _WITHHELD = re.compile(r"__redacted_[A-Za-z0-9]*_[0-9a-f]+__")
 _STAND_IN = re.compile(rf"none|null|dummy|test|fake|unused|x*|{_WITHHELD.pattern}", re.I)
 _KEY_HEADER = re.compile(r"(authorization|(?<!idempotency-)key|token|secret)$", re.I)
 _QUERY_FIELD = re.compile(r"(?<=[?&])([^=&?]+)=([^&]*)")
+_ACCOUNT_IN_PATH = re.compile(r"(?<=/accounts/)[^/?]+|(?<=/projects/)[^/?]+|(?<=/)[0-9a-f]{32}(?=/)")
 _SHORTEST_PIECE = 5
 _RANDOM = re.compile(r"(?<![A-Za-z0-9])(?=[A-Za-z]*\d)[A-Za-z0-9]{16}|^(Bearer|Basic) ")
 _SECRET_IN_MESSAGE = re.compile(
@@ -212,9 +213,14 @@ def hide_sensitive_fields(data: Any, name: str = "") -> Any:
         return [hide_sensitive_fields(each, name) for each in data]
     if name == "path" and isinstance(data, str):
         return _QUERY_FIELD.sub(
-            lambda pair: f"{pair[1]}={REDACTED}" if _is_sensitive(*pair.groups()) else pair[0], data
+            lambda pair: f"{pair[1]}={REDACTED}" if _is_sensitive(*pair.groups()) else pair[0], without_account(data)
         )
     return data
+
+
+def without_account(path: str) -> str:
+    """Return a path without the account or project that it names, as Vertex AI's and Cloudflare's do."""
+    return _ACCOUNT_IN_PATH.sub(REDACTED, path)
 
 
 @lru_cache(maxsize=4096)  # The environment is read several times for each request.

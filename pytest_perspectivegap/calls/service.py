@@ -4,6 +4,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import Any, Protocol
 
+from ..errors import RunStoppedError
 from .masking import KnownSecrets, Withheld
 from .types import Answer, Call, Exchange, Fault, HttpResponse, Messages, Purpose, Request, RequestOrigin
 
@@ -48,8 +49,14 @@ class CallService(Protocol):
     def reserve(self, request: Request, secrets: KnownSecrets, patience: float) -> Reply | Reservation | None:
         """Return the recorded reply, or a reservation to settle after sending, or None after `patience` seconds."""
 
-    def settle(self, reservation: Reservation, outcome: Exchange | Fault, handled: bool = False) -> Reply | Fault:
-        """Count the cost and record the answer. A response such as 404 is recorded only once it was `handled`."""
+    def settle(self, reservation: Reservation, outcome: Exchange | Fault) -> Reply | Fault:
+        """Count the cost and record the answer."""
+
+    def record_handled(self, request: Request, exchange: Exchange, secrets: KnownSecrets) -> Reply:
+        """Record a response such as 404, which was settled as a fault, now that the user's code has coped with it."""
+
+    def stop(self, reason: str) -> RunStoppedError:
+        """Send nothing more, and return the error to raise."""
 
     def interrupt(self) -> None:
         """Send nothing more: the user pressed Ctrl-C, and this process waits only for its answers in flight."""

@@ -240,3 +240,105 @@ def test_a_judges_calls_are_logged_but_are_not_the_items(fake):
     assert [entry.purpose for entry in log.entries] == ["model", "judge"]
     assert len(log.calls) == 1
     assert log.status("Something else") == "ok"
+
+
+def falls_back(own):
+    reply = own.http.post("/v1/chat/completions", json=question() | {"model": "retired"})
+    if reply.status_code == 404:
+        reply = own.http.post("/v1/chat/completions", json=question())
+    return reply.json()["choices"][0]["message"]["content"]
+
+
+def test_a_models_404_is_recorded_if_the_application_goes_on_to_get_an_answer(own):
+    own.replies(error(404), "fine")
+    for mode in ("missing", "missing", "none"):
+        with own.application(own.client(record=mode)) as log:
+            assert falls_back(own) == "fine"
+            log.check()
+        assert [call.purpose for call in log.calls] == ["http", "model"]
+    assert len(own.provider.seen) == 2
+
+
+@pytest.mark.parametrize("crashes", [False, True])
+@pytest.mark.parametrize("status", [404, 302, 307])
+def test_a_models_404_or_redirect_that_leads_to_no_answer_stops_the_run_and_replaces_nothing(own, status, crashes):
+    def application():
+        reply = own.http.post("/v1/chat/completions", json=question(), follow_redirects=status == 302)
+        return reply.json()["choices"] if crashes else None
+
+    own.replies("good", Raw(status, {}, {"location": "/sign-in"}), Raw(200, "<html>Sign in</html>"))
+    with own.application(own.client()):
+        application()
+    client = own.client(record="all")
+    with pytest.raises(NoAnswerError), own.application(client):
+        application()
+    assert f"HTTP {status}" in client.stopped
+    with own.application(own.client(record="none")) as log:
+        application()
+    assert log.entries[0].answer.text == "good"
+
+
+def test_a_handled_404_is_recorded_though_the_run_has_stopped_since(own):
+    own.replies(error(404))
+    client = own.client()
+    with own.application(client):
+        own.http.get("/note")
+        client.stop("Another item met the cap.")
+    assert len(own.recordings) == 1
+
+
+def test_a_result_that_is_collected_from_another_address_counts_at_its_worst(own):
+    own.replies(Raw(303, "", {"location": "/result"}), Raw(200, {"choices": []}))
+    client = own.client(max_cost=1.5, **A_DOLLAR_AT_WORST)
+    with own.application(client):
+        own.http.post("/v1/chat/completions", json=question(), follow_redirects=True)
+    with pytest.raises(NoAnswerError, match="spending cap"), own.application(client):
+        own.http.post("/v1/chat/completions", json=question("More"))
+
+
+def test_the_headers_that_a_tool_pages_with_are_replayed(own):
+    following = f"{own.provider.origin}/tickets?page=2&access_token=Zq81issued"
+    first = Raw(200, {"page": 1}, {"link": f'<{following}>; rel="next"', "x-total-count": "2", "etag": '"v1"'})
+    own.replies(first, Raw(200, {"page": 2}))
+    for mode in ("missing", "none"):
+        with own.application(own.client(record=mode)):
+            page = own.http.get("/tickets")
+            assert page.headers["x-total-count"] == "2"
+            assert page.links["next"]["url"].startswith(own.provider.origin)
+            assert own.http.get(page.links["next"]["url"]).json() == {"page": 2}
+    assert "127.0.0.1" not in own.on_disk
+    assert "Zq81issued" not in own.on_disk
+
+
+@pytest.mark.parametrize("path", ["/projects/{}/issues", "/accounts/{}", "/files/" + "a" * 31 + "{}/text"])
+def test_a_tools_changed_path_is_a_changed_request(own, path):
+    own.replies(Raw(200, {}))
+    with own.application(own.client()):
+        own.http.get(path.format(1))
+    with pytest.raises(NoAnswerError, match="No recording"), own.application(own.client(record="none")):
+        own.http.get(path.format(2))
+
+
+def test_a_models_request_replays_under_another_account(own):
+    for mode, account in (("missing", "acme-live"), ("none", "other")):
+        with own.application(own.client(record=mode)):
+            own.http.post(f"/v1/projects/{account}/chat/completions", json=question())
+    assert "acme-live" not in own.on_disk
+
+
+def test_each_value_of_a_forms_repeated_field_is_matched(own):
+    own.replies(Raw(200, {}))
+    with own.application(own.client()):
+        own.http.post("/search", data={"tag": ["billing", "open"]})
+    with pytest.raises(NoAnswerError, match="No recording"), own.application(own.client(record="none")):
+        own.http.post("/search", data={"tag": ["payroll", "open"]})
+
+
+def test_a_value_from_a_requests_header_replays_as_it_came(own):
+    own.provider.respond = lambda seen: Raw(200, {"team": "northwind-eu"}) if seen.path == "/me" else "fine"
+    for mode in ("missing", "missing", "none"):
+        with own.application(own.client(record=mode)):
+            team = own.http.get("/me", headers={"x-organization-id": "northwind-eu"}).json()["team"]
+            own.http.post("/v1/chat/completions", json=question("You work for northwind-eu."))
+        assert team == "northwind-eu"
+    assert len(own.provider.seen) == 2

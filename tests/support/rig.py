@@ -53,7 +53,8 @@ class Rig:
         with log.intercepting():
             for _ in range(attempts):
                 with contextlib.suppress(httpx.HTTPError):
-                    self.http.post("/v1/chat/completions", json=body)
+                    if self.http.post("/v1/chat/completions", json=body).status_code == 404:
+                        break  # No SDK tries that again.
                 if log.entries:
                     break
         log.check()

@@ -10,10 +10,12 @@ from typing import Any
 from urllib.parse import urlsplit
 
 from ..log import CallLog
+from ..masking import Withheld
 from ..matching import model_of, request_for_http
 from ..normalizing import Normalizer
-from ..replies import connection_fault, needs_handling
-from ..secrets import remember_headers
+from ..recordings import with_origin
+from ..replies import ASK_ELSEWHERE, connection_fault, needs_handling
+from ..secrets import remember_headers, sent_credentials
 from ..service import Reply, Reservation
 from ..types import Exchange, Fault, HttpRequest, HttpResponse, Request
 from .interception import Abort, Owner, intercepting
@@ -30,6 +32,9 @@ class OwnClient:
         self.failed: dict[Request, list[Request]] = {}
         """By its first occurrence, the occurrences of a request whose last attempt failed."""
         self.to_be_handled: list[tuple[InterceptedRequest, Exchange]] = []
+        """Responses, such as a tool's 404, that are recorded if the block ends without an exception."""
+        self.detours: dict[InterceptedRequest, Exchange] = {}
+        """A model's 404s and redirects. They are recorded once a later request to a model is answered."""
 
     @contextlib.contextmanager
     def intercepting(self) -> Iterator[None]:
@@ -46,9 +51,21 @@ class OwnClient:
             except (Abort, BaseExceptionGroup):
                 if log.fault:
                     raise log.fault from None
+                self._check_detours()
                 raise
+            except Exception:
+                self._check_detours()
+                raise
+        self._check_detours()
         for request, exchange in self.to_be_handled:
             request.record_as_handled(exchange)
+
+    def _check_detours(self) -> None:
+        """A 404 or a redirect that led to no answer means a wrong model or address, which every item would meet."""
+        for request in list(self.detours)[:1]:
+            if not self.log.fault:
+                self.log.fail(error := self.log.service.stop(request.why_unanswered))
+                raise error from None
 
     def _catch(self, caught: HttpRequest) -> "InterceptedRequest | None":
         address, to_model, ignores = urlsplit(caught.url), model_of(caught) is not None, self.log.hooks.ignore_host
@@ -69,20 +86,23 @@ class InterceptedRequest:
         self._normalizer = Normalizer(caught.json if to_model else None, self._log.hooks.normalize)
         self._first = request_for_http(caught, self._log.origin, self._secrets, self._normalizer)
         self._request, self._place = self._next_occurrence(), self._log.next_place()
-        self._thread = threading.current_thread()
+        self._thread, self._earlier_detours = threading.current_thread(), list(owner.detours)
 
     @property
     def may_still_end(self) -> bool:
         return self._thread.is_alive() and self._thread is not threading.current_thread()
+
+    @property
+    def why_unanswered(self) -> str:
+        cause = self._log.unanswered[self._request]
+        return f"{cause}\nThe application's own client got this for {self._request.model}, and no answer after it."
 
     def begin(self, patience: float) -> HttpResponse | bool:
         if self._log.fault:  # The item is lost already, so nothing more is paid for it.
             raise self._log.fault
         granted = self._log.service.reserve(self._request, self._secrets, patience)
         if isinstance(granted, Reply):
-            self._log.unanswered.pop(self._request, None)
-            fitted = replace(granted, response=granted.response and self._normalizer.to_replay(granted.response))
-            return self._log.add(self._place, fitted, self._caught).response
+            return self._answered(self._fitted(granted))
         if isinstance(granted, Reservation):
             self._reservation, self._started = granted, time.monotonic()
             self._log.unanswered[self._request] = "no response came"
@@ -102,13 +122,23 @@ class InterceptedRequest:
             _interrupts.release()
 
     def record_as_handled(self, exchange: Exchange) -> None:
-        service = self._log.service
-        while (granted := service.reserve(self._request, self._secrets, 1.0)) is None:
-            pass
-        reply = granted if isinstance(granted, Reply) else service.settle(granted, exchange, True)
-        assert isinstance(reply, Reply)
-        self._log.add(self._place, reply, self._caught, exchange.response)
+        self._answered(self._log.service.record_handled(self._request, exchange, self._secrets), exchange.response)
+
+    def _fitted(self, reply: Reply) -> Reply:
+        """Return a recorded reply with this request's own ids, address and credentials where it echoed them."""
+        assert reply.response
+        response = with_origin(self._normalizer.to_replay(reply.response), self._caught.url)
+        sent = [Withheld.of(each) for each in sent_credentials(self._caught)] if reply.withheld else []
+        withheld = {mark: next(filter(note.is_like, sent), note) for mark, note in reply.withheld.items()}
+        return replace(reply, response=response, withheld=withheld)
+
+    def _answered(self, reply: Reply, live: HttpResponse | None = None) -> HttpResponse:
+        entry = self._log.add(self._place, reply, self._caught, live)
         self._log.unanswered.pop(self._request, None)
+        for request in self._earlier_detours if entry.purpose == "model" else ():
+            if exchange := self._owner.detours.pop(request, None):
+                request.record_as_handled(exchange)
+        return entry.response
 
     def _settle(self, outcome: Exchange | Fault) -> None:
         log, request = self._log, self._request
@@ -118,12 +148,14 @@ class InterceptedRequest:
         settled = log.service.settle(self._reservation, stored)
         if isinstance(settled, Reply):
             assert isinstance(outcome, Exchange)
-            log.add(self._place, settled, self._caught, outcome.response)
-            log.unanswered.pop(request, None)
+            self._answered(settled, outcome.response)
             return
         log.unanswered[request] = settled.message
         if isinstance(outcome, Exchange) and needs_handling(request, outcome.response):
-            self._owner.to_be_handled.append((self, outcome))
+            if request.purpose != "http" and outcome.response.status in ASK_ELSEWHERE:
+                self._owner.detours[self] = outcome
+            else:
+                self._owner.to_be_handled.append((self, outcome))
         else:
             self._owner.failed.setdefault(self._first, []).append(request)
 
