@@ -31,8 +31,9 @@ def run(options: Namespace) -> int:
     items = baseline.items if baseline else None
     page = render_html([scored.run for scored in runs], finders, labels=names, gate=gate, baseline=items)
     write_output(options.html, page)
-    say(f"{names[-1]}: {wording.headline(summarize(subject.run))}", *([gate.line] if gate else []))
-    say(f"Wrote {options.html}")
+    for name, scored in zip(names, runs, strict=True):
+        say(f"{name}: {wording.headline(summarize(scored.run))}")
+    say(*([gate.line] if gate else []), f"Wrote {options.html}")
     if not all(scored.run.complete for scored in runs) or (gate and gate.verdict == "none"):
         return NO_VERDICT
     return GATE_FAILED if gate and gate.verdict == "fail" else OK

@@ -14,7 +14,7 @@ def test_the_last_run_is_the_subject_and_the_page_holds_no_path(tmp_path):
     done = command("report", old, new, STARTER, f"--html={tmp_path / 'page.html'}")
     page = (tmp_path / "page.html").read_text(encoding="utf-8")
     assert done.status == 0
-    assert done.out.startswith("newer-model: Combined pass rate: 50.0%")
+    assert done.out.splitlines()[1].startswith("newer-model: Combined pass rate: 50.0%")
     assert all(text in page for text in ("older-model", "newer-model", TWO.id))
     assert str(tmp_path) not in page
 
@@ -41,3 +41,12 @@ def test_a_baseline_adds_the_gate(tmp_path):
     assert "made with the robust scorer" in refusal(*options, f"--html={page}", "--scorer=paper")
     assert "is an input" in refusal(*options, f"--html={baseline}")
     assert "is an input" in refusal(*options, f"--html={answers}")
+
+
+def test_a_run_of_several_files_is_named_by_their_folder(tmp_path):
+    (tmp_path / "parts").mkdir()
+    for name, evaluation in (("one", ONE), ("two", TWO)):
+        write_jsonl(tmp_path / "parts" / f"{name}.jsonl", [row(evaluation, model="m")])
+    whole = write_jsonl(tmp_path / "whole.jsonl", [row(ONE, model="m"), row(TWO, model="m")])
+    done = command("report", tmp_path / "parts", whole, STARTER, f"--html={tmp_path / 'page.html'}")
+    assert done.out.startswith("m (parts): ")

@@ -237,6 +237,13 @@ def test_unanswered_items_do_not_read_as_misses_and_their_cause_is_given_once(st
     assert 'id="verdict"' not in Path("out/report.html").read_text(encoding="utf-8")
 
 
+def test_report_names_the_run_that_is_incomplete(study, server):
+    answer = server.respond
+    server.respond = lambda seen: error(401) if seen.body["model"] == "b" else answer(seen)
+    study(TWO_MODELS)
+    assert "anthropic/b: Incomplete run" in command("report", "out", "--html=page.html").out
+
+
 def test_attempts_that_may_have_been_billed_are_shown(study, server):
     server.respond = lambda seen: Raw(200, cut=True)
     assert "4 attempts gave no answer, but may have been billed" in study("retries = 0\n" + TWO_MODELS).out

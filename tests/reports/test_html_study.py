@@ -86,6 +86,13 @@ def test_too_many_lines_become_a_mean_that_says_so():
     assert "their mean" in "".join(found(picture, "text"))
 
 
+def test_runs_with_no_model_get_rows_of_their_own():
+    rules = [run_of(PERFECT.results, model=None, generator=name) for name in ("copy-all", "random")]
+    texts = found(saved_pictures(render_html([PERFECT, *rules], FIND))["pass-rate-by-topology.svg"], "text")
+    assert "copy-all" in texts
+    assert "random" in texts
+
+
 def test_a_picture_says_that_a_run_did_not_finish():
     unfinished = replace(run_of(PERFECT.results[:1], model="b"), not_run=5)
     page = render_html([PERFECT, unfinished, run_of([], model="c")], FIND)

@@ -1,7 +1,9 @@
 """Putting together the files of one run, and naming runs so that they can be told apart."""
 
+import os
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
+from pathlib import Path
 
 from ...analysis.results import Run
 from ...analysis.variation import varying_settings
@@ -59,7 +61,9 @@ def _differing_settings(runs: Sequence[ScoredRun]) -> list[str]:
 
 
 def _differing_paths(runs: Sequence[ScoredRun]) -> Sequence[str]:
-    parts = [scored.sources[0].path.absolute().parts[:0:-1] for scored in runs]
+    # A run of several files is named by their folder, since one file's name would suggest that it has only that task.
+    paths = (os.path.commonpath([source.path.absolute() for source in scored.sources]) for scored in runs)
+    parts = [Path(path).parts[:0:-1] for path in paths]
     numbers = [str(number) for number in range(1, len(runs) + 1)]
     return next((level for level in zip(*parts, strict=False) if len(set(level)) == len(runs)), numbers)
 

@@ -57,7 +57,9 @@ def study(sides: Sequence[Side]) -> list[Gallery]:
     }
     if not settings:
         return []
-    rows = settings.get("model") or {side: side.label for side in sides}
+    # Runs with no model, such as the trivial baselines, have nothing in common that would justify pooling them.
+    models = settings.get("model", {})
+    rows = {side: models[side] if models and side.run.provenance.model else side.label for side in sides}
     # The first two galleries already compare the models, so the other settings come next.
     by_setting = [_by_setting(name, settings, caution) for name in sorted(settings, key=lambda name: name == "model")]
     galleries = [_by_topology(rows, caution), _by_role_count(rows, caution), *by_setting]
