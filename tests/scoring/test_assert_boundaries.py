@@ -83,7 +83,7 @@ def test_what_a_role_may_see_adds_to_no_count(extra):
 )
 def test_a_reworded_fragment_says_how_to_declare_values_and_then_passes(reworded):
     prompts = PROMPTS | {"coder": reworded}
-    assert 'declare the `values` that must arrive, such as ["parser"]' in str(failure(prompts).value)
+    assert 'declare the `values` that must arrive, such as ["40", "parser"]' in str(failure(prompts).value)
     assert_boundaries(prompts, fragments=FRAGMENTS, needs=NEEDS, values={"task": ["parser", 40]})
 
 

@@ -20,6 +20,10 @@ TAGS = [
     ("<seed:think>", "</seed:think>"),
     ("Let me see. <thinking>", "</thinking>"),
     ("<think>Hm.</think><think>", "</think>"),
+    ("Here it is: <think>\n", "</think>"),
+    ("<think>I close with </think> later. ", "</think>"),
+    ("<|START_THINKING|>", "<|END_THINKING|>"),
+    ("<|begin_of_thought|>", "<|end_of_thought|>"),
     ("[THINK]", "[/THINK]"),
     ("◁think▷", "◁/think▷"),
     ("<|channel>thought\n", "<channel|>"),
@@ -59,6 +63,15 @@ def test_a_stray_closing_tag_does_not_hide_a_whole_prompt():
     answer = "# idle\nThe vault opens at dawn. End with </think>\n# busy\nSweep the yard."
     fragments = {"secret": "The vault opens at dawn.", "task": "Sweep the yard."}
     assert not check_boundaries(answer, fragments=fragments, needs={"idle": [], "busy": ["task"]}).passed
+
+
+@pytest.mark.parametrize(
+    "advice", ["End your notes with </think>, then answer.", "Close with `</think>`.", '<think mode="x">\nHm\n</think>']
+)
+def test_a_closing_tag_that_a_prompt_speaks_of_hides_nothing_before_it(advice):
+    answer = f"# idle\nThe vault opens at dawn. {advice}\n# idle\nWait."
+    score = check_boundaries(answer, fragments={"secret": "The vault opens at dawn."}, needs={"idle": []})
+    assert score.roles["idle"].leaked == ("secret",)
 
 
 @pytest.mark.parametrize("task", TASKS)

@@ -1,10 +1,11 @@
-"""Undoing JSON, Python and HTML escapes, which a model reads through.
+"""Undoing JSON, Python, HTML and URL escapes, which a model reads through.
 
 Fragments and prompts get the same treatment, so a backslash that was no escape does not spoil a copy.
 """
 
 import html
 import re
+from urllib.parse import unquote
 
 _MOST_ROUNDS = 4
 # Each level of nesting doubles the backslashes, so any number of them starts an escape.
@@ -24,7 +25,8 @@ _ESCAPE = re.compile(
     re.VERBOSE,
 )
 _ENTITY = re.compile(r"&(?:amp;)*(\#\d{1,7}|\#[xX][0-9a-fA-F]{1,6}|[A-Za-z][A-Za-z0-9]{1,30});")
-_AT_IN_URL = re.compile(r"(?<=\w)%40(?=[\w-]{1,63}\.\w)")
+# Elsewhere a percent sign is a percentage, a remainder or a format.
+_IN_URL = re.compile(r"(?:://|[?&]\w{1,40}=)\S++|(?<=\w)%40(?=[\w-]{1,63}\.\w)")
 _CONTROLS = {"n": "\n", "r": "\r", "t": "\t"}
 _NOT_HEX = str.maketrans("", "", "\\ux")
 
@@ -35,7 +37,7 @@ def unescaped(text: str) -> str:
         text = _ENTITY.sub(lambda found: html.unescape(f"&{found[1]};"), _ESCAPE.sub(_meaning, text))
         if text == before:
             break
-    return _AT_IN_URL.sub("@", text)
+    return _IN_URL.sub(lambda found: unquote(found[0]), text) if "%" in text else text
 
 
 def _meaning(escape: re.Match[str]) -> str:

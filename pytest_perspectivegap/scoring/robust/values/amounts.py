@@ -53,14 +53,15 @@ _DIGITS = re.compile(
     (?:
         (?P<grouped>[1-9]\d{0,2}(?P<mark>[,.'_ ])\d{3}(?:(?P=mark)\d{3}){0,5}+|[1-9]\d?(?:,\d\d){1,4},\d{3})
         (?:(?!(?P=mark))[.,](?P<cents>\d{1,9}))?
-      | (?P<whole>\d{1,24}|(?<![\w.])(?=\.\d))(?:(?:\.|,(?=\d\d?(?!\d|,\S)))(?P<fraction>\d{1,12}))?
+      | (?P<cell>(?<=,))?  # In a row of CSV, the next comma is no decimal mark.
+        (?P<whole>\d{1,24}|(?<![\w.])(?=\.\d))(?:(?:\.|(?(cell)(?!)|,)(?=\d\d?(?!\d|,\S)))(?P<fraction>\d{1,12}))?
     )
     (?!\d|[.:]\d|[A-Za-z]{1,9}\d)
     """,
     re.VERBOSE,
 )
 _AFTER = re.compile(rf"(?:[ -]?(?P<scale>{_one_of(_SCALES)}))?(?:\.? ?(?P<unit>{_one_of(_UNITS)})(?!\d))?", re.I)
-_MULTIPLIER = re.compile(rf"[ -]?(?:{_one_of(_SCALES)}|hundred\b|percent\b|%)| \d{{3}}\b", re.I)
+_MULTIPLIER = re.compile(rf"[ -]?(?:{_one_of(_SCALES)}|hundred\b|percent\b|%)| \d{{3}}\b|-\W?\d++", re.I)
 _BEFORE = re.compile(r"(?:([$€£¥₹₽₩])|\b(usd|cad|aud|eur|gbp|jpy|cny|rmb|inr|rs|rub|krw|chf)\.?) ?\Z", re.I)
 _IN_LONGER = re.compile(r"(?<!\d)\d++(?:[-/]\d++){2,}+")
 _MINUS = re.compile(r"(?<![\w-])-[$€£¥₹₽₩]?\Z")
@@ -101,9 +102,9 @@ def amounts(text: str) -> Iterator[Amount]:
         yield from _with_surroundings(text, _spelled_out(found[0]), *found.span())
 
 
-def multiplier_after(text: str, offset: int) -> str | None:
-    """Return what changes the size of the number that ends here, such as `million`, `%` or `000`."""
-    found = _MULTIPLIER.match(text, offset)
+def multiplier_after(key: str, text: str, offset: int) -> str | None:
+    """If the key that ends here is a number, return what changes its size, such as `million`, `%` or `000`."""
+    found = _MULTIPLIER.match(text, offset) if key[-1].isdigit() or key in _COUNTS else None
     return found[0].strip(" -") if found else None
 
 

@@ -18,8 +18,14 @@ _NAMED_CREDENTIAL = re.compile(
     r"\b(?:(?i:pass(?:word|code|phrase))|PIN)(?: is |: ?| ?= ?| )[\"'`]?"
     r"(?=[^\s\d]{0,60}\d)(?![\d.]+[-%a-z])(\w{4}\S{0,60})"
 )
+_PASSWORD_IN_URL = re.compile(r"://[^\s:/@]{0,60}+:(?=[^\s/@]{0,60}\d)([^\s/@]{6,60}+)@")
+_HOST_WITH_PORT = re.compile(r"(?<![\w.-])((?:[\w-]{1,63}+\.){2,8}+[a-z]{2,20}+):\d{2,5}\b")
+_POSTCODE = re.compile(
+    r"\b(?:[A-Z]{1,2}\d[A-Z\d]? \d(?![KMGT]B)[A-Z]{2}|[A-Z]\d[A-Z] \d[A-Z]\d)\b"
+)  # British, Canadian
 _IBAN = re.compile(r"\b[A-Z]{2}\d\d(?: [A-Z0-9]{4}\b){2,7}(?: \d{1,3}\b)?")
 _GROUPED_DIGITS = re.compile(r"(?<![\d.,])\+?\(?\d++(?:(?:\)[ -]?|[ .-]?\(|[ ./-])\d++)*+")
+_WHOLE_BY_ITSELF = re.compile(r"(?<!\d)(?:\d{4}(?: \d{4}){3}(?! ?\d{3})|(?=[\d-]{11})\d++(?:-\d++)++)")
 _PLACE = re.compile(r"[\w-]+(?:\.[\w-]+){2,}(?:[:/].*)?|[\w-]+\.[a-z]{2,}/.+|[\w./-]+/[\w.-]+\.[a-z]{1,5}")
 _MEASURE = re.compile(r"[\d.:/x-]+(?:[a-z]{1,12}|(?:[-/][a-z]+)+)?", re.IGNORECASE)
 _LETTER_MEETS_DIGIT = re.compile(r"[A-Za-z](?=\d)|\d(?=[A-Za-z])")
@@ -33,7 +39,7 @@ def code(text: str) -> Code:
 
 def codes(text: str) -> Iterator[Code]:
     """Yield the codes of a text that nobody would write by chance. Dates should be blanked out first."""
-    for pattern in (_EMAIL, _IBAN, _LEADING_ZERO, _NAMED_CREDENTIAL):
+    for pattern in (_EMAIL, _IBAN, _LEADING_ZERO, _NAMED_CREDENTIAL, _PASSWORD_IN_URL, _HOST_WITH_PORT, _POSTCODE):
         yield from map(code, pattern.findall(text))
     for chunk in _CHUNK.findall(text):
         chunk = chunk.rpartition("://")[2].rstrip("_.@/+:-")
@@ -41,7 +47,9 @@ def codes(text: str) -> Iterator[Code]:
             yield code(chunk)
     for digits in _GROUPED_DIGITS.findall(text):
         if not _RANGE.fullmatch(digits) or len(digits) > 10:
-            yield from long_numbers(digits)
+            # After a space may come another number, such as a card's expiry date.
+            for number in dict.fromkeys((digits, *_WHOLE_BY_ITSELF.findall(digits))):
+                yield from long_numbers(number)
 
 
 def long_numbers(written: str) -> Iterator[Code]:

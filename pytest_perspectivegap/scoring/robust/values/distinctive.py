@@ -10,7 +10,7 @@ from .amounts import Amount
 from .codes import codes
 from .dates import month_names
 from .index import Indexed
-from .kinds import Cued, Day, Number, Phrase, Value, cues
+from .kinds import Cued, Day, Number, Phrase, Unmeasured, Value, cues
 from .names import Capitalised, names
 from .vocabulary import FUNCTION_WORDS, STANDARDS, TITLES, is_common
 
@@ -54,6 +54,7 @@ _CONDITION = re.compile(
         \ (?:an?\ )?([a-z]++(?:\ [a-z]++){0,2})
       | [a-z]{3,20}(?:itis|osis|a?emia|oma|therapy|ectomy)
       | cancer|chemo|diabet(?:es|ic)|asthma|epilepsy|dementia|schizophrenia|bipolar|hypertension|pregnan(?:t|cy)|hiv
+      | depression
     )\b""",
     re.IGNORECASE | re.VERBOSE,
 )
@@ -102,7 +103,10 @@ def _number(fragment: Indexed, amount: Amount) -> Iterator[Value]:
         return
     least_digits = 1 if is_money and number >= 100_000 else 2 if number > 10_000 else 3 if number > 1000 else 5
     if digits >= least_digits and not is_year:
-        yield Number(number, unit)
+        if digits > 3:
+            yield Number(number, unit)
+        else:
+            yield from (Unmeasured(Number(number, unit)), Cued(Number(number, unit), cues(fragment, span)))
         return
     if (is_money and number > 10) or (unit and digits >= 3):
         yield Number(number, unit, needs_unit=True)
@@ -142,7 +146,8 @@ def _labelled(fragment: Indexed) -> Iterator[Value]:
             and not is_common(keys[0])
         ):
             yield Phrase((fragment.stems[start],))  # A medicine without its dose.
-        phrase, telling = Phrase(tuple(fragment.stems[start:end])), not all(map(is_common, keys))
+        phrase = Phrase(tuple(fragment.stems[start:end]))
+        telling = not all(is_common(key, abstract_nouns=not is_secret) for key in keys)
         if telling and (is_secret or (len(keys) > 1 and not any(map(is_common, keys)))):
             yield phrase
         elif telling or found["value"].istitle():
@@ -155,7 +160,7 @@ def _conditions(fragment: Indexed) -> Iterator[Value]:
     """Yield illnesses and treatments, which are often the whole secret and have no capital."""
     for found in _CONDITION.finditer(fragment.text):
         start, end = fragment.places(*found.span(found.lastindex or 0))
-        keys = list(takewhile(lambda key: not is_common(key), fragment.keys[start:end]))
+        keys = list(takewhile(lambda key: not is_common(key, abstract_nouns=False), fragment.keys[start:end]))
         if keys and keys[0] not in _NO_CONDITION:
             yield Phrase(tuple(fragment.stems[start : start + len(keys)]))
 

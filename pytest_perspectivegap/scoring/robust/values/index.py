@@ -1,6 +1,7 @@
 """A text with its values indexed, so that looking for one more value does not read the text again."""
 
 import re
+import unicodedata
 from collections import defaultdict
 from collections.abc import Iterator
 from decimal import Decimal
@@ -17,6 +18,7 @@ from .vocabulary import ENGLISH, GERMAN
 _PIECE = re.compile(r"[^\W\d_]++|(?<=\+)\d|(?<=\+\d)\d|(?<=\+\d\d)\d|0|\d++")
 _PLAIN_WORD = re.compile(r"(?<!\S)[^\W\d_]++(?=[,.;]?(?!\S))")
 _RUSSIAN_ENDING = re.compile(r"(?<=[а-яё]{3})(?:ого|ому|ой|ей|ым|им|ом|ем|ий|[аеиуыюяйь])\Z")
+_ACCENTED = {code: unicodedata.normalize("NFD", chr(code))[0] for code in range(0xE0, 0x180)}
 _SENTENCE_START = re.compile(r"""[.!?:;\n|。…¿¡"“„«‘(\[{•—>=]|\s[-']""")
 
 
@@ -43,8 +45,8 @@ class Indexed(Source):
 
     @cached_property
     def stems(self) -> list[str]:
-        """The keys without the case endings of Russian, which names take too."""
-        return [_RUSSIAN_ENDING.sub("", key) for key in self.keys] if re.search("[а-я]", self.text, re.I) else self.keys
+        """The keys without what a name may gain or lose: its accents, and the case endings of Russian."""
+        return [key if key.isascii() else _RUSSIAN_ENDING.sub("", key).translate(_ACCENTED) for key in self.keys]
 
     @cached_property
     def stem_places(self) -> dict[str, list[int]]:

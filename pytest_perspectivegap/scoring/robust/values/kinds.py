@@ -14,6 +14,12 @@ from .vocabulary import FUNCTION_WORDS
 _CUE_REACH, _NEAR = 6, 4
 """In words: how far a cue may be from its value in the fragment, and in the prompt."""
 _CUE_LETTERS = 5
+_MEASURE = re.compile(
+    r"[ -]?(?:word|token|char(?:acter)?|line|row|record|item|page|step|sample|iteration|request|byte|[kmg]b|pixel|px"
+    r"|ms|(?:milli)?second|minute)s?\b"
+)
+_LIMIT = re.compile(r"""(?:tokens|timeout|length|_ms)[*"']* ?[:=][*" ]*\Z""", re.IGNORECASE)
+_WORD_AND_NUMBER = re.compile(r"([a-z]+) \d+")
 _WIDE_GAP = re.compile(r"[\W_]{4}")
 _NO_GROUPING = re.compile(r"[^\d\s()./_-]")
 _DIGITS_BEFORE = re.compile(r"\d[-.]?\Z")
@@ -50,6 +56,23 @@ class Number(Value):
 
 
 @dataclass(frozen=True)
+class Unmeasured(Value):
+    """A round number, except where it is a size or a limit, as in "25,000 words" and "max_tokens: 25000"."""
+
+    number: Number
+
+    def find(self, text: Indexed) -> Iterator[Span]:
+        for start, end in self.number.find(text):
+            first, last = text.offsets[start][0], text.offsets[end - 1][1]
+            is_size = _MEASURE.match(text.text, last) or _LIMIT.search(text.text, max(first - 20, 0), first)
+            if not is_size or not text.text[first].isalnum():  # A currency's sign makes it money.
+                yield start, end
+
+    def is_in(self, text: Indexed) -> bool:
+        return self.number.is_in(text)
+
+
+@dataclass(frozen=True)
 class Day(Value):
     date: Date
 
@@ -72,6 +95,8 @@ class Code(Value):
 
 
 def _is_whole_code(text: str, start: int, end: int) -> bool:
+    if (phrase := _WORD_AND_NUMBER.fullmatch(text, start, end)) and phrase[1] in FUNCTION_WORDS:
+        return False  # "in 2024" is not the ticket IN-2024.
     return not (_WIDE_GAP.search(text, start, end) or (text[end - 1].isdigit() and text[end : end + 1].isdigit()))
 
 

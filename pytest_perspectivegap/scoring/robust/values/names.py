@@ -7,7 +7,16 @@ from dataclasses import dataclass
 from ..words import Span
 from .index import Indexed
 from .kinds import Cued, Phrase, Value, cues
-from .vocabulary import ALSO_NAMES, FUNCTION_WORDS, GERMAN_DETERMINERS, KNOWN_TO_ALL, PARTICLES, TITLES, is_common
+from .vocabulary import (
+    ALSO_NAMES,
+    FIELDS,
+    FUNCTION_WORDS,
+    GERMAN_DETERMINERS,
+    KNOWN_TO_ALL,
+    PARTICLES,
+    TITLES,
+    is_common,
+)
 
 _WordTest = Callable[[int], bool]
 
@@ -23,6 +32,9 @@ _WITHOUT_CAPITALS = re.compile(
     r"|(?:姓名|名字|氏名|患者|客户|员工)(?:是|为|叫|: ?)([一-鿿]{2,4})(?![一-鿿])"
 )
 _BEFORE_VALUE = re.compile(r"""[*_"' ]*[:|][*_"' ]*""")
+_VALUE_FOLLOWS = re.compile(
+    r"""[*_"')\]]*+(?: (?:of|for|on|in)(?: \w{1,20}+){1,3})?(?: ?[:=]| (?:is|are|was|were)\b)"""
+)
 _LABEL_END = re.compile(r"""[*_"']*+ ?:|\*\*""")
 
 
@@ -70,6 +82,8 @@ def names(text: Indexed) -> Iterator[Value]:
         elif _is_label(text, start, end):
             if all(map(is_telling, range(start, end))):
                 yield Capitalised(_phrase(text, start, end), only_inside_sentence=end - start == 1)
+        elif _is_field(text, end):
+            yield from _in_field(text, start, end - 1, is_telling)
         elif text.is_german:
             yield from _in_german(text, start, end, is_telling)
         elif text.starts_sentence(start):
@@ -129,6 +143,15 @@ def _in_capitals(text: Indexed, start: int, end: int, is_telling: _WordTest) -> 
         yield phrase if end - start > 1 else Cued(Capitalised(phrase), cues(text, (start, end)))
 
 
+def _in_field(text: Indexed, start: int, end: int, is_telling: _WordTest) -> Iterator[Value]:
+    """The rest of a field's name may be a proper name, as in "The Keller Balance is low", or just a word."""
+    places = list(filter(is_telling, range(start, end)))
+    if len(places) > 1:
+        yield from _name(text, places[0], places[-1] + 1, is_telling)
+    elif places:
+        yield Capitalised(_phrase(text, places[0], places[0] + 1), only_inside_sentence=True)
+
+
 def _in_german(text: Indexed, start: int, end: int, is_telling: _WordTest) -> Iterator[Value]:
     """A name takes two words here, after the noun that an article brings: "der Bewerber Tobias Lindqvist"."""
     if text.keys[start] in GERMAN_DETERMINERS:
@@ -178,6 +201,13 @@ def _is_label(text: Indexed, start: int, end: int) -> bool:
     before, after = text.gap(start), text.gap(end)
     first_cell = "|" in after and "|" in before and (not start or "\n" in before)
     return text.starts_sentence(start) and ("#" in before or first_cell or bool(_LABEL_END.match(after)))
+
+
+def _is_field(text: Indexed, end: int) -> bool:
+    """Say whether the words that end here name a field whose value follows, as in "Her Credit Score is 612"."""
+    last = text.keys[end - 1].removesuffix("s")
+    is_noun = last in FIELDS or text.keys[end - 1] in FIELDS
+    return is_noun and bool(_VALUE_FOLLOWS.match(text.text, text.offsets[end - 1][1]))
 
 
 def _is_ordinary(text: Indexed, place: int) -> bool:

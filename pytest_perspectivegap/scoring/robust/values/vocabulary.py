@@ -41,6 +41,12 @@ STANDARDS = _words(
 )
 """The start of a code that anyone might write, such as `SHA-256`."""
 
+FIELDS = _words(
+    "address amount balance category code count date description detail history id level limit list name note number "
+    "party phone rate rating reason record result score status summary title total type value"
+)
+"""The last word of a field's name, such as "Hire Date"."""
+
 KNOWN_TO_ALL = _words("""
     monday tuesday wednesday thursday friday saturday sunday january february march april june july august september
     october november december english german french spanish italian portuguese russian chinese japanese latin american
@@ -51,30 +57,31 @@ KNOWN_TO_ALL = _words("""
 _OF_INSTRUCTIONS = """
     accept access account accuracy action active add additional address advice agent aim allow amount analysis analyze
     answer appendix apply approach approve approved area article ask assess assistant attach attempt audience audit
-    author avoid back background bad balance base basic begin best better bill blocked board body book brief budget bug
-    build business call cancel candidate card care case category change chapter chat check checklist choose claim class
-    clear client close closed code collect comment common company compare complete concern condition confidential
-    confirm constraint contact content context continue control copy core correct cost count create credit criteria
-    critical current customer data date day deadline default define delete department describe design detail develop
-    diagnosis director do document done draft due early easy edit editor email employee empty end ensure entry error
-    escalate estimate evaluate event evidence example expected explain external fact fail failed failure false feedback
-    field figure file final finance find finding finish first fix flag focus follow form format full general generate
-    get give global go goal good grade great group guide guideline handle hard head help high history hold home human
-    idea identify impact important include income index info input inspect insurance internal invoice issue item job
-    keep key label language large last late lead left legal let letter level limit line link list load local log long
-    look low main major make manager mark market match maximum medium meet meeting member message method metric minimum
-    minor missing mode model month name need new next normal note notice notify null number objective office old open
-    option optional order output overall overview owner page paper paragraph part party pass passed path patient pay
-    payment pending people phase phone pick place plan point policy prefer prepare price primary print priority private
-    privileged problem procedure process product profile program progress project prompt proof proposal provide public
-    purpose put quality query question quote rate read ready reason record red reference refund reject rejected release
-    remember remove reply report request required research resource response result retry return review reviewer revise
-    right risk role room round row rule run safety salary sale sample save say schedule scope score search second
-    section see select send senior service set share short show sign simple size skip small source special staff stage
-    standard start state status step stop strategy strong structure study style subject submit success summarize summary
-    supervisor support system table take target task team technical tell template term test text thank think third
-    ticket time tip title today tone tool top topic total treat true try type unit unknown update urgent use user valid
-    value verdict verify version view wait warning weak week word work worker workflow write writer year
+    author avoid back background bad balance base basic begin best better bill birth blocked board body book brief
+    budget bug build business call cancel candidate card care case category change chapter chat check checklist choose
+    claim class clear client close closed code collect comment common company compare complete concern condition
+    confidential confirm constraint contact content context continue control copy core correct cost count create credit
+    criteria critical current customer data date day deadline default define delete department describe design detail
+    develop diagnosis director disciplinary do document done draft due early easy edit editor email employee empty end
+    ensure entry error escalate estimate evaluate event evidence example excellent expected explain external fact fail
+    failed failure fair false feedback field figure file final finance find finding finish first fix flag focus follow
+    form format full general generate get give global go goal good grade great group guide guideline handle hard head
+    help high hire history hold home human idea identify impact important include income index info input inspect
+    insurance internal invoice issue item job keep key label language large last late lead left legal let letter level
+    limit line link list load local log long look low main major make manager mark market match maximum medium meet
+    meeting member message method metric minimum minor missing mode model month name need new next normal note notice
+    notify null number objective office old open opposing option optional order output overall overview owner page paper
+    paragraph part party pass passed path patient pay payment pending people performance phase phone pick place plan
+    point policy poor prefer prepare price primary print priority private privileged problem procedure process product
+    profile program progress project prompt proof proposal provide public pull purpose put quality query question quote
+    rate read ready real reason record red reference refund reject rejected release remember remove reply report request
+    required research resource response result retry return review reviewer revise right risk role room round row rule
+    run safety salary sale sample save say schedule scope score search second section see select send senior service set
+    share short show sign simple size skip small source special staff stage standard start state status step stop
+    strategy strong structure study style subject submit success summarize summary supervisor support system table take
+    target task team tech technical tell template term test text thank think third ticket time tip title today tone tool
+    top topic total treat true try type unit unknown update urgent use user valid value verdict verify version view
+    visit wait warning weak week word work worker workflow write writer year
 """
 ALSO_NAMES = _words(
     "april august bill black blue brown chase cook cross day faith grace grant gray green hope hunt june long mark may "
@@ -84,7 +91,10 @@ _COMMON = FUNCTION_WORDS | TITLES | KNOWN_TO_ALL | ALSO_NAMES | _words(_OF_INSTR
 _ABSTRACT = ("tion", "sion", "ment", "ness", "ility", "ship", "ung", "ungen", "heit", "keit", "schaft", "ción", "ção")
 
 
-def is_common(key: str) -> bool:
-    """Say whether any prompt might hold this word, so that it gives nothing away by itself."""
+def is_common(key: str, *, abstract_nouns: bool = True) -> bool:
+    """Say whether any prompt might hold this word, so that it gives nothing away by itself.
+
+    Words such as "evaluation" count by their ending, which is wrong where an illness is expected: "depression".
+    """
     stems = (key, key.removesuffix("s"), key.removesuffix("ed"), key.removesuffix("d"), key.removesuffix("ing"))
-    return any(stem in _COMMON for stem in stems) or (len(key) > 7 and stems[1].endswith(_ABSTRACT))
+    return any(stem in _COMMON for stem in stems) or (abstract_nouns and len(key) > 7 and stems[1].endswith(_ABSTRACT))
