@@ -180,7 +180,7 @@ class Coordinator:
             with self._while_running:
                 self.session.finish(self._announce_wait)
             self._conclude()
-            if session.exitstatus in (Exit.OK, Exit.TESTS_FAILED, Exit.INTERRUPTED):
+            if session.exitstatus in (Exit.OK, Exit.TESTS_FAILED, Exit.INTERRUPTED, Exit.NO_TESTS_COLLECTED):
                 self._exit = self._exit_status()
                 session.exitstatus = self._exit or session.exitstatus
         try:

@@ -66,7 +66,8 @@ def settle(test: pytest.Item, call: pytest.CallInfo[None], state: ItemState, set
     elif state.gate_failure and (raised is None or isinstance(raised, StrictPassError)):
         now = f"\nNow {state.result.explanation}" if state.result and state.result.explanation else ""
         _raise_instead(call, pytest.fail.Exception(f"Regression: {state.gate_failure}{now}", pytrace=False))
-    elif isinstance(raised, StrictPassError) and settings.gated:
+    elif isinstance(raised, StrictPassError) and settings.gated and state.result and not state.result.passed:
+        # The gate sees only the test's last result, so the miss of any other must stay a failure.
         _raise_instead(call, pytest.xfail.Exception(str(raised).partition("\n")[0], pytrace=False))
     elif isinstance(raised, StrictPassError) and is_built_in(test):
         state.plain_miss = True
