@@ -3,7 +3,7 @@
 import re
 from collections.abc import Collection, Iterator, Mapping
 from dataclasses import dataclass
-from itertools import pairwise
+from itertools import chain, pairwise
 
 import yaml
 
@@ -11,8 +11,11 @@ from ..text import excerpt
 from .front_matter import Document, Entry, is_null
 from .scenario_sections import section_name
 
+KEYS = ("never_leak", "values", "may_see")
+
 # YAML ends a list's member at every comma, also in `1,250,000` and `March 3, 2024`.
 _CUT_NUMBER = re.compile(r".*\d,\d{2,3}(?!\d).*")
+_FRAGMENT_ID = re.compile(r"\bf\d+\b", re.IGNORECASE)
 _CUT_DATE = re.compile(r"(?i).*\b(jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z.]* \d\d?[a-z]{0,2}, +\d{4}")
 
 
@@ -39,6 +42,20 @@ def read_declarations(
         _values(document, given["values"]) if "values" in given else {},
         _may_see(document, given["may_see"], needs) if "may_see" in given else {},
     )
+
+
+def mentions_fragment(entry: Entry) -> bool:
+    """Say whether a fragment id stands anywhere in a key's value, whatever its shape."""
+    waiting, seen = [entry.value], set()
+    while waiting:
+        if (node := waiting.pop()) in seen:  # An alias may lead back to it.
+            continue
+        seen.add(node)
+        if not isinstance(node, yaml.ScalarNode):
+            waiting += node.value if isinstance(node, yaml.SequenceNode) else chain(*node.value)
+        elif _FRAGMENT_ID.search(node.value):
+            return True
+    return False
 
 
 def fragment_ids(document: Document, entry: Entry, what: str) -> dict[str, int]:

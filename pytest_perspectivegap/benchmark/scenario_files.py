@@ -3,27 +3,25 @@
 import difflib
 import re
 import unicodedata
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-import yaml
-
 from ..errors import InputError
 from ..text import excerpt, printable
-from .declarations import fragment_ids, read_declarations
+from .declarations import KEYS as DECLARATIONS, fragment_ids, mentions_fragment, read_declarations
 from .front_matter import Document, Entry, is_null, read_document
 from .scenario_sections import BACKGROUND, read_sections, section_name
 from .types import Fragment, Scenario
 
 SCHEMA_VERSION = 2
-"""Both versions are read alike. Release 0.1.0 refuses 2, where it would ignore `never_leak`, `values` and `may_see`."""
+"""Version 2 reserves `never_leak`, `values` and `may_see`. Release 0.1.0 refuses it, where it would ignore them."""
 MAX_ROLES = 50
 MAX_NAME_LENGTH = 100
 SUFFIXES = (".md", ".markdown")
 
 _NEEDS = "reference_need_sets"
-_KEYS = ("schema_version", "scenario_id", "topology", "roles", _NEEDS, "reasons", "never_leak", "values", "may_see")
+_KEYS = ("schema_version", "scenario_id", "topology", "roles", _NEEDS, "reasons", *DECLARATIONS)
 
 
 @dataclass(frozen=True)
@@ -127,6 +125,16 @@ def _scenario(document: Document, owners: dict[str, Path]) -> ScenarioFile | Non
         return None
     if not _has_our_version(document, fields):
         return None
+    own = _own_keys(fields)
+    notes = tuple(
+        printable(
+            f"{document.path}:{entry.line}: note: `{excerpt(key)}` names no fragment id, so it is ignored as a key of "
+            f"your own. If it is meant as a declaration, give ids such as f1, and write `schema_version: 2`"
+        )
+        for key, entry in own.items()
+        if entry.value.value
+    )
+    fields = {key: entry for key, entry in fields.items() if key not in own}
     _check_keys(document, fields)
 
     id_line, scenario_id = _id(document, fields, "scenario_id")
@@ -171,6 +179,7 @@ def _scenario(document: Document, owners: dict[str, Path]) -> ScenarioFile | Non
         values={name: values for name, (_, values) in declared.values.items() if values and name in texts},
         may_see={role: optional for role, optional in may_see.items() if optional},
         labels={name: sections[name].label for name in texts if sections[name].label},
+        notes=notes,
     )
     lines = {"scenario_id": id_line, "roles": fields["roles"].line} | {name: at.line for name, at in sections.items()}
     lines |= {f"never_leak.{name}": line for name, line in declared.never_leak.items()}
@@ -192,12 +201,24 @@ def _has_our_version(document: Document, fields: Mapping[str, Entry]) -> bool:
     return False
 
 
+def _own_keys(fields: Mapping[str, Entry]) -> dict[str, Entry]:
+    """Version 1 left the declarations' names, and those like them, to the author. A declaration names a fragment."""
+    version = fields.get("schema_version")
+    if version and str(version.value.value).strip().removesuffix(".0") != "1":
+        return {}
+    return {key: entry for key, entry in fields.items() if _like(key, DECLARATIONS) and not mentions_fragment(entry)}
+
+
+def _like(key: str, ours: Sequence[str]) -> list[str]:
+    return difflib.get_close_matches(key.lower()[:100], ours, 1, 0.82)
+
+
 def _check_keys(document: Document, fields: Mapping[str, Entry]) -> None:
     """Keys of the author's own are welcome, unless they look like one of ours that is absent."""
     absent = [key for key in _KEYS if key not in fields]
     for key, entry in fields.items():
-        if key not in _KEYS and (close := difflib.get_close_matches(key.lower()[:100], absent, 1, 0.82)):
-            if close == ["values"] and not isinstance(entry.value, yaml.MappingNode):
+        if key not in _KEYS and (close := _like(key, absent)):
+            if close == ["values"] and not mentions_fragment(entry):
                 continue  # Such as `value: high`, which is the author's own.
             document.report(entry.line, f"unknown key `{excerpt(key)}`; did you mean `{close[0]}`?")
             absent.remove(close[0])

@@ -82,6 +82,8 @@ class Scenario:
     may_see: Mapping[str, tuple[str, ...]] = field(default_factory=dict)
     labels: Mapping[str, str] = field(default_factory=dict, compare=False)
     """By fragment id, the label in its heading."""
+    notes: tuple[str, ...] = field(default=(), compare=False)
+    """What its file holds that was ignored, and may have been meant to count."""
 
     @property
     def key(self) -> AnswerKey:

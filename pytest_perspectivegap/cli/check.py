@@ -29,6 +29,8 @@ def check(path: Path, distractors: Path | None) -> int:
         problems += str(error).splitlines()
     for file in files:
         problems += [f"{file.path}:{line}: {cause}" for line, cause in sorted(scoring_problems(file, pool))]
+        for note in file.scenario.notes:
+            say(note)
         for line, cause in stray_values(file):
             say(f"{file.path}:{line}: note: {cause}")
     if problems:

@@ -124,6 +124,8 @@ class Session:
                 f"The paper scorer gives the paper's own figures, so it takes no {setting('judge')}. "
                 f"Leave the judge out, or add {setting('scorer', 'robust')}."
             )
+        for scenario in self.dataset.scenarios.values() if scored else ():
+            self.notes |= dict.fromkeys(scenario.notes)
         unrecorded = [item for item in predictable if not self._is_recorded(item)]
         if settings.dry_run:
             return

@@ -85,6 +85,18 @@ def test_other_spellings_mean_the_same(load, old, new):
     assert load(old, new) == load()
 
 
+@pytest.mark.parametrize("version", ["schema_version: 1\n", ""])
+@pytest.mark.parametrize(
+    "own",
+    ["values: [honesty, thrift]", "values: {salt: 3}", "may_see: everyone", "never-leak: true", "values: &a [*a]"],
+)
+def test_in_version_1_a_key_that_names_no_fragment_is_the_authors_own(load, version, own):
+    scenario = load("schema_version: 1\n", f"{own}\n{version}")
+    assert scenario == load()
+    [note] = scenario.notes
+    assert f"soup.md:2: note: `{own.partition(':')[0]}` names no fragment id" in note
+
+
 @pytest.mark.parametrize(
     ("old", "new", "line", "cause"),
     [
@@ -98,7 +110,10 @@ def test_other_spellings_mean_the_same(load, old, new):
         ("roles:", "never_leak: f3\nroles:", 4, "must be a list"),
         ("roles:", "never-leak: [f3]\nroles:", 4, "did you mean `never_leak`"),
         ("roles:", "value: {f3: [salt]}\nroles:", 4, "did you mean `values`"),
-        ("roles:", "values: [salt]\nroles:", 4, "must be a mapping"),
+        ("version: 1", "version: 2\nvalues: [salt]", 3, "must be a mapping"),
+        ("version: 1", "version: 2\nnever_leak: [3]", 3, "unknown fragment `3`"),
+        ("roles:", "values: [f3, salt]\nroles:", 4, "must be a mapping"),
+        ("roles:", "mine: &a f3\nmay_see: {cook: *a}\nroles:", 5, "must be a list"),
         ("roles:", "values: {f7: [salt]}\nroles:", 4, "unknown fragment `f7`"),
         ("roles:", "values: {f3: [salt], F3: [sea]}\nroles:", 4, "f3 is listed twice"),
         ("roles:", "values: {f3: ['--']}\nroles:", 4, "no letter or digit"),

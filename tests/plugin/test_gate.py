@@ -236,9 +236,32 @@ def test_a_gate_that_is_asked_for_and_finds_no_item_has_no_verdict(project, own_
     assert_verdict(project.run(GATE), "none", "NO VERDICT: no item was scored")
 
 
+def test_a_gate_with_no_test_at_all_has_no_verdict(project, own_test):
+    assert_verdict(project.run(GATE, "-k", "nothing"), "none", "NO VERDICT: no item was scored")
+
+
 def test_another_plugins_option_allows_no_live_call(project):
     project.settings["pg_model"] = "openai/stand-in"
     project.write("conftest.py", "def pytest_addoption(parser): parser.addoption('--pg-host')")
     project.write("test_mine.py", OWN_TEST.format(""))
     assert project.run("--pg-host=db").ret == 2
     assert project.server.seen == []
+
+
+def test_a_miss_is_not_excused_by_a_later_answer_that_passes(project):
+    test = "def test_two(pg_case, pg_score):\n    right = dict(pg_case.key.needs)\n    "
+    test += "for result in [pg_score({}), pg_score(right)]: result.assert_strict_pass()"
+    project.settings["pg_task"] = "role_assignment"
+    project.write("test_mine.py", test.format("right"))
+    assert_verdict(project.run("test_mine.py", *UPDATE), "updated", "2 items written")
+    project.write("test_mine.py", test.format("dict.fromkeys(right, [])"))
+    run = project.run("test_mine.py", GATE)
+    assert run.ret == 1
+    assert run.outcomes == {"failed": 2}
+
+
+def test_a_run_says_that_it_ignores_a_key_which_may_be_a_mistyped_declaration(project):
+    router(project)
+    scenario = project.path / "dishes/dish_0.md"
+    scenario.write_text(scenario.read_text().replace("roles:", "never_leak: [cooking]\nroles:"))
+    assert "dish_0.md:5: note: `never_leak` names no fragment id" in project.run(MINE).scoreboard
