@@ -17,20 +17,21 @@ from pathlib import Path
 from typing import Any
 
 from ..errors import DryRunError, InputError, NoAnswerError, RunStoppedError
-from ..files import allow_open_files, check_writable
+from ..files import check_writable
 from ..setting_names import setting
 from .cassette_diff import explain_absence
 from .cassettes import CassetteFolder, recording_name
-from .limits import Budget, Limits
+from .limits import Budget, Limits, allow_connections
 from .masking import KnownSecrets
 from .matching import endpoint_digest, request_for_question
 from .options import ModelOptions, merge_parameters
-from .pricing import Price, Size, listed_price, total_cost
+from .pricing import Price, Size, total_cost
 from .recordings import Recording
 from .replies import plain_answer, read_reply
 from .retries import Retries
 from .secrets import environment_secrets, redact_message, remember_headers, watch
 from .service import Question, Reply, Reservation
+from .status import ClientStatus, Unsent
 from .transports.litellm_transport import LiteLLMTransport, Transport
 from .types import Answer, Call, Exchange, Fault, Messages, Request, RequestOrigin
 
@@ -38,47 +39,6 @@ logger = logging.getLogger(__name__)
 
 _POLL = 0.1
 """Waits are made in steps, since one with no end can miss a Ctrl-C."""
-
-
-@dataclass(frozen=True)
-class ClientStatus:
-    """What a client has done so far."""
-
-    calls: tuple[Call, ...]
-    """One for each recording that was used or made."""
-    answered: int
-    """How many of those were made."""
-    cost: float | None
-    """What those cost; None if a price is unknown."""
-    in_flight: int
-    retries: int
-    timeouts: int
-    rate_limit_wait: float
-    """Seconds left of a pause that the provider asked for."""
-    waiting_for_other_run: int
-    """Requests that another run on this machine has in flight."""
-    lost_costs: tuple[float | None, ...]
-    """For each attempt that gave no answer but may have been billed, the most that it can have cost."""
-    stopped: str | None
-    bad_input: bool
-    """The run stopped for a reason that the user could have been told before it began."""
-    interrupted: bool
-    """A test's process got Ctrl-C, and is waiting for its answers in flight."""
-    custom_endpoint: bool
-    """Some answer of `model()` came from one. In a replay, only the recordings know."""
-
-
-@dataclass(frozen=True)
-class Unsent:
-    """What a dry run would have sent to one model at one price."""
-
-    model: str
-    size: Size
-    price: Price | None
-    input_cost: float | None
-    most_cost: float | None
-    """With every answer at its output limit."""
-    by_judge: bool = False
 
 
 @dataclass
@@ -229,7 +189,7 @@ class Client:
 
     def start(self) -> None:
         """Begin the transport's slow loading, without waiting for it."""
-        self._allow_open_files()
+        allow_connections(self.options.concurrency)
         self._transport.start()
 
     def prepare(self) -> None:
@@ -300,13 +260,7 @@ class Client:
         for request, size in self._unsent.copy().items():
             if request not in recorded:
                 by_model.setdefault(request.model, []).append(size)
-        found = []
-        for model, sizes in sorted(by_model.items()):
-            price = self.options.price or listed_price(model)
-            low = sum(price.likely(size, 0) for size in sizes) if price else None
-            high = sum(price.likely(size, size.output_limit) for size in sizes) if price else None
-            found.append(Unsent(model, sum(sizes, Size()), price, low, high))
-        return found
+        return [Unsent.of(model, sizes, self.options.price_of(model)) for model, sizes in sorted(by_model.items())]
 
     # The steps.
 
@@ -352,18 +306,9 @@ class Client:
 
     def _check_before_paying(self) -> None:
         if not self._folder_checked:
-            self._allow_open_files()
+            allow_connections(self.options.concurrency)
             check_writable(self.options.cassettes)
             self._folder_checked = True
-
-    def _allow_open_files(self) -> None:
-        # A request in flight holds a lock file and a connection, and opens a file to be recorded in.
-        needed = 3 * self.options.concurrency + 50
-        if (allowed := allow_open_files(needed)) < needed:
-            raise InputError(
-                f"{setting('concurrency', str(self.options.concurrency))} needs {needed:,} open files, and the limit "
-                f"is {allowed:,}. Lower it to {max(1, (allowed - 50) // 3)}, or raise the limit (ulimit -n)."
-            )
 
     def _claim(self, request: Request, patience: float) -> Callable[[], object] | None:
         """Keep other runs on this machine from paying for the request too. Return None while one has it in flight."""
@@ -406,7 +351,7 @@ class Client:
                 release_claim()
 
     def _price(self, request: Request, size: Size) -> Price | None:
-        price = self.options.price or listed_price(request.model)
+        price = self.options.price_of(request.model)
         if price and price.covers(size.tier):
             return price
         if self._budget.max_cost is None:

@@ -6,11 +6,12 @@ from contextlib import contextmanager
 from dataclasses import replace
 
 from ..errors import InputError, NoAnswerError, RunStoppedError
-from .client import Client, ClientStatus, Unsent
+from .client import Client
 from .limits import Budget
 from .options import ModelOptions
 from .pricing import total_cost
 from .service import Question, Reply
+from .status import ClientStatus, Unsent
 from .transports.litellm_transport import Transport
 
 _OWN_SETTING = re.compile(r"(?<=<setting:)(?:model|(api_base|api_key_env|param|price))(?=[=>])")

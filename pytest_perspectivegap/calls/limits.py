@@ -3,8 +3,19 @@
 import threading
 import time
 
-from ..errors import RunStoppedError
+from ..errors import InputError, RunStoppedError
+from ..files import allow_open_files
 from ..setting_names import setting
+
+
+def allow_connections(concurrency: int) -> None:
+    """Raise the limit on open files to fit so many requests in flight, or raise `InputError`."""
+    needed = 3 * concurrency + 50  # Each holds a lock file and a connection, and opens a file to be recorded in.
+    if (allowed := allow_open_files(needed)) < needed:
+        raise InputError(
+            f"{setting('concurrency', str(concurrency))} needs {needed:,} open files, and the limit "
+            f"is {allowed:,}. Lower it to {max(1, (allowed - 50) // 3)}, or raise the limit (ulimit -n)."
+        )
 
 
 class Budget:

@@ -9,7 +9,7 @@ from typing import Any
 
 from ..errors import InputError
 from ..setting_names import setting
-from .pricing import OUTPUT_LIMITS, Price
+from .pricing import OUTPUT_LIMITS, Price, listed_price
 from .types import RecordMode
 
 DEFAULT_PARAMETERS = {"max_tokens": 16_000}
@@ -82,6 +82,13 @@ class ModelOptions:
         """The provider in the model's name, or the one that a bare name implies."""
         prefix, slash, _ = (self.model or "").partition("/")
         return prefix if slash else "anthropic" if prefix.startswith("claude") else "openai"
+
+    def price_of(self, model: str) -> Price | None:
+        """Return a model's price. An application may call dearer models than the one that `price` was meant for."""
+        if self.price and self.model and model in (self.model, self.model.partition("/")[2]):
+            return self.price
+        known = filter(None, (self.price, listed_price(model)))
+        return max(known, key=lambda price: price.input + price.output, default=None)
 
     @cached_property
     def address(self) -> str | None:

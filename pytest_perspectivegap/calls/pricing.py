@@ -4,7 +4,7 @@ import json
 import re
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
-from functools import cache
+from functools import cache, lru_cache
 from importlib.util import find_spec
 from pathlib import Path
 from typing import Any
@@ -19,6 +19,7 @@ _SECTIONS = ("extra_body", "generationConfig", "generation_config", "inferenceCo
 _INPUT_HELD_ELSEWHERE = re.compile(
     r'"(previous_response_id|conversation|cachedContent|file_id|fileUri|file_url)": "|"(image_)?url": "http'
 )
+_NO_OUTPUT = re.compile(r"(embed|rerank|moderations)[^/]*/?$|embed[^/]*/invoke$", re.I)
 _STANDARD_TIERS = (None, "auto", "default", "standard", "standard_only", "on_demand", "flex")
 _RATE_NAMES = {
     "input_cost_per_token": "input",
@@ -58,13 +59,14 @@ class Size:
     tier: str | None = None
 
     @classmethod
+    @lru_cache(maxsize=64)  # It is needed before a request and after it, and a long one takes a millisecond.
     def of(cls, request: Request) -> "Size":
         content, known = request.content, _table_entry(request.model)
         body = content["body"] if request.intercepted else {"messages": content["messages"], **content["parameters"]}
         text, fields = json.dumps(body, ensure_ascii=False), list(_fields(body))
         limits = [value for name, value in fields if name in OUTPUT_LIMITS + _OTHER_OUTPUT_LIMITS]
         own_limit = int(known.get("max_output_tokens") or _USUAL_LIMIT)
-        if re.search("embed|rerank|moderations", content.get("path", ""), re.I):
+        if _NO_OUTPUT.search(content.get("path", "").partition("?")[0]):
             output = 0
         elif not limits or not all(isinstance(limit, int) and limit > 0 for limit in limits):
             output = own_limit

@@ -5,7 +5,7 @@ import json
 import os
 import re
 from collections.abc import Callable, Iterable, Iterator, Mapping
-from functools import lru_cache
+from functools import cache, lru_cache
 from itertools import groupby
 from typing import Any
 from urllib.parse import parse_qsl, quote, quote_plus, urlsplit
@@ -17,6 +17,16 @@ REDACTED = "[redacted]"
 _SECRET_VARIABLE = re.compile(
     r"(KEYS?|TOKEN|SECRETS?|PASSWORDS?|PASSWD|PASSPHRASE|_PASS|_PWD|_PAT|CREDENTIAL"
     r"|ORGANIZATION|ORG_ID|PROJECT_ID|ACCOUNT_ID)(_?\d+)?$",
+    re.I,
+)
+_MAY_BE_SECRET_VARIABLE = re.compile(
+    r"(KEY|TOKEN|SECRET|PASSWORD)_|WEBHOOK|(URL|URI|DSN|PROXY|CONNECTION_?STRING)$", re.I
+)
+_PASSWORD_VARIABLE = re.compile(r"PASSWORD|PASSWD|PASSPHRASE|_PASS$|_PWD$|URL$|URI$|DSN$|STRING$", re.I)
+_PASSWORD_IN_ADDRESS = re.compile(r"://[^/:@\s]*:([^/\s]+)@|\b(?:password|pwd|accountkey)=([^;&\s]+)", re.I)
+_DEFAULT_PASSWORD = re.compile(
+    r"password|passwd|secret|changeme|changeit|example|default|testing|123456\d?"
+    r"|postgres(ql)?|mariadb|mongo(db)?|rabbitmq|minioadmin|elastic|airflow|docker|django|grafana|keycloak|oracle",
     re.I,
 )
 # The patterns for fields are matched against the name in lower case, less its separators.
@@ -65,15 +75,21 @@ def remember_headers(headers: object) -> None:
 
 
 def could_be_secret(value: str) -> bool:
-    """A short word or number, such as `postgres` or `4096`, also occurs in ordinary text, and must stay there."""
-    ordinary = re.fullmatch(r"[A-Z]?[a-z]{1,11}|[A-Z]{1,11}|\d{1,7}", value)
-    return len(value) >= 6 and not ordinary and not _STAND_IN.fullmatch(value)
+    """A short word or number, such as `created` or `4096`, also occurs in ordinary text, and must stay there.
+
+    It is a secret all the same if it is a password in the environment, and not a default such as `postgres`.
+    """
+    if len(value) < 6 or _STAND_IN.fullmatch(value) or _DEFAULT_PASSWORD.fullmatch(value):
+        return False
+    return not re.fullmatch(r"[A-Z]?[a-z]{1,11}|[A-Z]{1,11}|\d{1,7}", value) or any(
+        value == secret and _PASSWORD_VARIABLE.search(name) for name, secret in environment_secrets().items()
+    )
 
 
 def environment_secrets() -> dict[str, str]:
-    """Return the variables whose names say that they hold a secret."""
-    names = [name for name in list(os.environ) if name in _key_variables or _is_secret_variable(name)]
-    return {name: value for name in names if (value := os.environ.get(name, "").strip())}
+    """Return the secrets in the environment, by the name of their variable."""
+    names = [name for name in list(os.environ) if name in _key_variables or _may_hold_secret(name)]
+    return {name: secret for name in names if (secret := _secret_in(name, os.environ.get(name, "").strip()))}
 
 
 def parts(secret: str) -> list[str]:
@@ -112,7 +128,7 @@ def spellings(secret: str) -> tuple[str, ...]:
 
 def is_credential(name: str, value: object) -> bool:
     """Say whether a field holds a credential. It is narrow, since such a field is neither matched on nor replayed."""
-    if not isinstance(value, str) or len(name) > 100:
+    if not isinstance(value, str) or len(name) > 100 or not _is_sensitive_name(name):
         return False
     name = _plain(name)
     if _CREDENTIAL_FIELD.search(name):
@@ -132,12 +148,15 @@ def is_credential_header(name: str, value: object) -> bool:
 
 def credential_fields(data: Any) -> Iterator[tuple[str, str]]:
     """Yield the name and value of each credential in plain data, at any depth."""
-    if isinstance(data, Mapping):
-        for name, value in data.items():
-            yield from [(name, value)] if is_credential(str(name), value) else credential_fields(value)
-    elif isinstance(data, list | tuple):
+    if isinstance(data, list | tuple):
         for value in data:
             yield from credential_fields(value)
+    elif isinstance(data, Mapping):
+        for name, value in data.items():
+            if not isinstance(value, str):
+                yield from credential_fields(value)
+            elif is_credential(str(name), value):
+                yield name, value
 
 
 def sent_credentials(request: HttpRequest) -> list[str]:
@@ -184,14 +203,14 @@ def redact_message(text: str, also: Iterable[str] = ()) -> str:
 
 def redact_data(data: Any, also: Iterable[str] = ()) -> Any:
     """Return plain data with `redact` applied to each string in it."""
-    remove = redactor(also)
+    remove = cache(redactor(also))  # A conversation repeats a few names many times.
 
     def walk(value: Any) -> Any:
-        if isinstance(value, Mapping):
-            return {walk(name): walk(each) for name, each in value.items()}
+        if isinstance(value, str):
+            return remove(value)
         if isinstance(value, list | tuple):
             return type(value)(map(walk, value))
-        return remove(value) if isinstance(value, str) else value
+        return {walk(name): walk(each) for name, each in value.items()} if isinstance(value, Mapping) else value
 
     return walk(data)
 
@@ -203,19 +222,20 @@ def redact_fields(data: Any, also: Iterable[str] = ()) -> Any:
 
 def hide_sensitive_fields(data: Any, name: str = "") -> Any:
     """Return plain data, less every string whose name suggests a secret or an account. A prompt stays as it is."""
-    if isinstance(data, Mapping):
-        hidden = is_credential_header if name.endswith("headers") else _is_sensitive
-        return {
-            key: REDACTED if hidden(str(key), each) else hide_sensitive_fields(each, str(key))
-            for key, each in data.items()
-        }
     if isinstance(data, list | tuple):
         return [hide_sensitive_fields(each, name) for each in data]
-    if name == "path" and isinstance(data, str):
-        return _QUERY_FIELD.sub(
-            lambda pair: f"{pair[1]}={REDACTED}" if _is_sensitive(*pair.groups()) else pair[0], without_account(data)
+    if isinstance(data, str) or not isinstance(data, Mapping):
+        return data
+    hidden = is_credential_header if name.endswith("headers") else _is_sensitive
+    shown = {
+        key: REDACTED if hidden(str(key), each) else hide_sensitive_fields(each, str(key)) for key, each in data.items()
+    }
+    if isinstance(path := shown.get("path"), str):
+        path = _QUERY_FIELD.sub(
+            lambda pair: f"{pair[1]}={REDACTED}" if _is_sensitive(*pair.groups()) else pair[0], path
         )
-    return data
+        shown["path"] = without_account(path) if "method" in shown else path
+    return shown
 
 
 def without_account(path: str) -> str:
@@ -224,8 +244,20 @@ def without_account(path: str) -> str:
 
 
 @lru_cache(maxsize=4096)  # The environment is read several times for each request.
-def _is_secret_variable(name: str) -> bool:
-    return _SECRET_VARIABLE.search(name) is not None
+def _may_hold_secret(name: str) -> bool:
+    return bool(_SECRET_VARIABLE.search(name) or _MAY_BE_SECRET_VARIABLE.search(name))
+
+
+def _secret_in(name: str, value: str) -> str:
+    """Return the part of a variable that is secret: all of it, the password in an address, or nothing."""
+    if name in _key_variables or _SECRET_VARIABLE.search(name):
+        return value
+    if password := _PASSWORD_IN_ADDRESS.search(value):
+        return password[1] or password[2]
+    if "WEBHOOK" in name.upper():
+        value = value.rstrip("/").rpartition("/")[2]
+    # A name such as API_KEY_PROD says less, since API_KEY_HEADER and TOKEN_FILE look the same.
+    return value if _RANDOM.search(value) and not value.startswith(("/", "~", ".")) and "://" not in value else ""
 
 
 def _plain(name: str) -> str:

@@ -3,9 +3,10 @@
 from collections import defaultdict
 from collections.abc import Sequence
 
-from ..calls.client import Client, Unsent
+from ..calls.client import Client
 from ..calls.judge_client import ClientWithJudge
 from ..calls.pricing import Size
+from ..calls.status import Unsent
 from ..reports.wording import dollars
 from ..setting_names import setting
 from ..text import excerpt, plural

@@ -5,7 +5,7 @@ import threading
 import time
 from collections.abc import Callable
 
-from ..calls.client import ClientStatus
+from ..calls.status import ClientStatus
 from ..reports.wording import dollars
 from ..text import plural
 from .session import Session

@@ -37,6 +37,26 @@ def test_a_request_is_reserved_at_what_it_can_really_cost(rig, model, cap, param
     assert len(rig.provider.seen) == 1
 
 
+def test_a_deployment_whose_name_has_embed_in_it_is_reserved_with_its_output(own):
+    body = {"messages": [{"role": "user", "content": "Hello"}], "max_tokens": 1000}
+    with pytest.raises(RunStoppedError, match="cap"), own.application(own.client(max_cost=0.5, **A_DOLLAR_AT_WORST)):
+        own.http.post("/openai/deployments/embedded-help/chat/completions", json=body)
+    assert own.provider.seen == []
+
+
+@pytest.mark.parametrize("priced", [None, "openai/local"])
+def test_the_price_of_a_cheap_model_does_not_hide_the_cost_of_an_applications_other_model(own, priced):
+    body = {"model": "gpt-5.5", "messages": [{"role": "user", "content": "Hello"}], "max_tokens": 100_000}
+    client = own.client(priced, price=Price(0.1, 0.1), max_cost=1)
+    with pytest.raises(RunStoppedError, match="spending cap"), own.application(client):
+        own.http.post("/v1/chat/completions", json=body)
+    assert own.provider.seen == []
+
+
+def test_a_given_price_holds_for_the_model_that_it_was_given_with(rig):
+    assert rig.ask(rig.client("openai/gpt-5.5", price=Price(0, 0), max_cost=0.01)).call.cost == 0
+
+
 def test_xai_is_reserved_at_the_models_own_limit(rig):
     with pytest.raises(RunStoppedError, match="spending cap"):
         rig.ask(rig.client("xai/grok-4", max_cost=2, **A_DOLLAR_AT_WORST))

@@ -85,11 +85,42 @@ def test_parameters_are_shown_without_their_secrets():
 
 
 @pytest.mark.parametrize(
-    ("name", "value"), [("POSTGRES_PASSWORD", "postgres"), ("MAX_TOKENS", "16000000"), ("A_KEY", "none")]
+    ("name", "value"),
+    [
+        ("POSTGRES_PASSWORD", "postgres"),
+        ("MAX_TOKENS", "16000000"),
+        ("A_KEY", "none"),
+        ("SORT_KEY", "created"),
+        ("DATABASE_URL", "postgres://postgres:postgres@db/shop"),
+        ("API_KEY_HEADER", "x-api-key"),
+        ("TOKEN_FILE", "/run/a1b2c3d4e5f6a7b8c9/token"),
+        ("SITE_URL", "http://[broken"),
+    ],
 )
 def test_an_ordinary_word_or_number_is_no_secret(monkeypatch, name, value):
     monkeypatch.setenv(name, value)
     assert redact(f"Use {value}.") == f"Use {value}."
+
+
+@pytest.mark.parametrize(
+    ("name", "value", "secret"),
+    [
+        ("DB_PASSWORD", "{}", "swordfish"),
+        ("PGPASSWORD", "{}", "Kdjfhqpwo"),
+        ("DATABASE_URL", "postgres://app:{}@db.internal/shop", "Tr0ub4dor%263xy"),
+        ("REDIS_URL", "redis://:{}@cache:6379", "swordfish"),
+        ("SQL_CONNECTION_STRING", "Server=db;User Id=app;Password={};Encrypt=true", "Tr0ub4dor3xy"),
+        ("SLACK_WEBHOOK_URL", "https://hooks.example/services/T01/B02/{}", "Zq81aB3dE5fG7hJ9kL1mN3pQ"),
+        ("OPENAI_API_KEY_PROD", "{}", "sk-proj-Zq81aB3dE5fG7hJ9kL1m"),
+        ("SECRET_KEY_BASE", "{}", "9f8e7d6c5b4a39281706f5e4"),
+    ],
+)
+def test_secrets_as_people_really_keep_them_are_not_stored(rig, monkeypatch, name, value, secret):
+    monkeypatch.setenv(name, text := value.format(secret))
+    rig.replies(f"Connect with {text}")
+    assert [rig.ask(rig.client()).answer.text for _ in ("live", "replayed")] == [f"Connect with {text}"] * 2
+    assert secret not in rig.on_disk
+    assert secret not in redact(text)
 
 
 @pytest.mark.parametrize(

@@ -10,7 +10,7 @@ import pytest
 from any_route import TestCampaign, TestReplies  # noqa: F401
 from faults import ANSWERS, chat, message, responses
 from rig import rigged
-from standin import KEY, SECRETS, Raw, Reply, answer, error
+from standin import KEY, SECRETS, Raw, Reply, StandIn, answer, error
 
 from pytest_perspectivegap.calls.pricing import Price
 from pytest_perspectivegap.calls.secrets import redact_message
@@ -203,6 +203,24 @@ def test_a_redirect_is_followed_on_the_same_host_only(rig):
     with pytest.raises(RunStoppedError, match="HTTP 307"):
         rig.ask(rig.client(), "Other")
     assert len(rig.provider.seen) == 3
+
+
+@pytest.mark.parametrize("status", [302, 303, 307])
+def test_a_redirect_takes_no_key_to_another_server(rig, status):
+    with StandIn(lambda seen: "fine") as other:
+        rig.replies(Raw(status, "", {"location": f"{other.origin}/v1/messages"}))
+        with pytest.raises(RunStoppedError, match=f"HTTP {status}"):
+            rig.ask(rig.client("anthropic/stand-in"))
+    assert other.seen == []
+
+
+def test_openais_address_gets_no_key_of_the_provider_that_a_bare_name_belongs_to(rig, monkeypatch):
+    monkeypatch.setenv("OPENAI_BASE_URL", rig.provider.url)
+    monkeypatch.setenv("COHERE_API_KEY", KEY)
+    with pytest.raises(RunStoppedError) as stopped:
+        rig.ask(rig.client("command-a-03-2025", api_base=None, api_key_env=None))
+    assert rig.provider.seen == []
+    assert "cohere_chat/command-a-03-2025" in str(stopped.value)
 
 
 def test_nvidias_202_is_polled_and_not_submitted_again(rig):

@@ -83,6 +83,11 @@ def _find_key(options: ModelOptions, environment: Mapping[str, str]) -> tuple[st
             f"No key was sent: an endpoint that is given by its address gets one only through "
             f"{setting(options.key_setting, 'VAR')}, which names the variable that holds it."
         )
+    if options.address and "/" not in str(options.model) and not provider.endswith(options.provider):
+        raise InputError(  # The address is another provider's, and would get this one's key.
+            f"Write the model as PROVIDER/NAME: {provider}/{options.model}, or {options.provider}/{options.model} for "
+            f"the endpoint in {options.provider.upper()}_BASE_URL."
+        )
     variable = _key_variable(options, provider, has_key=bool(own_key))
     if variable is None or variable in environment:
         return variable and environment[variable], None

@@ -47,22 +47,27 @@ class _Wire:
         if stray := self.keys.stray_credential(self.options, request, self.parameters):
             self.outcome = stray
             raise Abort
-        body = parse_json(request.body)
-        if not (isinstance(body, dict) and any(name in body for name in _PROMPT_FIELDS)):
+        if (
+            isinstance(self.outcome, HttpResponse)
+            and 300 <= self.outcome.status < 400
+            and not self._may_follow(request)
+        ):
+            raise Abort
+        if not (isinstance(request.json, dict) and any(name in request.json for name in _PROMPT_FIELDS)):
             return None
-        if self.request and not self._is_redirect_to(request):
+        if self.request and not self._may_follow(request):
             raise Abort  # A retry of litellm's own would go round the cap.
         self.request = request
         if not self.send:
             raise Abort
         return self
 
-    def _is_redirect_to(self, request: HttpRequest) -> bool:
-        """Only one on the same host is followed, since the key would go with it."""
-        moved = isinstance(self.outcome, HttpResponse) and self.outcome.status in (307, 308)
-        return (
-            moved and self.request is not None and urlsplit(self.request.url).hostname == urlsplit(request.url).hostname
-        )
+    def _may_follow(self, request: HttpRequest) -> bool:
+        """A redirect is followed only to the same server, since the key would go with it."""
+        if not (self.request and isinstance(self.outcome, HttpResponse) and self.outcome.status in (307, 308)):
+            return False
+        old, new = urlsplit(self.request.url), urlsplit(request.url)
+        return (new.hostname, new.port) == (old.hostname, old.port) and new.scheme in (old.scheme, "https")
 
     def begin(self, patience: float) -> bool:
         return True
