@@ -3,6 +3,7 @@ import os
 import subprocess
 import sys
 from importlib.util import find_spec
+from pathlib import Path
 
 import pytest
 
@@ -25,26 +26,28 @@ def run_pytest(tmp_path_factory):
 
     if not all(map(find_spec, MODULES)):
         unavailable("needs the agent frameworks: pip install -e '.[frameworks]'")
-    home = tmp_path_factory.mktemp("home")  # CrewAI keeps files there.
+    home = str(tmp_path_factory.mktemp("home"))  # CrewAI keeps files there, and locks in the temporary folder.
+    path = os.pathsep.join(filter(None, (str(Path(__file__).parent), os.environ.get("PYTHONPATH"))))
 
     def run_pytest(folder, *args, **variables):
-        kept = {name: os.environ[name] for name in ("PATH", "PYTHONPATH", "LD_LIBRARY_PATH") if name in os.environ}
+        kept = {name: os.environ[name] for name in ("PATH", "LD_LIBRARY_PATH") if name in os.environ}
         report = folder / "report.json"
         report.unlink(missing_ok=True)
         finished = subprocess.run(
-            [sys.executable, "-m", "pytest", "--json-report", f"--json-report-file={report}", *args],
+            [sys.executable, "-m", "pytest", "-ploopback_only", "--json-report", f"--json-report-file={report}", *args],
             cwd=folder,
-            env=kept | OFFLINE | {"HOME": str(home)} | variables,
+            env=kept | OFFLINE | {"HOME": home, "TMPDIR": home, "PYTHONPATH": path} | variables,
             stdin=subprocess.DEVNULL,
             capture_output=True,
             text=True,
             timeout=900,
         )
-        tests = json.loads(report.read_text())["tests"] if report.exists() else []
-        assert tests, finished.stdout + finished.stderr
+        result = json.loads(report.read_text()) if report.exists() else {}
+        assert result.get("tests"), finished.stdout + finished.stderr
+        assert result["refused_hosts"] == []
         return {
             test["nodeid"].partition("::")[2]: (test["outcome"], test.get("call", {}).get("crash", {}).get("message"))
-            for test in tests
+            for test in result["tests"]
         }
 
     return run_pytest

@@ -3,6 +3,7 @@
 import json
 from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
+from decimal import Decimal
 from functools import cache, lru_cache
 
 from ...text import excerpt
@@ -205,10 +206,12 @@ def _take(taken: bytearray, spans: Iterable[Span]) -> None:
 def _same_facts(copy: list[str], fragment: list[str]) -> bool:
     """A changed number, sign or "not" is a mistake, and declaring values would only hide it."""
 
-    def facts(keys: list[str]) -> tuple[set[str], int]:
-        return {key for key in keys if not key.isalpha()}, negation_count(keys)
+    def is_in_both(key: str) -> bool:
+        """One of them may spell the number out."""
+        return key.isdecimal() and all(Decimal(key) in indexed(" ".join(keys)).amounts for keys in (copy, fragment))
 
-    return facts(copy) == facts(fragment)
+    changed = (key for key in set(copy) ^ set(fragment) if not key.isalpha())
+    return negation_count(copy) == negation_count(fragment) and all(map(is_in_both, changed))
 
 
 def _seems_reworded(prompt: Indexed, fragment: Indexed, taken: bytes) -> bool:

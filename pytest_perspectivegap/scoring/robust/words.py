@@ -52,7 +52,13 @@ class Wording:
         """By the place of the key that they come before."""
         for found in _token_pattern().finditer(self.text):
             kind = found.lastgroup
-            if kind == "key" or (kind == "symbol" and _is_sign(found[0])):
+            if kind == "words":  # Most of a text. Taking them a run at a time halves the time.
+                self.keys += (words := found[0].lower().split())
+                start = found.start()
+                for word in words:
+                    self.offsets.append((start, end := start + len(word)))
+                    start = end + 1
+            elif kind == "key" or (kind == "symbol" and _is_sign(found[0])):
                 self.keys.append(found[0].casefold())
                 self.offsets.append(found.span())
             elif kind == "markers":
@@ -185,6 +191,7 @@ def _token_pattern() -> re.Pattern[str]:
           | (?:```|~~~)[A-Za-z]{{1,20}}+(?=[ \t]*+$)
         )
       | </?(?:f\d{{1,9}}|b|i|u|p|em|strong|code|mark|li|ul|ol|br[ ]?/?)>
+      | (?P<words>(?:[a-zA-Z]++[ ])++)
       | (?P<key>
             (?:[a-zA-Z]++|{letter})(?:[a-zA-Z]++|{letter}|[{marks}])*+
           | (?:(?<![0-9A-Za-z%.-])(?:-\.?|\.))?\d++(?:[.,:]\d++)*+

@@ -202,3 +202,19 @@ def test_a_models_name_is_not_a_judge():
 def test_the_request_is_the_one_that_users_have_recorded():
     check(f"{REWORDED}.", judge := Scripted())
     assert digest(judge.requests) == "d6ac590247a26c97"
+
+
+@pytest.mark.parametrize(
+    ("written", "reworded", "arrives"),
+    [
+        ("three", "3", True),
+        ("3", "three", True),
+        ("twenty-five", "25", True),
+        ("three", "4", False),
+        ("3", "four", False),
+        ("three", "four", False),
+    ],
+)
+def test_a_number_may_be_spelled_out(written, reworded, arrives):
+    fragment, prompt = (f"Book {count} rooms near the station for the whole team" for count in (written, reworded))
+    assert check(prompt, Scripted({"tone": told(prompt)}), fragments={"tone": fragment}).passed == arrives
