@@ -21,6 +21,10 @@ class Written:
     def text(self) -> str:
         return self.part.text
 
+    @property
+    def checked_text(self) -> str:
+        return self.part.with_name(self.text)
+
 
 class Authors:
     """Knows who wrote each message and made each tool call."""

@@ -55,6 +55,11 @@ class Received:
     """What else the model got here, such as "an image". Empty if `text` is all."""
     part: Part = field(repr=False)
 
+    @property
+    def checked_text(self) -> str:
+        """The text, after the name of the tool that it describes or calls. A name too can give a secret away."""
+        return self.part.with_name(self.text)
+
 
 class History:
     """Takes a test's HTTP exchanges in the order in which they were sent."""
@@ -88,7 +93,7 @@ class History:
 
     def text(self, role: str, normalize: Callable[[str], str] | None) -> str:
         """Return all that a role received as one text. `normalize` affects only the order of its pieces."""
-        return "\n\n".join(each.text for each in self.pieces(role, normalize) if each.text)
+        return "\n\n".join(filter(None, (each.checked_text for each in self.pieces(role, normalize))))
 
     def forget_received(self) -> None:
         """Start afresh, but remember who wrote what, and what the provider keeps."""

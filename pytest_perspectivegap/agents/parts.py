@@ -65,6 +65,10 @@ class Part:
     def is_in_conversation(self) -> bool:
         return self.kind not in ("tool description", "setting")
 
+    def with_name(self, text: str) -> str:
+        """Put the tool's name before this part's text, if the model reads it here."""
+        return f"{self.tool}\n{text}" if self.kind in ("tool description", "tool call") else text
+
 
 def read_messages(messages: object, kind: Kind = "user") -> Iterator[Part]:
     """Read text, a message, a content block or a list of them. `kind` applies where they name no role."""

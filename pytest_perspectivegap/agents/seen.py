@@ -60,7 +60,7 @@ class AgentContext:
         lines = [f'{self.role} did not receive this in its {plural(count, "request")}: "{_shown(text)}"']
         lines += filter(None, [score.roles[self.role].evidence.get(_ONLY)])
         others = (each for each in reversed(history.events) if isinstance(each, Received) and each.role != self.role)
-        if last := next((each for each in others if find(each.text)), None):
+        if last := next((each for each in others if find(each.checked_text)), None):
             lines.append(
                 f"It got as far as {last.role}, which received it in request {last.request}, in {place(last)}."
             )

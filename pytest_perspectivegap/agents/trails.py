@@ -16,17 +16,17 @@ _Event = Received | Written
 
 def trail(history: History, role: str, find: Find) -> tuple[str, ...]:
     """Return the steps from a fragment's first appearance to its leak, each as a sentence."""
-    leak = next((each for each in history.received[role].values() if find(each.text)), None)
+    leak = next((each for each in history.received[role].values() if find(each.checked_text)), None)
     if leak is None:
         return (printable(f"It was found in all that {role} received, taken together, and in no single message."),)
-    holders = [each for each in history.events[: history.events.index(leak) + 1] if find(each.text)]
+    holders = [each for each in history.events[: history.events.index(leak) + 1] if find(each.checked_text)]
     steps: list[_Event] = [leak]
     while source := _source(steps[-1], holders[: holders.index(steps[-1])]):
         steps.append(source)
     if steps[-1] is not holders[0]:
         steps.append(holders[0])
     lines = [_describe(step, first=step is holders[0]) for step in reversed(steps)]
-    lines[-1] += f': "{excerpt(redact(find(leak.text) or ""), 200)}"'
+    lines[-1] += f': "{excerpt(redact(find(leak.checked_text) or ""), 200)}"'
     return tuple(printable(redact(f"{line}.")) for line in lines)
 
 

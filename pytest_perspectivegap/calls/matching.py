@@ -89,9 +89,9 @@ def model_of(caught: HttpRequest) -> str | None:
         return str(body["model"])
     if named := _MODEL_IN_PATH.search(path):
         return next(filter(None, named.groups()))
-    # With a stored prompt, a request to the Responses API need not name its model.
+    # With a stored prompt, a request to the Responses API need not name its model. Nor does one to a tuned Gemini.
     to_responses = path.endswith("/responses") and not body.keys().isdisjoint(("input", "prompt"))
-    return "unnamed" if to_responses or path.endswith("/chat/completions") else None
+    return "unnamed" if to_responses or path.lower().endswith(("/chat/completions", "generatecontent")) else None
 
 
 def _body(caught: HttpRequest) -> Any:

@@ -103,3 +103,24 @@ def test_a_roles_text_does_not_depend_on_which_parallel_call_came_first(watch, t
                 team.chat(CODER, task)
         texts.append(seen["coder"].text)
     assert texts[0] == texts[1]
+
+
+@pytest.mark.parametrize("place", ["the tool description of", "a call of"])
+def test_the_name_of_a_tool_is_received(watch, team, place):
+    function = {"name": "chemo_discount", "arguments": "{}"}
+    with watch(coder=CODER) as seen:
+        if place == "a call of":
+            team.chat(CODER, TICKET, message("assistant", None, tool_calls=[{"id": "1", "function": function}]))
+        else:
+            team.chat(CODER, TICKET, tools=[{"type": "function", "function": {"name": function["name"]}}])
+    with pytest.raises(AssertionError, match=f"{place} chemo_discount"):
+        seen["coder"].assert_never_received(NOTE, values=["chemo"])
+
+
+@pytest.mark.parametrize("path", ["/tunedModels/ours:generateContent", "/endpoints/42:streamGenerateContent"])
+def test_a_tuned_gemini_model_is_a_model(watch, team, path):
+    with watch(coder=CODER) as seen:
+        team.send(
+            path, systemInstruction={"parts": [{"text": CODER}]}, contents=[{"parts": [{"text": NOTE}]}], model=None
+        )
+    seen["coder"].assert_received(NOTE)
