@@ -233,8 +233,6 @@ def _why_no_answer(request: Request, exchange: Exchange, body: Body) -> str | No
     if response.status == 202:
         return "with the answer still to come"
     if body.protocol is None:
-        if request.intercepted and "content-encoding" in response.headers:  # vcrpy cannot undo it, but the client can.
-            return None
         other_protocol = request.intercepted and not _CHAT_PATH.search(urlsplit(exchange.request.url).path)
         is_data = any(events(response.text)[0]) or re.match(
             "audio|image|video|.*(octet-stream|eventstream)", response.headers.get("content-type", "")

@@ -15,6 +15,10 @@ def make_safe(report: pytest.TestReport) -> None:
     A record holds whatever was given as `extra`. One UUID there would crash xdist, and empty the report.
     """
     report.sections = [(title, redact(text)) for title, text in report.sections]
+    if isinstance(report.longrepr, tuple):  # A skip, with its place and its reason.
+        report.longrepr = (*report.longrepr[:2], redact(report.longrepr[2]))
+    if reason := getattr(report, "wasxfail", None):
+        report.wasxfail = redact(reason)
     extra = getattr(report, "_json_report_extra", {})
     if report.when in extra:
         extra[report.when] = _plain(extra[report.when], 0)

@@ -205,7 +205,7 @@ class Runner:
             reporting.settle(item, call, state, self._settings)
         report = yield
         captured.make_safe(report)
-        if state and report.failed:
+        if state and (report.failed or hasattr(report, "wasxfail")):
             captured.redact_failure(report, state.log, state.result)
         if state and call.when != "teardown":
             reporting.attach(item, report, state)

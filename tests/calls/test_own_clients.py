@@ -13,11 +13,13 @@ import httpx
 import pytest
 import requests
 from any_route import A_DOLLAR_AT_WORST
+from faults import chat
 from project import wait_until
 from rig import NO_TLS
 from standin import KEY, Raw, Reply, error
 
 from pytest_perspectivegap.calls.log import CallLog, UnownedCallError
+from pytest_perspectivegap.calls.transports.interception import zstd
 from pytest_perspectivegap.calls.types import RequestOrigin
 from pytest_perspectivegap.errors import NoAnswerError
 
@@ -332,6 +334,20 @@ def test_each_value_of_a_forms_repeated_field_is_matched(own):
         own.http.post("/search", data={"tag": ["billing", "open"]})
     with pytest.raises(NoAnswerError, match="No recording"), own.application(own.client(record="none")):
         own.http.post("/search", data={"tag": ["payroll", "open"]})
+
+
+def test_a_zstd_response_is_read_like_any_other(own):
+    def post(path, reply):
+        packed = zstd.compress(json.dumps(reply).encode())
+        own.replies(Raw(200, packed, {"content-encoding": "zstd"}))
+        own.http.post(path, json=question(), headers={"accept-encoding": "zstd"})
+
+    for mode in ("missing", "none"):
+        with own.application(own.client(record=mode)) as log:
+            post("/v1/chat/completions", chat("Yes").body)
+        assert log.entries[0].answer.text == "Yes"
+    with pytest.raises(NoAnswerError, match="HTTP 500"), own.application(own.client()):
+        post("/v2/chat/completions", {"error": {"message": "The provider is down"}})
 
 
 def test_a_value_from_a_requests_header_replays_as_it_came(own):

@@ -270,3 +270,13 @@ def test_a_replay_whose_score_may_depend_on_a_withheld_credential_is_an_error(pr
     assert replay.named("error") == ["dish_0__seed_1-prompt_writing"]
     assert "only in a live run" in replay.text
     assert replay.scores["dish_1__seed_1-prompt_writing"] == live.scores["dish_1__seed_1-prompt_writing"]
+
+
+@pytest.mark.parametrize("outcome", ["skip", "xfail"])
+def test_the_reason_for_a_skip_is_redacted(project, monkeypatch, outcome):
+    monkeypatch.setenv("DATABASE_URL", "postgres://app:Zq7Kx9Wm2@db/shop")
+    test = f"def test_it(pg_model): pytest.{outcome}('Cannot reach ' + os.getenv('DATABASE_URL'))"
+    project.write("test_mine.py", f"import os, pytest\n{test}")
+    run = project.run(MODEL, "test_mine.py", "-rA", *OUTPUTS)
+    assert "Cannot reach postgres://app:[redacted]@db" in run.text
+    assert_nowhere(project, "Zq7K", run)

@@ -8,6 +8,7 @@ import asyncio
 import contextlib
 import functools
 import json
+import sys
 import threading
 from collections.abc import Callable, Iterator, Mapping
 from concurrent.futures import Future
@@ -24,6 +25,11 @@ from vcr.stubs import VCRConnection, httpx_stubs
 from ...errors import NoAnswerError
 from ..log import UnownedCallError
 from ..types import HttpRequest, HttpResponse
+
+if sys.version_info >= (3, 14):
+    from compression import zstd
+else:
+    from backports import zstd
 
 _PATIENCE = 0.5
 _ASYNC_POLL = 0.05
@@ -157,9 +163,7 @@ class _Interceptor(Cassette):  # type: ignore[misc]
         # aiohttp follows redirects by itself, and reports each. The last one is the response.
         attempt = getattr(request, "attempt", None) or _current_attempt.get()
         if attempt and attempt.sent:
-            plain = decode_response({**response, "body": {"string": response["body"].get("string") or b""}})
-            headers = {name.lower(): ", ".join(values) for name, values in plain["headers"].items()}
-            attempt.response = HttpResponse(plain["status"]["code"], headers, plain["body"]["string"])
+            attempt.response = _http_response(response)
             if not attempt.guarded:
                 attempt.finish(None)
 
@@ -185,6 +189,17 @@ def _http_request(request: Any) -> HttpRequest:
         except (TypeError, ValueError):
             raise NoAnswerError(f"A request body of type {type(body).__name__} cannot be recorded.") from None
     return HttpRequest(request.method.upper(), request.uri, headers, bytes(body or b""))
+
+
+def _http_response(response: Mapping[str, Any]) -> HttpResponse:
+    plain = decode_response({**response, "body": {"string": response["body"].get("string") or b""}})
+    headers = {name.lower(): ", ".join(values) for name, values in plain["headers"].items()}
+    body = plain["body"]["string"]
+    if headers.get("content-encoding") == "zstd":  # HTTP clients ask for it, but vcrpy does not undo it.
+        del headers["content-encoding"]
+        with contextlib.suppress(zstd.ZstdError):  # Any client but httpx has undone it already.
+            body = zstd.decompress(body)
+    return HttpResponse(plain["status"]["code"], headers, body)
 
 
 def _text(value: object) -> str:
