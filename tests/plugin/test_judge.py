@@ -287,3 +287,24 @@ def test_the_judge_reads_normalized_text(judged):
     judged.write("test_own.py", OWN_TEST % "")
     judged.run(JUDGE)
     assert question(asked_of_judge(judged)[0].body["messages"])["text"].startswith("TIME.")
+
+
+WATCHING_GENERATOR = f"""
+from pytest_perspectivegap import watch_agents
+
+def generate(brief, model):
+    texts = {{fragment.text.split()[0]: fragment.text for fragment in brief.fragments}}
+    tasks = {{"cook": texts["Write"], "taster": texts["Judge"] + "\\n{LEAK}."}}
+    with watch_agents({{role: "You are the " + role for role in tasks}}) as seen:
+        for role, task in tasks.items():
+            system = {{"role": "system", "content": "You are the " + role}}
+            model([system, {{"role": "user", "content": texts["Every"] + "\\n" + task}}])
+    return seen
+"""
+
+
+def test_a_leak_that_the_judge_finds_in_a_generators_seen_has_its_trail(judged):
+    judged.write("team.py", WATCHING_GENERATOR)
+    run = judged.run(MODEL, JUDGE, "--pg-generator=team:generate", "--pg-task=prompt_writing", "--pg-concurrency=2")
+    [steps] = run.items[LEAKING]["trails"]["taster"].values()
+    assert steps[-1] == f'taster received it in request 2, in a user message: "{LEAK}".'

@@ -46,6 +46,8 @@ class Indexed(Source):
     @cached_property
     def stems(self) -> list[str]:
         """The keys without what a name may gain or lose: its accents, and the case endings of Russian."""
+        if self.text.isascii():
+            return self.keys
         return [key if key.isascii() else _RUSSIAN_ENDING.sub("", key).translate(_ACCENTED) for key in self.keys]
 
     @cached_property
