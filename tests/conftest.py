@@ -1,3 +1,4 @@
+import gc
 import os
 import sys
 from importlib.util import find_spec
@@ -106,6 +107,10 @@ def project(user_folder, monkeypatch):
 def pytest_itemcollected(item):
     if item.path.parent.name in SLOW_FOLDERS:
         item.add_marker("slow")
+
+
+def pytest_collection_finish():
+    gc.freeze()  # Otherwise each full collection walks thousands of tests and libraries that will never be freed.
 
 
 @pytest.fixture(params=[(), pytest.param(("-n", "2"), marks=pytest.mark.slow)], ids=["alone", "xdist"])

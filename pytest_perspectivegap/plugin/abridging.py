@@ -29,7 +29,8 @@ def abridged(terminal: pytest.TerminalReporter, session: Session, results: Mappi
     length = sum(report.longreprtext.count("\n") + 3 for report in hidden[: most + 1])
     if in_full or (len(hidden) <= most and length <= most * LINES_FOR_EACH):
         hidden = []
-    misses = [results[report.nodeid] for report in (*hidden, *terminal.stats.get(MISSED, ()))]
+    missed = {report.nodeid for report in (*hidden, *terminal.stats.get(MISSED, ()))}
+    misses = [result for node_id, result in results.items() if node_id in missed]
     most_shown = 0 if config.option.tbstyle == "no" else None if in_full else most
     lines = example_lines(misses, most_shown, lambda item: session.case(item).brief.background)
     if (rest := len(misses) - lines.count("")) and most_shown:

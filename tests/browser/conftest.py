@@ -1,10 +1,10 @@
-"""One Chromium tab serves all the tests here, since a new one costs a process."""
+"""One Chromium tab serves a whole file of tests, since a new one costs a process."""
 
 import pytest
 from outside import unavailable
 
 
-@pytest.fixture(scope="package")
+@pytest.fixture(scope="module")  # No wider: Playwright keeps an event loop running, which would break asyncio.run.
 def chromium_tab():
     """The page, and the list of what went wrong in it."""
     import browsers

@@ -1,104 +1,65 @@
-"""The whole official grid, through the plugin."""
+"""The whole official grid, with real litellm and xdist."""
 
 import json
 import socket
-import threading
+import subprocess
+import sys
 from collections import Counter
 
-import psutil
 import pytest
-from faults import flaky
-from project import wait_until
-from standin import error
+from official_grid import answer_as_conformance, assert_reference_figures, conformance_rows, use_official
 
-from pytest_perspectivegap.benchmark.types import TASKS
+MODEL = "--pg-model=openai/stand-in"
+EVALUATE = """
+import json, sys
+from pytest_perspectivegap import evaluate
+
+run = evaluate(model="openai/stand-in", dataset=sys.argv[1], tokenizer=sys.argv[2], record="none")
+assert not [name for name in sys.modules if name in ("pytest", "_pytest", "litellm")]
+print(json.dumps(run.rows()))
+"""
 
 
 @pytest.fixture
 def grid(project, official, official_files):
-    project.use(official)
-    project.settings = {"pg_dataset": official_files.evaluations, "pg_tokenizer": official_files.tokenizer}
+    use_official(project, official, official_files)
     return project
 
 
-@pytest.fixture
-def synthetic(grid, shared):
-    lines = (shared / "conformance/synthetic.predictions.jsonl").read_text(encoding="utf-8").split("\n")
-    rows = [json.loads(line) for line in lines if line]
-    grid.answer({row["evaluation_id"].replace("__task_", "-"): row["response"] for row in rows})
-    return grid
-
-
-def assert_reference_figures(run, shared):
-    expected = (shared / "conformance/synthetic.summary.txt").read_text().splitlines()
-    for task, lines in zip(TASKS, (expected[1:6], expected[7:]), strict=True):
-        for name, figure in (line.split()[:2] for line in lines):
-            assert f"{run.ours['tasks'][task]['metrics'][name.rstrip(':')]:.4f}" == figure
-    assert run.ret == 1
-    assert run.outcomes == {"passed": 57, "failed": 383}
-    assert run.ours["official"] is True
-
-
-def test_440_items_live_and_then_replayed_with_no_key_and_no_server(synthetic, shared, monkeypatch, snapshot):
-    project = synthetic
-    live = project.run("--pg-model=openai/stand-in", f"--pg-api-base={project.server.url}", "-n", "4")
-    assert Counter(project.server.prompts) == Counter(project.asked.keys())
-    assert all(seen.body.keys() == {"model", "messages", "max_tokens"} for seen in project.server.seen)
-    assert {(len(seen.body["messages"]), seen.body["max_tokens"]) for seen in project.server.seen} == {(1, 16000)}
+def test_440_items_live_and_then_replayed_by_pytest_and_by_evaluate(
+    grid, shared, official_files, monkeypatch, snapshot
+):
+    answer_as_conformance(grid, shared)
+    live = grid.run(MODEL, "-n", "2", "--pg-concurrency=8")
+    assert Counter(grid.server.prompts) == Counter(grid.asked.keys())
+    assert all(seen.body.keys() == {"model", "messages", "max_tokens"} for seen in grid.server.seen)
+    assert {len(seen.body["messages"]) for seen in grid.server.seen} == {1}
+    assert {seen.body["max_tokens"] for seen in grid.server.seen} == {16000}
     assert_reference_figures(live, shared)
 
-    project.server.stop()
+    grid.server.stop()
     monkeypatch.delenv("OPENAI_API_KEY")
-    replay = project.run("--pg-model=openai/stand-in", "--pg-record=none")
-    assert_reference_figures(replay, shared)
+    del grid.settings["pg_api_base"], grid.settings["pg_api_key_env"]
+    replay = grid.run(MODEL, "--pg-record=none")
     assert replay.scores == live.scores
-    assert replay.ours["provenance"]["custom_endpoint"] is live.ours["provenance"]["custom_endpoint"] is True
-    assert replay.scoreboard == snapshot
-    project.assert_no_secret(live, replay)
+    assert replay.ours["provenance"]["custom_endpoint"] is True
+    assert replay.scoreboard[replay.scoreboard.index("model openai/") :] == snapshot
+    assert len(replay.text.splitlines()) <= 100
+    grid.assert_no_secret(live, replay)
+
+    script = [sys.executable, "-c", EVALUATE, official_files.evaluations, official_files.tokenizer]
+    rows = {row["item"]: row for row in json.loads(subprocess.check_output(script))}
+    assert len(rows) == 440
+    for expected in conformance_rows(shared, "synthetic.scores.jsonl"):
+        row, figures = rows[expected["evaluation_id"].replace("__task_", "-")], expected[expected["task"]]["metrics"]
+        figures |= expected[expected["task"]]["counts"]
+        assert {name: row[name] for name in figures} == figures
 
 
-def test_440_items_of_which_a_third_meet_a_passing_fault(synthetic, shared):
-    project = synthetic
-    project.server.respond = flaky(project.server.respond, share=0.3, seed=5)
-    run = project.run("--pg-model=openai/stand-in", f"--pg-api-base={project.server.url}", "--pg-concurrency=64")
-    assert_reference_figures(run, shared)
-    assert 0.25 < 1 - 440 / len(project.server.seen) < 0.35
-    assert Counter(seen.prompt for seen in project.server.seen if seen.answered) == Counter(project.asked.keys())
-
-
-@pytest.mark.parametrize("generator", ["copy-all", "random"])
-def test_trivial_baselines_never_pass_role_assignment(grid, generator):
-    run = grid.run(f"--pg-generator={generator}", "--pg-task=role_assignment")
-    assert run.outcomes == {"failed": 220}
-    assert run.ours["combined_pass_rate"] == 0
-    assert run.ours["official"] is False
-
-
-@pytest.mark.parametrize("how", ["refused", "unauthorized"])
-def test_a_fault_of_the_whole_run_does_not_fail_440_times(grid, how):
-    grid.server.respond = lambda seen: error(401, "This key was revoked")
+def test_a_dead_endpoint_does_not_fail_440_times(grid):
     with socket.socket() as closed:
         closed.bind(("127.0.0.1", 0))
-        url = f"http://127.0.0.1:{closed.getsockname()[1]}" if how == "refused" else grid.server.url
-        run = grid.run("--pg-model=openai/stand-in", f"--pg-api-base={url}", "--pg-task=role_assignment", "-n", "2")
+        run = grid.run(MODEL, f"--pg-api-base=http://127.0.0.1:{closed.getsockname()[1]}", "--pg-task=role_assignment")
     assert run.ret == 2
-    assert run.outcomes["error"] <= 2 >= len(grid.server.seen)
-    assert run.text.count("Cannot connect to 127.0.0.1" if how == "refused" else "This key was revoked") == 1
-
-
-def test_a_killed_scoring_process_stops_the_run_and_loses_no_answer(grid):
-    release = threading.Event()
-    grid.server.respond = lambda seen: release.wait(300) and grid.perfect(seen)
-    args = ("--pg-model=openai/stand-in", f"--pg-api-base={grid.server.url}", "--pg-scenario=pg_000", "--pg-seed=1")
-    process = grid.start(*args)
-    wait_until(lambda: grid.server.seen)
-    children = psutil.Process(process.pid).children()
-    (scorer,) = (child for child in children if not child.net_connections())
-    scorer.kill()
-    release.set()
-    run = grid.finish(process)
-    assert run.ret == 2
-    assert run.outcomes == {"passed": 1, "error": 1}
-    assert run.text.count("The process that holds the tokenizer ended") == 1
-    assert grid.run(*args).ret == 0
-    assert len(grid.server.seen) == 2
+    assert run.outcomes == {"error": 1}
+    assert run.text.count("Cannot connect to 127.0.0.1") == 1

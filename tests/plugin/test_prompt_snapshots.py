@@ -29,18 +29,18 @@ def generate(brief, model):
 
 
 @pytest.mark.parametrize("generator", ["two steps", pytest.param("own client", marks=pytest.mark.slow)])
-def test_a_prompt_change_is_a_diff_and_costs_nothing(project, monkeypatch, workers, generator, snapshot):
+def test_a_prompt_change_is_a_diff_and_costs_nothing(project, monkeypatch, generator, snapshot):
     monkeypatch.delenv("ANTHROPIC_API_KEY")
     project.settings["pg_generator"] = "mine:generate"
     project.write("test_mine.py", TESTS)
     project.write("mine.py", GENERATORS[generator])
-    assert project.run("--snapshot-update", *workers).ret == 0
+    assert project.run("--snapshot-update").ret == 0
     first, _ = sorted(project.path.glob("__snapshots__/test_mine/*.md"))
     assert first.read_text() == snapshot
-    assert project.run(*workers).outcomes == {"passed": 2}
+    assert project.run().outcomes == {"passed": 2}
 
     project.write("mine.py", GENERATORS[generator].replace("Plan first.", "Plan later."))
-    changed = project.run(*workers)
+    changed = project.run()
     assert changed.ret == 1
     assert changed.outcomes == {"failed": 2}
     assert "- Plan first." in changed.text
@@ -61,6 +61,6 @@ def test_updating_snapshots_and_running_the_suite_leave_each_others_files_alone(
     before = stored()
     assert len(before) == 4 + 1 + 4
     assert any(content.startswith(b"# cook\n\nEvery portion") for content in before.values())
-    for args in (["--pg"], [MODEL], [MODEL, "--pg-seed=42"], ["test_mine.py"]):
-        project.run("--snapshot-update", *args, *workers)
+    for args in (["--pg", *workers], [MODEL], [MODEL, "--pg-seed=42"], ["test_mine.py"]):
+        project.run("--snapshot-update", *args)
         assert stored() == before

@@ -68,10 +68,8 @@ def test_allowing_misses_allows_no_error_and_no_regression(project):
     assert project.run(COPY_ALL, "--pg-allow-misses", "--pg-fail-under=10%").ret == 1
 
 
-@pytest.mark.slow
-def test_the_440_official_items_take_at_most_100_lines(project, official_files, monkeypatch):
-    monkeypatch.setenv("COLUMNS", "80")
-    project.settings = {"pg_dataset": official_files.evaluations, "pg_tokenizer": official_files.tokenizer}
-    run = project.run("--pg-generator=random")
-    assert run.outcomes["failed"] > 430
-    assert len(run.text.splitlines()) <= 100
+def test_a_miss_too_long_for_the_terminal_is_cut(project):
+    run = project.run(COPY_ALL, "--pg-dataset=starter", "--pg-topology=dpcp", "--pg-show-misses=1")
+    example = run.scoreboard.partition("Missed ")[2].partition("\n\n")[0].splitlines()
+    assert len(example) == 16
+    assert example[-1].endswith(" more lines")

@@ -46,7 +46,9 @@ DISTRACTORS = {
     "tone": "A polite tone rarely hurts a prompt.",
 }
 # Other libraries bring these, and each would add to the start of every run.
-UNUSED_PLUGINS = [f"-pno:{name}" for name in ("hypothesispytest", "anyio", "langsmith_plugin", "logfire")]
+UNUSED_PLUGINS = [
+    f"-pno:{name}" for name in ("hypothesispytest", "anyio", "langsmith_plugin", "logfire", "platformdirs")
+]
 
 
 @dataclass
@@ -148,6 +150,10 @@ class Project:
     def run(self, *args):
         result = self.pytester.runpytest_subprocess(*self._prepare(args), timeout=600)
         return self._finished(result.ret, "\n".join(result.outlines + result.errlines))
+
+    def run_as_command(self, *args):
+        """In a process of its own, whatever `run` does."""
+        return self.finish(self.start(*args))
 
     def start(self, *args, **options):
         """In a process group of its own, as a shell starts it."""

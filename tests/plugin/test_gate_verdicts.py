@@ -1,4 +1,4 @@
-"""Runs that must never be green, as real pytest commands."""
+"""Runs that must never be green. Each verdict comes from a real pytest command, in a process of its own."""
 
 import json
 import shutil
@@ -6,6 +6,8 @@ from pathlib import Path
 
 import pytest
 from gate_support import GATE, MODEL, OWN_TEST, UPDATE, with_a_leak
+
+pytestmark = pytest.mark.slow
 
 ROUTER = """
 def generate(brief, model):
@@ -33,7 +35,8 @@ def test_five_scenarios_that_go_from_60_of_60_to_0_of_60_fail(project):
     project.settings |= {"pg_seed": "1,42", "pg_repeats": 3, "pg_concurrency": 8}
     project.run(MODEL, *UPDATE)
     project.server.respond = lambda seen: with_a_leak(*project.case_of(seen))
-    run = project.run(MODEL, GATE, "--pg-record=all")
+    project.run(MODEL, "--pg-record=all")
+    run = project.run_as_command(MODEL, GATE)
     assert_verdict(run, 1, "60/60 then, 0/60 now")
     assert run.junit.find("testsuite/testcase[@name='gate']/failure") is not None
 
@@ -48,7 +51,8 @@ def test_a_new_leak_in_every_item_fails_though_nothing_passed_before(project):
     project.server.respond = lambda seen: json.dumps({"cook": [], "taster": []})
     project.run(MODEL, *UPDATE)
     project.server.respond = private_note
-    assert_verdict(project.run(MODEL, GATE, "--pg-record=all"), 1, "leaks per answer rose from 0.00 to 1.00")
+    project.run(MODEL, "--pg-record=all")
+    assert_verdict(project.run_as_command(MODEL, GATE), 1, "leaks per answer rose from 0.00 to 1.00")
 
 
 @pytest.fixture
@@ -72,7 +76,8 @@ def test_a_bug_in_the_code_still_fails_once_thanks_is_added_to_the_prompt(projec
         project.run("perspectivegap", *UPDATE, "--pg-record=none")
         shutil.rmtree(project.path / "cassettes")
     project.write("mine.py", ASKER.format(" + ' Thanks.'", BUG))
-    run = project.run("perspectivegap", GATE, "-k", "dish_0")
+    project.run("perspectivegap", "-k", "dish_0")
+    run = project.run_as_command("perspectivegap", GATE, "-k", "dish_0")
     assert_verdict(run, 1, "GATE FAILED: 1 item regressed with no new model answer")
     assert len(project.server.seen) == 2
 
@@ -90,7 +95,9 @@ def test_a_renamed_test_file_with_a_broken_generator_has_no_verdict(project, own
     own_test.rename(own_test.with_name("test_renamed.py"))
     project.write("mine.py", ROUTER.replace('"Judge"', '"Judge", "grams"'))
     assert_verdict(
-        project.run(GATE), 2, "4 items missed with no entry in the baseline (accept with --pg-update-baseline)"
+        project.run_as_command(GATE),
+        2,
+        "4 items missed with no entry in the baseline (accept with --pg-update-baseline)",
     )
 
 
@@ -99,7 +106,7 @@ def test_skipping_39_of_40_items_has_no_verdict_until_it_is_accepted(project, ow
     project.run(*UPDATE)
     skip = "def pytest_collection_modifyitems(items):\n    for item in items[1:]:\n        item.add_marker('skip')"
     project.write("conftest.py", skip)
-    assert_verdict(project.run(GATE), 2, "the run skipped 39 items of the baseline")
+    assert_verdict(project.run_as_command(GATE), 2, "the run skipped 39 items of the baseline")
     assert_verdict(project.run(*UPDATE), 0, "1 item written to baseline.json, 39 removed")
 
 
@@ -113,7 +120,7 @@ def test_a_worker_that_crashes_once_leaves_no_verdict(project, own_test, mode):
 @pytest.mark.parametrize("narrowed", [(), ("perspectivegap",)])
 def test_pg_runs_the_users_own_failing_test_beside_a_model(project, written_by_release_0_1, narrowed):
     project.write("test_other.py", "def test_other(): assert 0")
-    run = project.run("--pg", MODEL, GATE, "--pg-record=none", *narrowed)
+    run = project.run_as_command("--pg", MODEL, GATE, "--pg-record=none", *narrowed)
     assert run.ret == 1
     assert run.outcomes == {"passed": 3, "xfailed": 1, "failed": 1}
     assert "Apart from the gate, 1 test failed" in run.scoreboard

@@ -1,0 +1,70 @@
+"""The whole official grid, through the plugin."""
+
+import threading
+from collections import Counter
+
+import psutil
+import pytest
+from faults import flaky
+from official_grid import answer_as_conformance, assert_reference_figures, use_official
+from standin import error
+
+from pytest_perspectivegap import evaluate
+
+pytestmark = pytest.mark.slow
+
+MODEL = "--pg-model=openai/stand-in"
+
+
+@pytest.fixture
+def grid(project, official, official_files):
+    use_official(project, official, official_files)
+    return project
+
+
+def test_440_items_of_which_a_third_meet_a_transient_fault(grid, shared, monkeypatch):
+    monkeypatch.setattr("pytest_perspectivegap.calls.retries.FIRST_BACKOFF", 0.01)
+    answer_as_conformance(grid, shared)
+    grid.server.respond = flaky(grid.server.respond, share=0.3, seed=5)
+    run = grid.run(MODEL, "--pg-concurrency=64")
+    if run.ret == 2:  # An item is given up after three attempts that may have been billed.
+        run = grid.run(MODEL, "--pg-concurrency=64")
+    assert_reference_figures(run, shared)
+    assert 0.25 < 1 - 440 / len(grid.server.seen) < 0.35
+    assert Counter(seen.prompt for seen in grid.server.seen if seen.answered) == Counter(grid.asked.keys())
+
+
+@pytest.mark.parametrize("generator", ["copy-all", "random"])
+def test_trivial_baselines_never_pass_role_assignment(grid, generator):
+    summary = evaluate(dataset=grid.settings["pg_dataset"], generator=generator, task="role_assignment").summary
+    assert summary.items == 220
+    assert summary.combined_pass_rate == 0
+    assert summary.official is False
+
+
+def test_a_revoked_key_does_not_fail_440_times(grid):
+    grid.server.respond = lambda seen: error(401, "This key was revoked")
+    run = grid.run(MODEL, "--pg-task=role_assignment", "-n", "2")
+    assert run.ret == 2
+    assert run.outcomes["error"] <= 2
+    assert len(grid.server.seen) <= 2
+    assert run.text.count("This key was revoked") == 1
+
+
+def test_a_killed_scoring_process_stops_the_run_and_loses_no_answer(grid):
+    before, once = set(psutil.Process().children()), threading.Lock()
+
+    def kill_the_scorer(seen):
+        if once.acquire(blocking=False):
+            (scorer,) = set(psutil.Process().children()) - before
+            scorer.kill()
+        return grid.perfect(seen)
+
+    grid.server.respond = kill_the_scorer
+    args = (MODEL, "--pg-scenario=pg_000", "--pg-seed=1")
+    run = grid.run(*args)
+    assert run.ret == 2
+    assert run.outcomes == {"passed": 1, "error": 1}
+    assert run.text.count("The process that holds the tokenizer ended") == 1
+    assert grid.run(*args).ret == 0
+    assert len(grid.server.seen) == 2
