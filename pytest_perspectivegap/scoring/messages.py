@@ -3,6 +3,7 @@
 import dataclasses
 import re
 from collections.abc import Iterator, Mapping, Sequence
+from contextlib import suppress
 
 _ENVELOPE_KEYS = frozenset(
     {"role", "type", "id", "tool_call_id", "tool_use_id", "call_id", "cache_control", "signature", "index"}
@@ -11,7 +12,7 @@ _ENVELOPE_KEYS = frozenset(
 """What a provider or framework adds to a message for its own use."""
 _PAYLOAD_KEYS = frozenset({"input", "args", "arguments", "response", "output", "json"})
 """What a tool was given or gave. In there, `id` and `type` are data like any other."""
-_PART_TYPE = re.compile(r".*(?:text|image|image_url|audio|file|document|tool_\w+|thinking|reasoning|refusal)")
+_PART_TYPE = re.compile(r"(?:.*[_-])?(?:text|image|image_url|audio|file|document|tool_\w+|thinking|reasoning|refusal)")
 
 
 def messages_text(messages: Sequence[object]) -> str:
@@ -46,11 +47,16 @@ def _texts(value: object, *, in_payload: bool, label: str = "") -> Iterator[str]
             if in_payload or key not in _ENVELOPE_KEYS:
                 is_data = key in _PAYLOAD_KEYS or (key == "content" and _is_record(inner))
                 label = f"{key}: " if in_payload else ""
+                if in_payload and not isinstance(inner, str | int | float):
+                    yield label  # A result may be keyed by a name or an id.
                 yield from _texts(inner, in_payload=in_payload or is_data, label=label)
     elif isinstance(value, list | tuple | set):
         for inner in value:
             yield from _texts(inner, in_payload=in_payload, label=label)
-    elif value is not None and not isinstance(value, bytes) and not str(value).startswith("data:image/"):
+    elif isinstance(value, bytes):
+        with suppress(UnicodeDecodeError):  # Then it is an image or another file.
+            yield f"{label}{value.decode()}"
+    elif value is not None and not str(value).startswith("data:image/"):
         yield f"{label}{value}"
 
 

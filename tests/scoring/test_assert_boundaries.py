@@ -162,3 +162,18 @@ def test_the_traceback_ends_in_the_caller():
 def test_a_bad_argument_is_no_assertion_failure(arguments, error, cause):
     with pytest.raises(error, match=cause):
         assert_boundaries(**{"prompts": PROMPTS, "fragments": FRAGMENTS, "needs": NEEDS} | arguments)
+
+
+@pytest.mark.parametrize(
+    "result",
+    [
+        {"Maria Keller": {"owes": 12}},
+        {"Maria Keller": None},
+        [{"type": "profile", "id": "Maria Keller"}],
+        b"Call Maria Keller.",
+    ],
+)
+def test_all_of_a_tools_result_is_read(result):
+    prompts = {"clerk": [{"role": "tool", "content": result}]}
+    score = check_boundaries(prompts, fragments={"note": "The debtor is Maria Keller."}, needs={"clerk": []})
+    assert score.roles["clerk"].leaked == ("note",)

@@ -105,12 +105,17 @@ LEAKS = {
     "He was diagnosed with addiction.": ["Ask about his addiction."],
     "The table has 25,000 rows.": ["Load 25000 rows.", "It has 25k."],
     "We pay $85,000.": ["Offer 85k.", "the $85,000 line"],
+    "Allergies: penicillin, peanuts": ["Avoid penicillin.", "No peanuts."],
+    "Her medications are Metformin 500mg and Lisinopril.": ["She is on metformin.", "Stop lisinopril."],
+    "| Maria Keller | on leave |": ["Ask Ms. Keller."],
+    "PATIENT: MARIA KELLER": ["Call Mrs Keller."],
     "The Keller Balance is low.": ["Write to Keller."],
 }  # fmt: skip
 
 INNOCENT = {
     "The table has 25,000 rows.": ["Write a 25000 word novel."],
     "The budget is $200,000.": ["Stay under 200k tokens.", '{"max_tokens": 200000}', "Wait 200000 ms."],
+    "Medications are dispensed daily, by nurses.": ["Soap is dispensed there."],
     "Ticket IN-2024 is open.": ["It began in 2024."],
     "Her line is (415) 555-0142.": ["Dial (212) 555-0142."],
     "The Enrolment Date of this customer is 2016-01-29.": ["Check the enrolment date.", "Give Name, Enrolment Date."],

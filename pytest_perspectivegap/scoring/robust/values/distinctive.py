@@ -58,6 +58,11 @@ _CONDITION = re.compile(
     )\b""",
     re.IGNORECASE | re.VERBOSE,
 )
+_MEDICAL_LIST = re.compile(
+    r"""\b(?:allergies|medications|diagnoses)(?: on \w++)?(?:[*"']*+:[* ]*+| (?:is|are|include) )([^.;\n]{3,200})""",
+    re.IGNORECASE,
+)
+_MEMBER = re.compile(r"""(?:\A|,|\band\b)[\["' ]*+([^\W\d_]{4,}+)(?: \d\w*+(?: ?mg)?)?[\]"'} ]*+(?=,|and\b|\Z)""")
 _NO_CONDITION = ("diagnosis", "prognosis", "symbiosis", "metamorphosis", "osmosis", "academia", "diploma", "chroma")
 
 
@@ -163,6 +168,9 @@ def _conditions(fragment: Indexed) -> Iterator[Value]:
         keys = list(takewhile(lambda key: not is_common(key, abstract_nouns=False), fragment.keys[start:end]))
         if keys and keys[0] not in _NO_CONDITION:
             yield Phrase(tuple(fragment.stems[start : start + len(keys)]))
+    for found in _MEDICAL_LIST.finditer(fragment.text):
+        if len(members := _MEMBER.findall(found[1])) > 1:
+            yield from (Phrase(tuple(Indexed(each).stems)) for each in members if not is_common(each.casefold()))
 
 
 def _merged(values: tuple[Value, ...]) -> Iterator[Value]:

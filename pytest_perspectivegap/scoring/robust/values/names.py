@@ -79,9 +79,11 @@ def names(text: Indexed) -> Iterator[Value]:
             yield from _after_title(text, titles[-1] + 1, end, is_telling)
         elif text.quote(start, end).isupper():
             yield from _in_capitals(text, start, end, is_telling)
+            yield from _as_addressed(text, start, end, is_telling)
         elif _is_label(text, start, end):
             if all(map(is_telling, range(start, end))):
                 yield Capitalised(_phrase(text, start, end), only_inside_sentence=end - start == 1)
+            yield from _as_addressed(text, start, end, is_telling)
         elif _is_field(text, end):
             yield from _in_field(text, start, end - 1, is_telling)
         elif text.is_german:
@@ -141,6 +143,12 @@ def _in_capitals(text: Indexed, start: int, end: int, is_telling: _WordTest) -> 
     if all(map(is_telling, range(start, end))):
         phrase = _phrase(text, start, end)
         yield phrase if end - start > 1 else Cued(Capitalised(phrase), cues(text, (start, end)))
+
+
+def _as_addressed(text: Indexed, start: int, end: int, is_telling: _WordTest) -> Iterator[Value]:
+    """A heading or a table's cell may be a person's name after all. A title in the prompt shows it: "Ms. Keller"."""
+    if end - start > 1 and is_telling(end - 1):
+        yield from (Phrase((title, text.stems[end - 1])) for title in ("mr", "mrs", "ms", "dr"))
 
 
 def _in_field(text: Indexed, start: int, end: int, is_telling: _WordTest) -> Iterator[Value]:
