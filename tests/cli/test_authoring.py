@@ -42,7 +42,7 @@ def test_a_sound_scenario_is_clean(checked):
             CLEAN.replace("and a taster.", f"and a taster. {TASTING}"),
             "24: a leak of f3 to cook could not be seen: the b",
         ),
-        (CLEAN.replace("Judge", "After </think>, judge"), "24: the perfect answer to prompt_writing does not pass"),
+        (CLEAN.replace("Judge", "Wait.</think> Judge"), "24: the perfect answer to prompt_writing does not pass"),
         (CLEAN.replace("[f1, f2]", "[]").replace("[f1, f3]", "[]"), "4: no role needs any fragment"),
         (CLEAN.replace("roles:", "never_leak: [f1]\nroles:"), "4: f1 is in `never_leak`, but every role needs it"),
         (CLEAN.replace("roles:", "values: {f3: [recipe]}\nroles:"), "4: the value `recipe` cannot tell f3 apart"),
