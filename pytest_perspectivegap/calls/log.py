@@ -16,7 +16,7 @@ from .normalizing import RecordingHooks
 from .options import check_parameters
 from .secrets import environment_secrets, remember, remember_headers
 from .service import CallService, Question, Reply
-from .types import Answer, AnswerStatus, Call, HttpRequest, HttpResponse, Messages, Purpose, RequestOrigin
+from .types import Answer, AnswerStatus, Call, HttpRequest, HttpResponse, Messages, Purpose, Request, RequestOrigin
 
 
 class UnownedCallError(NoAnswerError):
@@ -68,8 +68,10 @@ class CallLog:
         self.model = self._model(service, "model")
         self.fault: NoAnswerError | None = None
         """The first one."""
-        self.unanswered: dict[object, str] = {}
+        self.unanswered: dict[Request, str] = {}
         """Why each request of the user's own client has no answer so far. The client may yet try again."""
+        self.detoured: set[Request] = set()
+        """The requests to models that got a 404 or a redirect. They stay unanswered until a later one is answered."""
         self.unrecorded: list[HttpRequest] = []
         """The requests to models that went to a host which the user's hook leaves alone."""
         self._lock = threading.Lock()
@@ -119,12 +121,20 @@ class CallLog:
         statuses = {each.status for each in quoted or said[-1:]}
         return "refused" if "refused" in statuses else "truncated" if "truncated" in statuses else "ok"
 
+    def failure(self) -> NoAnswerError | None:
+        """Return why a call went without an answer, if one did. Ask only once the user's code has finished."""
+        unanswered = self.unanswered.copy()
+        for request in self.detoured & unanswered.keys() if not self.fault else ():
+            # The model or its address is wrong, as every other item would find.
+            advice = f"The application's own client got this for {request.model}, and no answer after it."
+            self.fail(self.service.stop(f"{unanswered[request]}\n{advice}"))
+        causes = (NoAnswerError(f"A request of the application's own client failed: {x}") for x in unanswered.values())
+        return self.fault or next(causes, None)
+
     def check(self) -> None:
         """Raise `NoAnswerError` if any call went without an answer."""
-        if self.fault:
-            raise self.fault
-        for cause in list(self.unanswered.values())[:1]:
-            raise NoAnswerError(f"A request of the application's own client failed: {cause}")
+        if error := self.failure():
+            raise error from None
 
     def check_replay_is_exact(self, text: str, sought: str) -> None:
         """Raise if `text` holds a placeholder, for a credential that was not recorded, that may hide `sought`."""

@@ -50,6 +50,8 @@ def settle(test: pytest.Item, call: pytest.CallInfo[None], state: ItemState, set
     if raised is None and call.when == "setup":
         return
     fault = state.log.fault or state.own_log.fault or (raised if isinstance(raised, NoAnswerError) else None)
+    if not fault and call.when == "call" and (raised is None or state.own_log.detoured):
+        fault = state.own_log.failure()  # No test passes because its application swallowed a model's error.
     if isinstance(fault, DryRunError) or (settings.dry_run and not fault and call.when == "call"):
         _raise_instead(call, pytest.skip.Exception("dry run", _use_item_location=True))
     elif fault:

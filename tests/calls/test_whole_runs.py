@@ -280,3 +280,14 @@ def test_the_reason_for_a_skip_is_redacted(project, monkeypatch, outcome):
     run = project.run(MODEL, "test_mine.py", "-rA", *OUTPUTS)
     assert "Cannot reach postgres://app:[redacted]@db" in run.text
     assert_nowhere(project, "Zq7K", run)
+
+
+@pytest.mark.parametrize(("status", "said"), [(503, "own client failed: HTTP 503"), (404, "Stopped: HTTP 404")])
+def test_a_test_does_not_pass_because_its_application_swallowed_a_models_error(project, status, said):
+    project.server.respond = lambda seen: error(status)
+    project.write("mine.py", OWN_CLIENT.replace("URL", project.server.url).replace("KEY", KEY))
+    test = "def test_it(pg_model): assert 'secret' not in mine.generate(types.SimpleNamespace(prompt='Hi'), None)"
+    project.write("test_mine.py", f"import types, mine\n{test}")
+    run = project.run(MODEL, "test_mine.py", "-o", "pythonpath=.")
+    assert run.outcomes == {"error": 1}
+    assert said in run.text

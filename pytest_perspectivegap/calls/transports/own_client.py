@@ -48,24 +48,12 @@ class OwnClient:
                     while any(each.may_still_end for each in self.in_flight.copy()):
                         time.sleep(0.05)
                 raise
-            except (Abort, BaseExceptionGroup):
-                if log.fault:
-                    raise log.fault from None
-                self._check_detours()
+            except (Abort, Exception, BaseExceptionGroup) as error:
+                if self.detours or (log.fault and isinstance(error, Abort | BaseExceptionGroup)):
+                    log.check()
                 raise
-            except Exception:
-                self._check_detours()
-                raise
-        self._check_detours()
         for request, exchange in self.to_be_handled:
             request.record_as_handled(exchange)
-
-    def _check_detours(self) -> None:
-        """A 404 or a redirect that led to no answer means a wrong model or address, which every item would meet."""
-        for request in list(self.detours)[:1]:
-            if not self.log.fault:
-                self.log.fail(error := self.log.service.stop(request.why_unanswered))
-                raise error from None
 
     def _catch(self, caught: HttpRequest) -> "InterceptedRequest | None":
         address, to_model, ignores = urlsplit(caught.url), model_of(caught) is not None, self.log.hooks.ignore_host
@@ -91,11 +79,6 @@ class InterceptedRequest:
     @property
     def may_still_end(self) -> bool:
         return self._thread.is_alive() and self._thread is not threading.current_thread()
-
-    @property
-    def why_unanswered(self) -> str:
-        cause = self._log.unanswered[self._request]
-        return f"{cause}\nThe application's own client got this for {self._request.model}, and no answer after it."
 
     def begin(self, patience: float) -> HttpResponse | bool:
         if self._log.fault:  # The item is lost already, so nothing more is paid for it.
@@ -154,6 +137,7 @@ class InterceptedRequest:
         if isinstance(outcome, Exchange) and needs_handling(request, outcome.response):
             if request.purpose != "http" and outcome.response.status in ASK_ELSEWHERE:
                 self._owner.detours[self] = outcome
+                log.detoured.add(request)
             else:
                 self._owner.to_be_handled.append((self, outcome))
         else:
