@@ -105,7 +105,7 @@ def project(user_folder, monkeypatch):
 
 
 def pytest_itemcollected(item):
-    if item.path.parent.name in SLOW_FOLDERS:
+    if item.path.parent.name in SLOW_FOLDERS or {"shared", "official_files"} & set(item.fixturenames):
         item.add_marker("slow")
 
 

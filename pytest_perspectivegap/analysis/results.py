@@ -1,7 +1,8 @@
 """An item's result and a run's, as plain data that crosses processes and goes into the JSON report."""
 
+import json
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import asdict, dataclass, field, replace
+from dataclasses import dataclass, field, replace
 from typing import Any, Literal
 
 from ..agents.trail_text import Trails, explain_trails
@@ -130,14 +131,16 @@ class Result:
 
     def to_dict(self) -> dict[str, Any]:
         """Return the flat form that the JSON report holds, with the metrics and the usage, and without secrets."""
-        # `asdict` spares an xdist worker, which only writes results, the import of pydantic.
-        data, usage = asdict(self), Usage.of(self.calls)
+        # An xdist worker only writes results, and this spares it the import of pydantic.
+        data, usage = json.loads(json.dumps(self, default=vars)), Usage.of(self.calls)
         item, score = data.pop("item"), data.pop("score")
         # Names stay as they are, since they pair this result with a baseline and with its recordings.
-        data |= redact_data({name: data[name] for name in data.keys() - {"test", "generator", "calls", "fragments"}})
-        data["redacted"] |= data["response"] != self.response
+        names, roles = {"test", "generator", "calls", "fragments"}, score.pop("roles") if score else {}
+        texts = {name: value for name, value in data.items() if name not in names}
+        texts, score, findings = redact_data([texts, score, list(roles.values())])
+        data |= texts | {"redacted": self.redacted or texts["response"] != self.response}
         if score:
-            score = redact_data(score) | {"roles": {role: redact_data(each) for role, each in score["roles"].items()}}
+            score["roles"] = dict(zip(roles, findings, strict=True))
         return {
             **item,
             **data,

@@ -13,7 +13,6 @@ from ..text import plural
 from . import downloads
 from .instructions import WordingName, borrowed_frames, own_frames
 from .rendering import draw, render
-from .rows import read_rows, take_apart
 from .topologies import ALIASES, OF_OFFICIAL_SCENARIO
 from .types import Evaluation, Fragment, Scenario
 
@@ -168,6 +167,8 @@ def _topology(scenario: Scenario) -> str | None:
 
 
 def _from_rows(path: Path) -> Dataset:
+    from .rows import read_rows, take_apart  # It imports pydantic, for which an xdist worker has no use.
+
     rows = {(row.scenario_id, row.seed): row for row in sorted(read_rows(path), key=lambda row: row.scenario_id)}
     content = grid_digest(row.digest for row in rows.values())
     one_each = {row.scenario_id: row for row in rows.values()}

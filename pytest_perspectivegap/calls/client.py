@@ -284,9 +284,8 @@ class Client:
         return found and self._use(request, *found, secrets)
 
     def _use(self, request: Request, path: Path, recording: Recording, secrets: KnownSecrets) -> Reply:
-        reply = recording.reply(
-            recording_name(path), request, _with_ours(secrets), replayed=request not in self._recorded_now
-        )
+        secrets = _with_ours(secrets) if recording.masked else secrets
+        reply = recording.reply(recording_name(path), request, secrets, replayed=request not in self._recorded_now)
         self._calls[reply.call.recording] = reply.call
         if request.purpose == "model" and not request.intercepted:
             self._custom_endpoint |= recording.request.endpoint != endpoint_digest(None)

@@ -148,8 +148,10 @@ class CallLog:
     # What the two transports use.
 
     def secrets(self) -> KnownSecrets:
-        known = {placeholder: each.value for placeholder, each in self._withheld.copy().items() if each.value}
-        return KnownSecrets(environment_secrets(), known)
+        return KnownSecrets(environment_secrets(), self._known_credentials())
+
+    def _known_credentials(self) -> dict[str, str]:
+        return {placeholder: each.value for placeholder, each in self._withheld.copy().items() if each.value}
 
     def occurrence(self, request: object) -> int:
         """Count a request, and return how often this item has now made it."""
@@ -169,7 +171,7 @@ class CallLog:
                 # An echo of the key in an answer of `model()` stays a placeholder, as it will be in a replay.
                 if placeholder not in self._withheld or (withheld.value and reply.response):
                     self._withheld[placeholder] = withheld if reply.response else replace(withheld, value=None)
-        secrets = self.secrets()
+        secrets = KnownSecrets(withheld=self._known_credentials())
         remember(secrets.withheld.values())
         answer = replace(reply.answer, text=secrets.reveal_withheld(reply.answer.text))
         if response is None and reply.response:

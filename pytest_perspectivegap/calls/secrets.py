@@ -244,6 +244,7 @@ def without_account(path: str) -> str:
 
 
 @lru_cache(maxsize=4096)  # The environment is read several times for each request.
+@lru_cache(maxsize=4096)
 def _may_hold_secret(name: str) -> bool:
     return bool(_SECRET_VARIABLE.search(name) or _MAY_BE_SECRET_VARIABLE.search(name))
 

@@ -34,6 +34,8 @@ from .reporting import MISS_FIELD, UNANSWERED_FIELD
 
 Exit = pytest.ExitCode
 
+_BACKGROUND_PRIORITY = 15
+
 
 class Coordinator:
     """Starts the session once the tests are collected, gathers their results, and sets the exit status."""
@@ -83,6 +85,18 @@ class Coordinator:
     @property
     def _distributed(self) -> bool:
         return self._config.pluginmanager.has_plugin("dsession")
+
+    @pytest.hookimpl(optionalhook=True)
+    def pytest_configure_node(self, node: Any) -> None:
+        # Requests go out once one worker has collected. The rest only wait for answers, so they start up behind it.
+        # In benchmarks/speed.py, this takes `-n 16` on two cores from 42 s to 38 s.
+        gateway, settings = node.gateway, self.session.settings
+        local = gateway.spec.popen and not (gateway.spec.via or gateway.spec.python)  # Else its pid may not be ours.
+        only_waits = self._invocation.suite_alone and settings.predictable and self._live and gateway.id != "gw0"
+        if only_waits and local and os.name == "posix":
+            (pid,) = gateway.remote_exec("import os; channel.send(os.getpid())")
+            with contextlib.suppress(OSError):
+                os.setpriority(os.PRIO_PROCESS, pid, _BACKGROUND_PRIORITY)
 
     @pytest.hookimpl(wrapper=True)
     def pytest_runtestloop(self, session: pytest.Session) -> Hook[None, object, object]:

@@ -8,7 +8,7 @@ import pytest
 from ..errors import InputError
 from ..rpc import Proxy
 from ..setting_names import spell
-from .invocation import INVOCATION, SUITE
+from .invocation import INVOCATION, SUITE, Invocation
 
 if TYPE_CHECKING:
     from .coordinator import Coordinator
@@ -32,12 +32,19 @@ def coordinator(config: pytest.Config) -> "Coordinator":
                 session = Session(read_settings(config, invocation))
                 config.add_cleanup(session.close)
                 if invocation.runs_suite:
+                    if not _is_narrowed(config, invocation):
+                        session.start_early()
                     session.items()  # Now, so that a download shows its progress and bad data starts no worker.
             except InputError as error:
                 raise pytest.UsageError(spell(str(error), "pytest")) from None
             config.stash[_COORDINATOR] = Coordinator(config, session, invocation)
             config.pluginmanager.register(config.stash[_COORDINATOR], "perspectivegap-coordinator")
         return config.stash[_COORDINATOR]
+
+
+def _is_narrowed(config: pytest.Config, invocation: Invocation) -> bool:
+    options = ("keyword", "markexpr", "deselect", "lf", "collectonly", "setupplan")
+    return any("[" in each for each in invocation.node_ids) or any(config.getoption(name, None) for name in options)
 
 
 def runner(config: pytest.Config) -> "Runner":

@@ -19,6 +19,8 @@ _FORMS = {
     "begin_of_thought": (r"<\|begin_of_thought\|>", r"<\|end_of_thought\|>"),
 }
 _OPENING = re.compile("|".join(f"(?P<{form}>{opening})" for form, (opening, _) in _FORMS.items()), re.IGNORECASE)
+# Every form has one of these. Most answers have none, and this search is ten times quicker.
+_ANY_MARK = re.compile(r"<(?:\||/?(?:\w{1,20}:)?(?i:th|reasoning))|\[(?i:think)|◁")
 _LINE_START = re.compile(r"(?:\A|\n)[ \t\ufeff]*\Z")
 _SENTENCE_START = re.compile(r"(?:\A|[\n.!>\]}▷])[ \t\ufeff]*\Z")
 _HEADING = re.compile(r"^[ \t]*+(?:#|\*\*|__|\d{1,3}[.)] +\*\*|==|--)", re.MULTILINE)
@@ -42,6 +44,8 @@ def split_reasoning(text: str) -> SplitAnswer:
 
     A closed block after that is part of a role's prompt, and removing it could hide a leak.
     """
+    if not _ANY_MARK.search(text) and text[:8].lower() != "analysis":
+        return SplitAnswer(text, "")
     position = _end_of_unopened_block(text)
     answer, reasoning = [], [text[:position]]
     kept_from, in_sections = position, False

@@ -210,7 +210,9 @@ def answer(seen, reply):
     whole = build(seen, reply, len(seen.prompt) // 4, len(reply.text or "") // 4 + 1)
     if not (seen.body.get("stream") or "streamGenerateContent" in seen.path):
         return Raw(200, whole)
-    pieces = [(reply.text or "")[start : start + 7] for start in range(0, len(reply.text or ""), 7)]
+    text = reply.text or ""
+    size = max(7, len(text) // 20)
+    pieces = [text[start : start + size] for start in range(0, len(text), size)]
     if build is _openai:
         chunk = whole | {"object": "chat.completion.chunk", "usage": None}
         deltas = [{"index": 0, "delta": {"role": "assistant", "content": piece}} for piece in pieces]
