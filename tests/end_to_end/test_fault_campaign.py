@@ -98,7 +98,7 @@ def test_a_second_ctrl_c_does_not_wait(project, held):
 
 
 def test_a_suspended_run_is_named_by_its_neighbour_and_does_not_hold_it_past_ctrl_c(project, held):
-    own_reports = ("--junitxml=", "--json-report-file=none")
+    own_reports = ("--junitxml=", "--json-report-file=none", "-pno:cacheprovider")
     suspended = start_and_hold(project, MINE, *own_reports)
     signal_group(suspended, signal.SIGSTOP)
     try:

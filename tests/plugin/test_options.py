@@ -91,9 +91,10 @@ def test_another_tokenizer_is_refused(project):
             "pyproject.toml",
             '[tool.pytest.ini_options]\npg_sample = 3\npg_fail_under = 0.55\npg_seed = [1, 7]\npg_param = "top_p=0.5"',
         ),
-        (
+        pytest.param(
             "pyproject.toml",
             '[tool.pytest]\npg_sample = 3\npg_fail_under = 0.55\npg_seed = ["1", "7"]\npg_param = ["top_p=0.5"]',
+            marks=pytest.mark.skipif(pytest.version_tuple < (9, 2), reason="numbers in a native table need pytest 9.2"),
         ),
     ],
 )
