@@ -1,5 +1,6 @@
 import gc
 import os
+import signal
 import sys
 from importlib.util import find_spec
 from types import SimpleNamespace
@@ -68,6 +69,18 @@ def libraries_stay_imported(tmp_path_factory):
     with pytest.MonkeyPatch.context() as patch:
         patch.setattr("_pytest.pytester.SysModulesSnapshot.restore", restore)
         yield
+
+
+@pytest.fixture(scope="session", autouse=True)
+def signals_are_not_ignored():
+    """A shell's `&` or `nohup` has a process and its children ignore these, and some tests send them."""
+    for name, handler in (
+        ("SIGINT", signal.default_int_handler),
+        ("SIGHUP", signal.SIG_DFL),
+        ("SIGTERM", signal.SIG_DFL),
+    ):
+        if hasattr(signal, name) and signal.getsignal(getattr(signal, name)) == signal.SIG_IGN:
+            signal.signal(getattr(signal, name), handler)
 
 
 @pytest.fixture

@@ -31,8 +31,7 @@ def write_summary(
     """Write our section, which ends with the verdict. `failed` counts the tests that failed."""
     if not (lines or stopped):
         return
-    if terminal.config.get_terminal_writer().width_of_current_line:  # The row of dots is still open.
-        terminal.ensure_newline()
+    terminal.ensure_newline()
     terminal.section("PerspectiveGap")
     for line in lines:
         terminal.write_line(printable(line))

@@ -47,6 +47,7 @@ class PaperProcess(PaperScorer):
 
     def close(self) -> None:
         self._child.close()
+        self._senders.shutdown(wait=False)
 
     def _load(self) -> None:
         if self._file is None:
