@@ -76,7 +76,7 @@ class Bench:
             )
             while memory and process.poll() is None:
                 peak = max(peak, resident(process.pid))
-                time.sleep(0.1)
+                time.sleep(0.5)  # Each look takes CPU from the run that is being timed.
             process.wait()
         seconds, last_line = time.perf_counter() - start, log.read_text().splitlines()[-1]
         if sum(map(int, re.findall(r"(\d+) (?:passed|failed)", last_line))) != tests:
