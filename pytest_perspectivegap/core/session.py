@@ -6,6 +6,7 @@ from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cache, cached_property, partial
 from pathlib import Path
+from typing import Any
 
 from ..analysis.baseline import Baseline
 from ..analysis.item_check import check_item
@@ -81,7 +82,7 @@ class Session:
         """Why the run ended early, once it has finished."""
         self.notes: dict[str, None] = {}
         self._paper = self._shared.paper_scorer(settings.tokenizer)
-        self._schedulers: list[Scheduler[FinishedCase]] = []
+        self._schedulers: list[Scheduler[Any]] = []
 
     @cached_property
     def dataset(self) -> Dataset:
@@ -185,6 +186,16 @@ class Session:
         )
         self._schedulers.append(scheduler)
         return scheduler
+
+    def fetch_ahead(self, items: Mapping[str, Item], prompter: Prompter) -> Scheduler[Any]:
+        """Begin to fetch the answers to these items, for xdist's workers, which run and score the items themselves."""
+
+        def fetch(item: Item) -> None:
+            prompter(self.case(item).brief, CallLog(RequestOrigin(item.id, item.repeat), self.client).model)
+
+        jobs = {name: partial(fetch, item) for name, item in items.items()}
+        self._schedulers.append(Scheduler(jobs, self._threads(prompter), fail_fast=self.settings.fail_fast))
+        return self._schedulers[-1]
 
     def case(self, item: Item) -> Case:
         return self._evaluation(item).case(item.task, item.repeat)

@@ -132,16 +132,20 @@ class Coordinator:
         if self._live:
             self._while_running.enter_context(interrupt_on_termination())
             self._show_progress(len(plan.scored))
-        if (ahead := self._to_run_ahead(plan)) and (prompter := self.session.prompter()):
-            self.schedule(ahead, prompter)
+        self._run_ahead(plan)
 
-    def _to_run_ahead(self, plan: Plan) -> dict[str, Item]:
+    def _run_ahead(self, plan: Plan) -> None:
         settings, unrecorded = self.session.settings, set(self.session.unrecorded)
-        if settings.dry_run or (settings.concurrency == 1 if unrecorded else settings.fail_fast):
-            return {}
-        # A worker runs its item itself, and finds the answer recorded or in flight. With no workers, it is worth
-        # running replays ahead too: they are then scored while pytest reports.
-        return {name: item for name, item in plan.predictable.items() if item in unrecorded or not self._distributed}
+        prompter = self.session.prompter() if plan.predictable else None
+        if not prompter or settings.dry_run:
+            return
+        if settings.concurrency == 1 if unrecorded else settings.fail_fast:
+            return
+        if self._distributed:
+            items = {name: item for name, item in plan.predictable.items() if item in unrecorded}
+            self._scheduled |= dict.fromkeys(items, self.session.fetch_ahead(items, prompter))
+        else:  # Replays too, which are then scored while pytest reports.
+            self.schedule(plan.predictable, prompter)
 
     def _show_progress(self, items: int) -> None:
         if not self._config.pluginmanager.has_plugin("terminalreporter"):
