@@ -98,7 +98,7 @@ def test_a_second_ctrl_c_does_not_wait(project, held):
 
 
 def test_a_suspended_run_is_named_by_its_neighbour_and_does_not_hold_it_past_ctrl_c(project, held):
-    own_reports = ("--junitxml=", "--json-report-file=none", "-pno:cacheprovider")
+    own_reports = ("--junitxml=", "--json-report-file=none")
     suspended = start_and_hold(project, MINE, *own_reports)
     signal_group(suspended, signal.SIGSTOP)
     try:
@@ -126,7 +126,8 @@ def test_a_killed_worker_is_an_error_and_its_answer_is_kept(project):
 
 @pytest.mark.skipif(not hasattr(resource, "prlimit"), reason="needs Linux")
 def test_a_disk_that_fills_up_stops_the_run_and_tears_no_file(project, held):
-    process = start_and_hold(project, MINE, "--capture=sys", "--junitxml=", "--json-report-file=none")
+    writes_nothing_else = ("--capture=sys", "--junitxml=", "--json-report-file=none", "-pno:cacheprovider")
+    process = start_and_hold(project, MINE, *writes_nothing_else)
     resource.prlimit(process.pid, resource.RLIMIT_FSIZE, (600, 600))
     held.set()
     run = project.finish(process)
