@@ -5,17 +5,16 @@ import itertools
 import pickle
 import threading
 from collections.abc import Callable
-from concurrent.futures import Future
+from concurrent.futures import Future, ThreadPoolExecutor
 from operator import attrgetter
 from typing import Any
 
 
-class ConnectionLostError(Exception):
-    """The other process has ended."""
-
-
-def serve(channel: Any, target: Callable[[], object], on_close: Callable[[], object] = lambda: None) -> None:
-    """Answer each call in a thread of its own, since most of them wait on a model."""
+def serve(
+    channel: Any, target: Callable[[], object], on_close: Callable[[], object] = lambda: None, *, in_turn: bool = False
+) -> None:
+    """Answer the calls `in_turn`, or else each in a thread of its own, since most of them wait on a model."""
+    queue = ThreadPoolExecutor(1)
 
     def answer(message: bytes) -> None:
         number, method, args, kwargs = pickle.loads(message)
@@ -30,28 +29,29 @@ def serve(channel: Any, target: Callable[[], object], on_close: Callable[[], obj
     def receive(message: bytes | None) -> None:
         if message is None:
             on_close()
+            return
+        _send_one_at_a_time(channel.gateway)  # Not sooner, so that a run that never calls us is left alone.
+        if in_turn:
+            queue.submit(answer, message)
         else:
-            _send_one_at_a_time(channel.gateway)  # Not sooner, so that a run that never calls us is left alone.
             threading.Thread(target=answer, args=(message,), daemon=True).start()
 
     channel.setcallback(receive, endmarker=None)
 
 
-class Proxy:
-    """Stands for the served object: `proxy.method(...)` or `proxy.part.method(...)` waits for the result."""
+class Connection:
+    """The calling end of a channel. Once the other process has ended, each call raises what `lost` returns."""
 
-    def __init__(self, channel: Any) -> None:
-        self._channel = channel
+    def __init__(self, channel: Any, lost: Callable[[], Exception]) -> None:
+        self._channel, self._lost_error = channel, lost
         self._numbers = itertools.count()
         self._waiting: dict[int, Future[Any]] = {}
         self._lost = False
         _send_one_at_a_time(channel.gateway)
         channel.setcallback(self._receive, endmarker=None)
 
-    def __getattr__(self, name: str) -> Any:
-        return getattr(_Attribute(self._call, ""), name)
-
-    def _call(self, method: str, *args: object, **kwargs: object) -> Any:
+    def submit(self, method: str, *args: object, **kwargs: object) -> Future[Any]:
+        """Call a method of the served object, or of a part of it, as in `client.ask`."""
         number, future = next(self._numbers), Future[Any]()
         self._waiting[number] = future
         try:
@@ -60,33 +60,33 @@ class Proxy:
             self._lost = True
         if self._lost:
             self._receive(None)
-        return future.result()
+        return future
 
     def _receive(self, message: bytes | None) -> None:
         if message is None:
             self._lost = True
             with contextlib.suppress(KeyError):
                 while True:
-                    self._waiting.popitem()[1].set_exception(ConnectionLostError())
+                    self._waiting.popitem()[1].set_exception(self._lost_error())
             return
         number, result, error = pickle.loads(message)
         if future := self._waiting.pop(number, None):
             future.set_exception(error) if error else future.set_result(result)
 
 
-class _Attribute:
-    """A dotted path from the served object. Calling it makes the remote call."""
+class Proxy:
+    """Stands for the served object: `proxy.method(...)` or `proxy.part.method(...)` waits for the result."""
 
-    def __init__(self, call: Callable[..., Any], path: str) -> None:
-        self._call, self._path = call, path
+    def __init__(self, connection: Connection, path: str = "") -> None:
+        self._connection, self._path = connection, path
 
-    def __getattr__(self, name: str) -> "_Attribute":
+    def __getattr__(self, name: str) -> Any:
         if name.startswith("_"):
             raise AttributeError(name)
-        return _Attribute(self._call, f"{self._path}.{name}".lstrip("."))
+        return Proxy(self._connection, f"{self._path}.{name}".lstrip("."))
 
     def __call__(self, *args: object, **kwargs: object) -> Any:
-        return self._call(self._path, *args, **kwargs)
+        return self._connection.submit(self._path, *args, **kwargs).result()
 
 
 def _send_one_at_a_time(gateway: Any) -> None:

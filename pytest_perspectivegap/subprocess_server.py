@@ -5,18 +5,21 @@ import sys
 import threading
 from collections import deque
 from collections.abc import Callable, Mapping
+from concurrent.futures import Future
 from typing import Any
 
-from . import rpc
+from .errors import RunStoppedError
+from .rpc import Connection
 
 logger = logging.getLogger(__name__)
 
 _BOOT = """
-import importlib, os, signal, sys, threading, traceback
+import gc, importlib, os, signal, sys, threading, traceback
+gc.set_threshold(100_000)  # This takes a tenth off litellm's import, and 8% off a replay, which makes many n-grams.
 for name in ("SIGINT", "SIGTERM", "SIGHUP"):  # When the run is cancelled, the answers in flight are still wanted.
     if hasattr(signal, name):
         signal.signal(getattr(signal, name), signal.SIG_IGN)
-sys.path[:], module, name, variables, errors = channel.receive()
+sys.path[:], module, name, variables, in_turn, errors = channel.receive()
 for variable, value in variables.items():
     os.environ.pop(variable, None) if value is None else os.environ.update({variable: value})
 
@@ -34,7 +37,7 @@ try:
 except BaseException:
     errors.send(traceback.format_exc())
     os._exit(1)
-rpc.serve(channel, lambda: served, on_close=lambda: os._exit(0))
+rpc.serve(channel, lambda: served, on_close=lambda: os._exit(0), in_turn=in_turn)
 threading.Event().wait()
 """
 
@@ -46,43 +49,49 @@ class Child:
         self,
         module: str,
         name: str,
+        *,
+        if_it_ends: str,
         variables: Mapping[str, str | None] | None = None,
         redact: Callable[[str], str] = str,
+        in_turn: bool = False,
     ) -> None:
         """A variable whose value is None is removed from the child's environment."""
-        self._served, self._redact = (module, name, dict(variables or {})), redact
+        self._served = (module, name, dict(variables or {}), in_turn)
+        self._if_it_ends, self._redact = if_it_ends, redact
         self._lock = threading.Lock()
         self._group: Any = None
-        self._proxy: rpc.Proxy | None = None
+        self._connection: Connection | None = None
         self._closed = False
         self._output: deque[str] = deque(maxlen=20)
 
-    @property
-    def last_output(self) -> str:
-        """The end of the child's standard error, which may say why it died."""
-        return "\n".join(self._output.copy())
-
-    def launch(self) -> rpc.Proxy:
+    def start(self) -> Connection:
         """Start the process if need be. This does not wait for its imports; the first call does."""
         import execnet
 
         with self._lock:
             if self._closed:
-                raise rpc.ConnectionLostError
-            if self._proxy is None:
+                raise self._ended()
+            if self._connection is None:
                 self._group = execnet.Group()
                 gateway = self._group.makegateway(execnet.XSpec("popen//execmodel=main_thread_only"))
                 channel, self._errors = gateway.remote_exec(_BOOT), gateway.newchannel()
                 self._errors.setcallback(self._log)
                 channel.send(([str(entry) for entry in sys.path], *self._served, self._errors))
-                self._proxy = rpc.Proxy(channel)
-            return self._proxy
+                self._connection = Connection(channel, self._ended)
+            return self._connection
+
+    def submit(self, method: str, *args: object) -> Future[Any]:
+        """Call a method of the served object. If the process ends, the run stops with the last of its output."""
+        return self.start().submit(method, *args)
 
     def close(self) -> None:
         with self._lock:
             self._closed = True
             if self._group is not None:
                 self._group.terminate(timeout=0.2)
+
+    def _ended(self) -> RunStoppedError:
+        return RunStoppedError("\n".join([self._if_it_ends, *self._output.copy()]).rstrip())
 
     def _log(self, text: str) -> None:
         self._output.append(line := self._redact(text.rstrip()))

@@ -155,9 +155,9 @@ class Session:
         if scored:
             self._check_outputs()
         if any(item.task == "prompt_writing" for item in scored) and self.scorer is self._paper:
-            self._paper.start()
+            loading = self._paper.start()
             if self.unrecorded or not predictable:  # A replay pays for nothing, so it need not wait.
-                self._paper.load()
+                loading.result()
         if self.unrecorded:
             self.client.prepare()
         logger.info("%d items to score, %d known requests to send", len(scored), len(self.unrecorded))

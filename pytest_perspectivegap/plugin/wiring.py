@@ -5,8 +5,8 @@ from typing import TYPE_CHECKING
 
 import pytest
 
-from ..errors import InputError
-from ..rpc import Proxy
+from ..errors import InputError, RunStoppedError
+from ..rpc import Connection, Proxy
 from ..setting_names import spell
 from .invocation import INVOCATION, SUITE, Invocation
 
@@ -52,7 +52,8 @@ def runner(config: pytest.Config) -> "Runner":
     if _RUNNER not in config.stash:
         from .runner import Runner
 
-        worker_input = getattr(config, "workerinput", None)
-        config.stash[_RUNNER] = Runner(config, Proxy(worker_input[SUITE]) if worker_input else coordinator(config))
+        if channel := getattr(config, "workerinput", {}).get(SUITE):
+            remote = Proxy(Connection(channel, lambda: RunStoppedError("xdist's controller has ended.")))
+        config.stash[_RUNNER] = Runner(config, remote if channel else coordinator(config))
         config.pluginmanager.register(config.stash[_RUNNER], "perspectivegap-runner")
     return config.stash[_RUNNER]

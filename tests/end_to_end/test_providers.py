@@ -16,7 +16,6 @@ from pytest_perspectivegap.calls.pricing import Price
 from pytest_perspectivegap.calls.secrets import redact_message
 from pytest_perspectivegap.calls.transports.litellm_transport import LiteLLMTransport
 from pytest_perspectivegap.errors import InputError, NoAnswerError, RunStoppedError
-from pytest_perspectivegap.rpc import ConnectionLostError
 from pytest_perspectivegap.setting_names import spell
 from pytest_perspectivegap.subprocess_server import Child
 
@@ -304,9 +303,8 @@ def test_a_childs_crash_is_logged_and_kept_without_the_key(tmp_path, monkeypatch
     (tmp_path / "crashing.py").write_text(f"raise RuntimeError('No luck with {KEY}')")
     monkeypatch.syspath_prepend(tmp_path)
     caplog.set_level(logging.DEBUG, "pytest_perspectivegap")
-    child = Child("crashing", "Served", redact=redact_message)
-    with pytest.raises(ConnectionLostError):
-        child.launch().anything()
+    child = Child("crashing", "Served", if_it_ends="It ended.", redact=redact_message)
+    with pytest.raises(RunStoppedError, match=r"(?s)It ended.*RuntimeError: No luck with \[redacted\]"):
+        child.submit("anything").result()
     child.close()
-    assert "RuntimeError: No luck with [redacted]" in child.last_output
     assert "No luck with [redacted]" in caplog.text

@@ -4,14 +4,12 @@ litellm and vcrpy both change global state. In that process they cannot touch th
 calls, nor the user's tests theirs, and litellm's slow import runs on another core.
 """
 
-import contextlib
 import os
 from collections.abc import Mapping
 from typing import Any, Protocol
 from urllib.parse import urlsplit
 
-from ...errors import InputError, RunStoppedError
-from ...rpc import ConnectionLostError
+from ...errors import InputError
 from ...subprocess_server import Child
 from ..options import ModelOptions
 from ..secrets import redact_message
@@ -56,11 +54,17 @@ class LiteLLMTransport:
     """Calls `litellm_process.Caller`. It keeps nothing of any one model, so clients may share it."""
 
     def __init__(self) -> None:
-        self._child = Child(f"{__package__}.litellm_process", "Caller", _variables(), redact=redact_message)
+        self._child = Child(
+            f"{__package__}.litellm_process",
+            "Caller",
+            if_it_ends="The process that holds litellm ended. If running again does not help, see whether "
+            '`python -c "import litellm, vcr"` works.',
+            variables=_variables(),
+            redact=redact_message,
+        )
 
     def start(self) -> None:
-        with contextlib.suppress(ConnectionLostError):  # The next call will report it.
-            self._child.launch()
+        self._child.start()
 
     def prepare(self, options: ModelOptions) -> str | None:
         from urllib.request import proxy_bypass
@@ -71,23 +75,14 @@ class LiteLLMTransport:
                 raise InputError(f"{name} names a SOCKS4 proxy. Use SOCKS5 or HTTP, or put the host in NO_PROXY.")
         # The process may have started before a conftest.py set the key.
         environment = {name: value for name, value in {**os.environ, **variables}.items() if value is not None}
-        advice: str | None = self._call("prepare", options, environment)
+        advice: str | None = self._child.submit("prepare", options, environment).result()
         return advice
 
     def send(
         self, options: ModelOptions, messages: Messages, parameters: Mapping[str, Any], stream: bool
     ) -> Exchange | Fault:
-        outcome: Exchange | Fault = self._call("send", options, messages, parameters, stream)
+        outcome: Exchange | Fault = self._child.submit("send", options, messages, parameters, stream).result()
         return outcome
 
     def close(self) -> None:
         self._child.close()
-
-    def _call(self, method: str, *args: object) -> Any:
-        try:
-            return getattr(self._child.launch(), method)(*args)
-        except ConnectionLostError:
-            raise RunStoppedError(
-                "The process that holds litellm ended. If running again does not help, see whether "
-                f'`python -c "import litellm, vcr"` works.\n{self._child.last_output}'.rstrip()
-            ) from None

@@ -4,17 +4,11 @@ Loading the tokenizer holds the GIL for a second, and fingerprints are half the 
 another core, beside pytest, and delay no request.
 """
 
-import gc
-import threading
-from concurrent.futures import Future, ThreadPoolExecutor
-from functools import cache
+from concurrent.futures import Future
 from pathlib import Path
-from typing import Any
 
 from ...benchmark.downloads import TOKENIZER
 from ...benchmark.types import Evaluation, Task
-from ...errors import RunStoppedError
-from ...rpc import ConnectionLostError
 from ...subprocess_server import Child
 from ..types import Score
 from .scorer import PaperScorer
@@ -27,57 +21,36 @@ class PaperProcess(PaperScorer):
     def __init__(self, tokenizer: Path | None) -> None:
         super().__init__(lambda: load_tokenizer(tokenizer))
         self._file = tokenizer
-        self._child = Child(__name__, WritingScorer.__name__)
-        self._senders = ThreadPoolExecutor(12)  # First come, first scored; and the other process never waits for work.
+        ended = "The process that holds the tokenizer ended. Run again to resume."
+        self._child = Child(__name__, WritingScorer.__name__, if_it_ends=ended, in_turn=True)
         self._loading: Future[None] | None = None
 
     def start(self) -> Future[None]:
-        """Begin to download and load the tokenizer, without waiting for it."""
-        self._loading = self._loading or self._senders.submit(self._load)
+        """Begin to load the tokenizer. The future raises `InputError` if it is not the right one."""
+        if self._loading is None:
+            if self._file is None:
+                TOKENIZER.fetch()  # Here, where a download can show its progress.
+            self._loading = self._child.submit("load", self._file)
         return self._loading
-
-    def load(self) -> None:
-        """Wait for the tokenizer, and raise `InputError` if it is absent or not the right one."""
-        self.start().result()
 
     def score(self, evaluation: Evaluation, task: Task, answer: str) -> Score:
         if task == "role_assignment":
             return super().score(evaluation, task, answer)
-        return self._senders.submit(self._score, self.start(), evaluation, answer).result()
+        loading = self.start()
+        scoring: Future[Score] = self._child.submit("score", evaluation, answer)  # It takes its place in the queue now.
+        loading.result()
+        return scoring.result()
 
     def close(self) -> None:
         self._child.close()
-        self._senders.shutdown(wait=False)
-
-    def _load(self) -> None:
-        if self._file is None:
-            TOKENIZER.fetch()  # Here, where a download can show its progress.
-        self._call("load")
-
-    def _score(self, loading: Future[None], evaluation: Evaluation, answer: str) -> Score:
-        loading.result()
-        score: Score = self._call("score", evaluation, answer)
-        return score
-
-    def _call(self, method: str, *args: object) -> Any:
-        try:
-            return getattr(self._child.launch(), method)(self._file, *args)
-        except ConnectionLostError:
-            raise RunStoppedError("The process that holds the tokenizer ended. Run again to resume.") from None
 
 
 class WritingScorer:
     """The other process's side."""
 
-    def __init__(self) -> None:
-        gc.set_threshold(100_000)  # N-grams are many small objects and no cycles. It took about 8% off a replay.
-        self._lock = threading.Lock()
-        self._scorer = cache(lambda tokenizer: PaperScorer(lambda: load_tokenizer(tokenizer)))
+    def load(self, file: Path | None) -> None:
+        tokenize = load_tokenizer(file)
+        self._scorer = PaperScorer(lambda: tokenize)
 
-    def load(self, tokenizer: Path | None) -> None:
-        with self._lock:
-            self._scorer(tokenizer).tokenizer()
-
-    def score(self, tokenizer: Path | None, evaluation: Evaluation, answer: str) -> Score:
-        with self._lock:
-            return self._scorer(tokenizer).score(evaluation, "prompt_writing", answer)
+    def score(self, evaluation: Evaluation, answer: str) -> Score:
+        return self._scorer.score(evaluation, "prompt_writing", answer)
