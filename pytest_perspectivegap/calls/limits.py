@@ -2,10 +2,13 @@
 
 import threading
 import time
+from collections import defaultdict
+from dataclasses import dataclass
 
 from ..errors import InputError, RunStoppedError
 from ..files import allow_open_files
 from ..setting_names import setting
+from .types import Purpose, Request
 
 
 def allow_connections(concurrency: int) -> None:
@@ -19,7 +22,7 @@ def allow_connections(concurrency: int) -> None:
 
 
 class Budget:
-    """A cap in US dollars. Several clients may share one, as a study's variants or a model and its judge do."""
+    """A cap in US dollars. The runs of a study share one."""
 
     def __init__(self, max_cost: float | None = None) -> None:
         self.max_cost = max_cost
@@ -32,48 +35,64 @@ class Budget:
         return self.max_cost is None or self.spent + cost <= self.max_cost + 1e-12
 
 
+@dataclass
+class _Lane:
+    free_slots: int
+    next_start: float = 0.0
+    paused_until: float = 0.0
+
+
 class Limits:
-    """Decides when one client's next request may go out."""
+    """Decides when a run's next request may go out. A judge has a lane of its own, since it has its own endpoint."""
 
     def __init__(self, concurrency: int, rpm: float | None, budget: Budget) -> None:
-        self._free_slots, self._budget, self._changed = concurrency, budget, budget.changed
+        self.budget, self._changed = budget, budget.changed
+        self._lanes: dict[Purpose, _Lane] = defaultdict(lambda: _Lane(concurrency))
         self._spacing = 60 / rpm if rpm else 0.0
-        self._next_start = self._paused_until = 0.0
         self.stopped: str | None = None
 
-    def admit(self, most_cost: float, patience: float, *, slots: int = 1) -> bool:
+    def admit(self, request: Request, most_cost: float, patience: float) -> bool:
         """Wait up to `patience` seconds for a request's turn, and set its worst cost aside until `release`."""
-        budget, deadline = self._budget, time.monotonic() + patience
+        budget, deadline, slots = self.budget, time.monotonic() + patience, _slots(request)
         with self._changed:
+            lane = self._lanes[request.purpose]
             while True:
-                self._check(most_cost)
+                self.check()
+                if not budget.allows(most_cost):
+                    raise RunStoppedError(
+                        f"The spending cap of ${budget.max_cost:g} is reached: the next request could cost up to "
+                        f"${most_cost:.4f}, at its output limit, and less than that is left. Run again to resume, "
+                        f"with a higher {setting('max_cost')} if one request does not fit."
+                    )
                 now = time.monotonic()
-                delay = max(self._next_start, self._paused_until) - now
-                if delay <= 0 and slots <= self._free_slots and budget.allows(sum(budget.reserved) + most_cost):
+                delay = max(lane.next_start, lane.paused_until) - now
+                if delay <= 0 and slots <= lane.free_slots and budget.allows(sum(budget.reserved) + most_cost):
                     break
                 if now >= deadline:
                     return False
                 self._changed.wait(min(delay, deadline - now) if delay > 0 else deadline - now)
-            self._next_start = now + self._spacing
-            self._free_slots -= slots
+            lane.next_start = now + self._spacing
+            lane.free_slots -= slots
             budget.reserved.append(most_cost)
             return True
 
-    def release(self, most_cost: float, cost: float, *, slots: int = 1) -> None:
+    def release(self, request: Request, most_cost: float, cost: float) -> None:
         with self._changed:
-            self._free_slots += slots
-            self._budget.reserved.remove(most_cost)
-            self._budget.spent += cost
+            self._lanes[request.purpose].free_slots += _slots(request)
+            self.budget.reserved.remove(most_cost)
+            self.budget.spent += cost
             self._changed.notify_all()
 
-    def pause(self, seconds: float) -> None:
-        """Hold back every request, not only the one that met a rate limit."""
+    def pause(self, request: Request, seconds: float) -> None:
+        """Hold back every request in its lane, not only the one that met a rate limit."""
         with self._changed:
-            self._paused_until = max(self._paused_until, time.monotonic() + seconds)
+            lane = self._lanes[request.purpose]
+            lane.paused_until = max(lane.paused_until, time.monotonic() + seconds)
 
     @property
     def pause_left(self) -> float:
-        return max(0.0, self._paused_until - time.monotonic())
+        with self._changed:
+            return max([0.0, *(lane.paused_until - time.monotonic() for lane in self._lanes.values())])
 
     def sleep(self, seconds: float) -> None:
         """Sleep, but no longer than until the run is stopped."""
@@ -87,12 +106,12 @@ class Limits:
             self._changed.notify_all()
             return RunStoppedError(self.stopped)
 
-    def _check(self, most_cost: float) -> None:
+    def check(self) -> None:
+        """Raise `RunStoppedError` if the run has been stopped."""
         if self.stopped:
             raise RunStoppedError(self.stopped)
-        if not self._budget.allows(most_cost):
-            raise self.stop(
-                f"The spending cap of ${self._budget.max_cost:g} is reached: the next request could cost up to "
-                f"${most_cost:.4f}, at its output limit, and less than that is left. Run again to resume, with a "
-                f"higher {setting('max_cost')} if one request does not fit."
-            )
+
+
+def _slots(request: Request) -> int:
+    """The application decides how many calls its own client makes at once."""
+    return 0 if request.intercepted else 1

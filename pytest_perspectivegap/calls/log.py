@@ -7,6 +7,7 @@ from collections import Counter
 from collections.abc import Callable, Iterator, Mapping
 from contextvars import ContextVar
 from dataclasses import dataclass, replace
+from functools import partial
 from typing import Any
 
 from ..digests import digest
@@ -37,6 +38,16 @@ class LoggedCall:
         return self.call.purpose
 
 
+@dataclass(frozen=True, repr=False)
+class FinishedCalls:
+    """What a log holds once its code has finished. Unlike the log, it can go to another process."""
+
+    entries: list[LoggedCall]
+    occurrences: Counter[str]
+    withheld: dict[str, Withheld]
+    fault: NoAnswerError | None
+
+
 class ModelFunction:
     """A `Model` over a function of the messages and the parameters."""
 
@@ -65,7 +76,9 @@ class CallLog:
 
     def __init__(self, origin: RequestOrigin, service: CallService, hooks: RecordingHooks | None = None) -> None:
         self.origin, self.service, self.hooks = origin, service, hooks or RecordingHooks()
-        self.model = self._model(service, "model")
+        self.model = ModelFunction(partial(self._ask, "model"))
+        self.judge = ModelFunction(partial(self._ask, "judge"))
+        """Its calls are logged, but are not among the item's `calls`."""
         self.fault: NoAnswerError | None = None
         """The first one."""
         self.unanswered: dict[Request, str] = {}
@@ -78,10 +91,6 @@ class CallLog:
         self._occurrences: Counter[str] = Counter()
         self._entries: list[LoggedCall | None] = []
         self._withheld: dict[str, Withheld] = {}
-
-    def judge(self, service: CallService) -> ModelFunction:
-        """Return a second model, whose calls are logged but are not among the item's `calls`."""
-        return self._model(service, "judge")
 
     @contextlib.contextmanager
     def intercepting(self, *, fallback: bool = False) -> Iterator[None]:
@@ -145,6 +154,17 @@ class CallLog:
                     f"place, and the result may depend on what it was, so this can be checked only in a live run."
                 )
 
+    def finish(self) -> FinishedCalls:
+        return FinishedCalls(self.entries, self._occurrences, self._withheld, self.fault)
+
+    def take_over(self, calls: FinishedCalls) -> None:
+        """Go on as if these calls, which were made ahead of the test, had been made through this log."""
+        with self._lock:
+            self._entries += calls.entries
+            self._occurrences += calls.occurrences
+            self._withheld |= calls.withheld
+        self.fault = self.fault or calls.fault
+
     # What the two transports use.
 
     def secrets(self) -> KnownSecrets:
@@ -184,21 +204,18 @@ class CallLog:
     def fail(self, error: NoAnswerError) -> None:
         self.fault = self.fault or error
 
-    def _model(self, service: CallService, purpose: Purpose) -> ModelFunction:
-        def answer(messages: Messages, parameters: Mapping[str, Any]) -> str:
-            if self.fault:  # The item is lost already, so nothing more is paid for it.
-                raise self.fault
-            remember_headers(parameters.get("extra_headers"))
-            place, occurrence = self.next_place(), self.occurrence([messages, parameters, purpose])
-            try:
-                reply = service.ask(Question(self.origin, messages, parameters, occurrence, purpose, self.secrets()))
-            except NoAnswerError as error:
-                self.fail(error)
-                raise
-            body = json.dumps({"messages": messages, **parameters}).encode()
-            return self.add(place, reply, HttpRequest("POST", "/chat/completions", _JSON, body)).answer.text
-
-        return ModelFunction(answer)
+    def _ask(self, purpose: Purpose, messages: Messages, parameters: Mapping[str, Any]) -> str:
+        if self.fault:  # The item is lost already, so nothing more is paid for it.
+            raise self.fault
+        remember_headers(parameters.get("extra_headers"))
+        place, occurrence = self.next_place(), self.occurrence([messages, parameters, purpose])
+        try:
+            reply = self.service.ask(Question(self.origin, messages, parameters, occurrence, purpose, self.secrets()))
+        except NoAnswerError as error:
+            self.fail(error)
+            raise
+        body = json.dumps({"messages": messages, **parameters}).encode()
+        return self.add(place, reply, HttpRequest("POST", "/chat/completions", _JSON, body)).answer.text
 
 
 current_log: ContextVar[CallLog | None] = ContextVar("current_log", default=None)

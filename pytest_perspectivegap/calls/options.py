@@ -70,8 +70,6 @@ class ModelOptions:
     retries: int = 8
     stream: bool = False
     """Ask for streamed answers from the start, and not only after a gateway has cut a silent connection."""
-    key_setting: str = "api_key_env"
-    """The setting that gave `api_key_env`, for messages: a judge's has another name."""
 
     @property
     def live_calls_allowed(self) -> bool:

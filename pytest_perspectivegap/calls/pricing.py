@@ -49,9 +49,8 @@ class Tokens:
 
 @dataclass(frozen=True)
 class Size:
-    """The most that one request can use, or several added up."""
+    """The most that one request can use."""
 
-    requests: int = 0
     input_bytes: int = 0
     output_limit: int = 0
     unseen_input: int = 0
@@ -80,15 +79,7 @@ class Size:
             unseen = int(known.get("max_input_tokens") or _USUAL_LIMIT)
         tiers = [value for name, value in fields if name == "service_tier" and isinstance(value, str)]
         tier = next((tier for tier in tiers if tier not in _STANDARD_TIERS), None)
-        return cls(1, len(text.encode(errors="replace")), output * samples, unseen, tier)
-
-    def __add__(self, other: "Size") -> "Size":
-        return Size(
-            self.requests + other.requests,
-            self.input_bytes + other.input_bytes,
-            self.output_limit + other.output_limit,
-            self.unseen_input + other.unseen_input,
-        )
+        return cls(len(text.encode(errors="replace")), output * samples, unseen, tier)
 
     @property
     def likely_input_tokens(self) -> int:

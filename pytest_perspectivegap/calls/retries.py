@@ -32,7 +32,7 @@ class _Attempts:
 
 
 class Retries:
-    """Keeps count of one client's failed attempts, and decides what follows each."""
+    """Keeps count of one endpoint's failed attempts, and decides what follows each."""
 
     def __init__(self, options: ModelOptions, limits: Limits) -> None:
         self._options, self._limits = options, limits
@@ -40,8 +40,6 @@ class Retries:
         self._open: dict[Request, _Attempts] = {}
         self._given_up_in_a_row = 0
         self._answered = False
-        self.count = 0
-        """How many attempts were repeats."""
 
     def check_attempts_left(self, request: Request) -> None:
         """Raise if the user's own client is about to repeat a request that may have been billed too often."""
@@ -49,9 +47,10 @@ class Retries:
         if attempts and attempts.maybe_billed >= _MOST_BILLED_ATTEMPTS:
             raise _given_up(attempts)
 
-    def before_attempt(self, request: Request) -> None:
+    def begin_attempt(self, request: Request) -> bool:
+        """Note that a request is being sent, and return whether that is a retry."""
         with self._lock:
-            self.count += self._open.setdefault(request, _Attempts()).failed > 0
+            return self._open.setdefault(request, _Attempts()).failed > 0
 
     def after_answer(self, request: Request) -> None:
         with self._lock:
@@ -82,9 +81,9 @@ class Retries:
         if fault.retry_after is not None:
             delay = fault.retry_after + random.uniform(0, FIRST_BACKOFF / 2)
         if delay > _LONGEST_RETRY_AFTER:
-            raise self._limits.stop(f"{fault.message}\nThe provider asks for {delay / 60:,.0f} minutes' rest.")
+            raise RunStoppedError(f"{fault.message}\nThe provider asks for {delay / 60:,.0f} minutes' rest.")
         if fault.kind == "rate_limit":
-            self._limits.pause(delay)
+            self._limits.pause(request, delay)
         if gives_up:
             raise _given_up(attempts)
         return delay
@@ -117,7 +116,7 @@ class Retries:
             advice = (
                 f"Check {setting('api_base')} and the provider's status. What is recorded stays: run again to resume."
             )
-        return self._limits.stop(f"{message}\n{advice}")
+        return RunStoppedError(f"{message}\n{advice}")
 
 
 def _given_up(attempts: _Attempts) -> NoAnswerError:

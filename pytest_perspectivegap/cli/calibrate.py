@@ -9,7 +9,7 @@ from functools import partial
 from pathlib import Path
 
 from ..analysis.results import Usage
-from ..calls.judge_client import ClientWithJudge
+from ..calls.client import Client
 from ..calls.log import CallLog
 from ..calls.types import RequestOrigin
 from ..core.estimate import estimate
@@ -43,16 +43,16 @@ def run(options: Namespace) -> int:
         _show({_RULES: by_rules}, options.all)
         return OK
 
-    with contextlib.closing(ClientWithJudge(settings.model_options, settings.judge_options)) as client:
+    with contextlib.closing(Client(settings.model_options, judge=settings.judge_options)) as client:
         judged, errors, stopped = _ask_judge([case for case, _ in cases], client, settings.concurrency)
-    if (status := client.status()).bad_input:
+    if client.bad_input:
         raise InputError(stopped)
     if settings.dry_run:
         say(*(spell(line, "command") for line in estimate([client], exact=True)))
         return OK
     # Figures on only the cases that a judge could handle would flatter it.
     _show({_RULES: by_rules} if errors else {_RULES: by_rules, _JUDGE: judged}, options.all)
-    usage = Usage.of(status.calls, status.lost_costs)
+    usage = Usage.of(client.recorder.calls, client.lost_costs)
     say(f"Judge: {settings.judge}", wording.spending(usage), *wording.lost_attempts(usage))
     if not errors:
         return OK
@@ -66,20 +66,20 @@ def run(options: Namespace) -> int:
 
 
 def _ask_judge(
-    cases: Sequence[LabelledCase], client: ClientWithJudge, concurrency: int
+    cases: Sequence[LabelledCase], client: Client, concurrency: int
 ) -> tuple[list[Pair], dict[str, NoAnswerError], str | None]:
     """Return the pairs as scored with the judge, the errors by case, and why the run was stopped, if it was."""
 
     def judged(case: LabelledCase) -> list[Pair]:
         return case.pairs(case.score(RecordedJudge(CallLog(RequestOrigin(f"calibrate-{case.id}"), client))))
 
-    pairs, errors = [], {}
+    pairs, errors = list[Pair](), {}
     with interrupt_on_termination():
         scheduler = Scheduler({case.id: partial(judged, case) for case in cases}, concurrency)
         try:
             for case in cases:
                 try:
-                    pairs += scheduler.result(case.id)
+                    pairs += scheduler.result(case.id) or []
                 except NoAnswerError as error:
                     errors[case.id] = error
             return pairs, errors, client.stopped

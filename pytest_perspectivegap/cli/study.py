@@ -60,7 +60,7 @@ def _dry_run(study: Study) -> int:
     study.run(lambda line: None, lambda variant: None)
     for variant in study.variants:
         say(f"{variant.label}: {plural(len(variant.session.items()), 'item')}")
-    exact = all(session.settings.predictable for session in study.sessions if session.client.unsent())
+    exact = all(session.settings.predictable for session in study.sessions if session.client.recorder.unsent)
     say(*(spell(line, "python") for line in estimate([session.client for session in study.sessions], exact=exact)))
     if (cap := study.sessions[0].settings.max_cost) is not None:
         say(f"The study stops before it has spent more than {wording.dollars(cap)}")

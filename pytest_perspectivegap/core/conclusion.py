@@ -22,11 +22,10 @@ from .session import Session
 
 def conclude(session: Session, results: Sequence[Result], not_run: int, skipped: Sequence[str] = ()) -> RunReport:
     """Judge a finished session's results, and write the baseline, the Markdown and the page if they are asked for."""
-    settings = session.settings
+    settings, client = session.settings, session.client
     in_results = {call.recording for result in results for call in result.calls}
-    status = session.client.status()
-    other_calls = [call for call in status.calls if call.recording not in in_results]
-    run = Run(provenance_of(session, results), results, not_run, other_calls, skipped, status.lost_costs)
+    other_calls = [call for call in client.recorder.calls if call.recording not in in_results]
+    run = Run(provenance_of(session, results), results, not_run, other_calls, skipped, tuple(client.lost_costs))
     run = run.naming_generators()
     report = RunReport(run, _gate(session, run), session.stopped, notes=list(session.notes))
     if settings.allow_misses and not report.gate and run.complete:
@@ -67,7 +66,7 @@ def provenance_of(session: Session, results: Sequence[Result]) -> Provenance:
         wording=dataset.wording,
         label=settings.label,
         examples=settings.example,
-        custom_endpoint=session.client.status().custom_endpoint,
+        custom_endpoint=session.client.recorder.custom_endpoint,
         dataset_path=str(settings.dataset) if isinstance(settings.dataset, Path) else None,
         distractors_path=str(settings.distractors) if settings.distractors else None,
         tokenizer_path=str(settings.tokenizer) if settings.tokenizer else None,

@@ -1,15 +1,21 @@
 """What a dry run prints."""
 
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from typing import NamedTuple
 
 from ..calls.client import Client
-from ..calls.judge_client import ClientWithJudge
-from ..calls.pricing import Size
-from ..calls.status import Unsent
+from ..calls.pricing import Price, Size
 from ..reports.wording import dollars
 from ..setting_names import setting
 from ..text import excerpt, plural
+
+
+class _Unsent(NamedTuple):
+    model: str
+    size: Size
+    price: Price | None
+    by_judge: bool
 
 
 def estimate(clients: Sequence[Client], *, exact: bool) -> list[str]:
@@ -17,22 +23,20 @@ def estimate(clients: Sequence[Client], *, exact: bool) -> list[str]:
 
     They are not `exact` if later requests may depend on their answers.
     """
-    unsent = [each for place, client in enumerate(clients) for each in client.unsent(clients[:place])]
-    recorded = len({call.recording for client in clients for call in client.status().calls})
-    awaits_answers = any(not each.by_judge for each in unsent)
-    judged = awaits_answers and any(isinstance(client, ClientWithJudge) for client in clients)
+    unsent = sorted(_unsent(clients), key=lambda each: (each.by_judge, each.model))
+    recorded = len({call.recording for client in clients for call in client.recorder.calls})
+    judged = any(not each.by_judge for each in unsent) and any(client.judge for client in clients)
     open_ended = judged or (bool(unsent) and not exact)
-    count = f"{'at least ' if open_ended else ''}{sum(each.size.requests for each in unsent):,}"
+    count = f"{'at least ' if open_ended else ''}{len(unsent):,}"
     lines = [f"Dry run: {plural(recorded, 'request')} recorded, {count} would be made"]
     which = " of these first requests" if open_ended else ""
     by_model = defaultdict(list)
     for each in unsent:
         by_model[each.model].append(each)
     for model, parts in by_model.items():
-        size = sum((each.size for each in parts), Size())
         lines.append(
-            f"{excerpt(model)}: about {size.likely_input_tokens:,} input tokens, "
-            f"and output limits of {size.output_limit:,} tokens in all"
+            f"{excerpt(model)}: about {sum(each.size.likely_input_tokens for each in parts):,} input tokens, "
+            f"and output limits of {sum(each.size.output_limit for each in parts):,} tokens in all"
         )
         if cost := _cost(parts):
             lines.append(f"Cost{which}: {cost}")
@@ -47,8 +51,22 @@ def estimate(clients: Sequence[Client], *, exact: bool) -> list[str]:
     return lines
 
 
-def _cost(unsent: Sequence[Unsent]) -> str | None:
-    if any(each.input_cost is None or each.most_cost is None for each in unsent):
-        return None
-    least, most = sum(each.input_cost or 0 for each in unsent), sum(each.most_cost or 0 for each in unsent)
+def _unsent(clients: Sequence[Client]) -> Iterator[_Unsent]:
+    """Yield what each run would send, less what an earlier one would have recorded for it by then."""
+    recorded = set()
+    for client in clients:
+        for request, size in client.recorder.unsent.items():
+            if client.options.record == "all" or (client.options.cassettes, request) not in recorded:
+                recorded.add((client.options.cassettes, request))
+                price = client.endpoint(request.purpose).options.price_of(request.model)
+                yield _Unsent(request.model, size, price, request.purpose == "judge")
+
+
+def _cost(unsent: Sequence[_Unsent]) -> str | None:
+    least = most = 0.0
+    for _, size, price, _ in unsent:
+        if price is None:
+            return None
+        least += price.likely(size, 0)
+        most += price.likely(size, size.output_limit)
     return f"{dollars(least)} for the input alone, and {dollars(most)} with every answer at its limit"

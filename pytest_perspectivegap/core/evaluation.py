@@ -10,6 +10,7 @@ from ..generators.loading import load_generator, stand_in_keys
 from ..generators.types import Generator
 from ..reports import wording
 from ..text import plural
+from . import preflight
 from .conclusion import conclude, dry_run_report
 from .progress import Progress, waiting_line
 from .run_report import RunReport
@@ -22,7 +23,7 @@ def check_session(session: Session, folders: list[Path]) -> Generator:
     settings = session.settings
     with stand_in_keys(not settings.model_options.live_calls_allowed):
         generator = session.prompter() or load_generator(settings.generator, folders)
-    session.check(session.items(), session.items() if settings.predictable else [])
+    preflight.check(session, session.items(), session.items() if settings.predictable else [])
     return generator
 
 
@@ -34,11 +35,11 @@ def run_session(session: Session, generator: Generator, say: Callable[[str], obj
     progress = Progress(session, len(items), results.__len__, say, watched)
     with stand_in_keys(not settings.model_options.live_calls_allowed), interrupt_on_termination():
         try:
-            results.extend(finished.result for finished in session.run_all(generator))
+            results.extend(session.run_all(generator))
         finally:
             progress.close()
             session.finish(lambda in_flight: say(waiting_line(in_flight)))
-    if session.stopped and session.client.status().bad_input:
+    if session.stopped and session.client.bad_input:
         raise InputError(session.stopped)
     if settings.dry_run:
         report = dry_run_report(session, exact=settings.predictable)

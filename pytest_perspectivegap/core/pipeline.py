@@ -1,12 +1,14 @@
 """The way from a case to its result: brief, generator, answer, scorer."""
 
-from dataclasses import replace
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
 from itertools import chain
 from typing import TYPE_CHECKING, Protocol
 
 from ..analysis.results import Result, Status
 from ..benchmark.types import Case, Evaluation, Item
-from ..calls.log import CallLog
+from ..calls.log import CallLog, FinishedCalls
+from ..calls.normalizing import RecordingHooks
 from ..calls.secrets import redact
 from ..calls.service import CallService
 from ..errors import NoAnswerError
@@ -22,6 +24,14 @@ if TYPE_CHECKING:
     from ..agents.seen import Seen
 
 
+@dataclass(frozen=True)
+class FinishedCase:
+    """A case that the scheduler has run. If the result is an error, `calls.fault` is its cause."""
+
+    result: Result
+    calls: FinishedCalls
+
+
 class SessionService(Protocol):
     """What running a case needs from the `Session`. An xdist worker has a proxy for it, and so no key or data."""
 
@@ -33,6 +43,12 @@ class SessionService(Protocol):
     def items(self) -> list[Item]: ...
 
     def case(self, item: Item) -> Case: ...
+
+    def schedule(
+        self, items: Mapping[str, Item], generator: Generator, hooks: RecordingHooks | None, *, wait: bool
+    ) -> None: ...
+
+    def finished(self, name: str) -> FinishedCase | None: ...
 
     def evaluation_to_judge(self, item: Item) -> Evaluation | None: ...
 

@@ -5,7 +5,8 @@ import threading
 import time
 from collections.abc import Callable
 
-from ..calls.status import ClientStatus
+from ..calls.client import Client
+from ..calls.pricing import total_cost
 from ..reports.wording import dollars
 from ..text import plural
 from .session import Session
@@ -34,30 +35,30 @@ class Progress:
 
     def _watch(self, watched: bool) -> None:
         growth, gap = (1, WHEN_WATCHED) if watched else (2, FIRST_IN_A_LOG)
-        due, told = self._started + gap, set[str]()
+        due, told, client = self._started + gap, set[str](), self._session.client
         with contextlib.suppress(OSError):  # The terminal may be gone.
             while not self._closed.wait(TICK):
-                status = self._session.client.status()
-                if status.interrupted and status.in_flight:  # A test holds Ctrl-C back until its answers are in.
-                    self._write(waiting_line(status.in_flight))
+                if client.interrupted and client.in_flight:  # A test holds Ctrl-C back until its answers are in.
+                    self._write(waiting_line(len(client.in_flight)))
                     return
-                delays = _delays(status)
+                delays = _delays(client)
                 if time.monotonic() >= due:
                     gap *= growth
                     due, told = time.monotonic() + gap, set()
                 elif delays.keys() <= told:
                     continue
                 told |= delays.keys()
-                self._write(f"PerspectiveGap: {', '.join([*self._figures(status), *delays.values()])}")
+                self._write(f"PerspectiveGap: {', '.join([*self._figures(), *delays.values()])}")
 
-    def _figures(self, status: ClientStatus) -> list[str]:
+    def _figures(self) -> list[str]:
+        costs = [call.cost for call in self._session.client.recorder.calls if not call.replayed]
         # A judge's requests are not known beforehand, so a judged run counts items.
         if (requests := len(self._session.unrecorded)) and not self._session.settings.judge:
-            done, total, unit = min(status.answered, requests), requests, "requests"
+            done, total, unit = min(len(costs), requests), requests, "requests"
         else:
             done, total, unit = self._items_done(), self._items, "items"
-        parts = [f"{done:,} of {total:,} {unit}"] if total else [f"{plural(status.answered, 'request')} answered"]
-        parts.append("cost unknown" if status.cost is None else f"{dollars(status.cost)} so far")
+        parts = [f"{done:,} of {total:,} {unit}"] if total else [f"{plural(len(costs), 'request')} answered"]
+        parts.append("cost unknown" if (cost := total_cost(costs)) is None else f"{dollars(cost)} so far")
         if 0 < done < total:
             parts.append(f"about {_duration((time.monotonic() - self._started) / done * (total - done))} left")
         return parts
@@ -67,12 +68,12 @@ def waiting_line(in_flight: int) -> str:
     return f"Waiting to record {plural(in_flight, 'answer')} in flight. Ctrl-C gives them up."
 
 
-def _delays(status: ClientStatus) -> dict[str, str]:
+def _delays(client: Client) -> dict[str, str]:
     """Describe what is holding the run up, by kind."""
-    wait, shared = status.rate_limit_wait, status.waiting_for_other_run
+    wait, shared = client.limits.pause_left, 0 if client.stopped else len(client.recorder.waiting_since)
     delays = {
-        "retries": status.retries and f"{status.retries:,} {'retry' if status.retries == 1 else 'retries'}",
-        "timeouts": status.timeouts and plural(status.timeouts, "time-out"),
+        "retries": client.retries and f"{client.retries:,} {'retry' if client.retries == 1 else 'retries'}",
+        "timeouts": client.timeouts and plural(client.timeouts, "time-out"),
         "rate limit": wait > 0.5 and f"waiting {_duration(wait)} on a rate limit",
         "other run": shared and f"waiting for {plural(shared, 'request')} that another run has in flight",
     }

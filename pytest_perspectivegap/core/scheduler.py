@@ -37,12 +37,10 @@ class Scheduler(Generic[Value]):
         for _ in range(min(threads, len(jobs))):
             threading.Thread(target=self._work, daemon=True).start()
 
-    def __contains__(self, name: str) -> bool:
-        return name in self._outcomes
-
-    def result(self, name: str) -> Value:
-        """Wait for a job, and return its value or raise its exception."""
-        outcome = self._outcomes[name]
+    def result(self, name: str) -> Value | None:
+        """Wait for a job, and return its value or raise its exception. Return None if it has been forgotten."""
+        if (outcome := self._outcomes.get(name)) is None:
+            return None
         with self._changed:
             while not outcome.done():
                 if not self._running and not self._can_begin():  # The jobs before it are not being asked for.

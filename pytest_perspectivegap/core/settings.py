@@ -149,8 +149,10 @@ class Settings:
         )
 
     @property
-    def judge_options(self) -> ModelOptions:
+    def judge_options(self) -> ModelOptions | None:
         """The judge has the run's recordings and limits, and nothing of the model's endpoint, key or parameters."""
+        if not self.judge:
+            return None
         return replace(
             self.model_options,
             model=self.judge,
@@ -159,7 +161,6 @@ class Settings:
             parameters=self.judge_param,
             price=self.judge_price,
             stream=False,
-            key_setting="judge_api_key_env",
         )
 
 

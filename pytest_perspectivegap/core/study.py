@@ -10,7 +10,6 @@ from pathlib import Path
 from ..calls.limits import Budget
 from ..calls.transports.litellm_transport import LiteLLMTransport
 from ..errors import InputError
-from ..files import safe_name
 from ..generators.loading import is_ours
 from ..generators.types import Generator
 from ..text import plural
@@ -51,8 +50,9 @@ class Study:
             label = str(session.settings.label)
             try:
                 generator = check_session(session, folders)
-                if not is_ours(generator):
-                    _check_new_model(session)
+                # The requests of a user's generator are not known beforehand, but a new model will surely be asked.
+                if not is_ours(generator) and session.client.recorder.starts_afresh:
+                    session.client.prepare()
                 self.variants.append(Variant(label, session, generator))
             except InputError as error:
                 problems[str(error)].append(label)
@@ -72,7 +72,7 @@ class Study:
                 self._interrupted = True
                 for session in self.sessions:
                     session.client.interrupt()
-                if in_flight := sum(session.client.status().in_flight for session in self.sessions):
+                if in_flight := sum(len(session.client.in_flight) for session in self.sessions):
                     say(waiting_line(in_flight))
                 with contextlib.suppress(KeyboardInterrupt):
                     for session in self.sessions:
@@ -125,10 +125,3 @@ class Study:
 def _provider(settings: Settings) -> str:
     options = settings.model_options
     return (options.address or options.provider) if options.model else ""
-
-
-def _check_new_model(session: Session) -> None:
-    """The requests of a user's generator are not known beforehand, but a model with no recording will be asked."""
-    options = session.settings.model_options
-    if options.model and options.live_calls_allowed and not (options.cassettes / safe_name(options.model)).is_dir():
-        session.client.prepare()

@@ -45,6 +45,6 @@ def pg_agents(request: pytest.FixtureRequest) -> Iterator["AgentWatcher"]:
     from ..agents.watching import AgentWatcher
     from .wiring import runner
 
-    watcher = AgentWatcher(runner(request.config).state(request.node).own_log)
+    watcher = AgentWatcher(runner(request.config).state(request.node).log)
     yield watcher
     watcher.check_nothing_came_late()

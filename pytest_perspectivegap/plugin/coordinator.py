@@ -3,31 +3,28 @@
 import contextlib
 import os
 import sys
-from collections.abc import Generator as Hook, Mapping
-from itertools import islice
+from collections.abc import Generator as Hook
 from typing import Any
 
 import pytest
 
 from ..analysis.gate import skipped_items
 from ..analysis.results import Usage
-from ..benchmark.types import Item
-from ..calls.normalizing import RecordingHooks
+from ..core import preflight
 from ..core.conclusion import conclude, dry_run_lines
 from ..core.progress import Progress, waiting_line
 from ..core.run_report import RunReport
-from ..core.scheduler import Scheduler
-from ..core.session import FinishedCase, Session
+from ..core.session import Session
 from ..core.settings import Settings
 from ..core.signals import interrupt_on_termination
 from ..errors import InputError, RunStoppedError
-from ..generators.types import Generator
 from ..reports.wording import spending
 from ..setting_names import spell
 from ..text import printable
 from . import junit, output
 from .abridging import MISSED, abridged
 from .collected_results import CollectedResults
+from .config import worker_count
 from .invocation import Invocation
 from .planning import Plan
 from .reporting import MISS_FIELD, UNANSWERED_FIELD
@@ -47,7 +44,6 @@ class Coordinator:
         self._plan: Plan | None = None
         self._started = self._interrupted = False
         self._while_running = contextlib.ExitStack()
-        self._scheduled: dict[str, Scheduler[FinishedCase]] = {}
         self._collected = CollectedResults()
         self._report: RunReport | None = None
         self._exit: Exit | None = None
@@ -60,25 +56,6 @@ class Coordinator:
     def submit(self, plan: Plan) -> None:
         """Every worker collects the same tests, so the first plan stands."""
         self._plan = self._plan or plan
-
-    def schedule(
-        self,
-        items: Mapping[str, Item],
-        generator: Generator,
-        hooks: RecordingHooks | None = None,
-        *,
-        wait: bool = False,
-    ) -> None:
-        """Run these tests' items ahead of pytest. With `wait`, return only when they are done."""
-        if wait and self.session.settings.fail_fast:
-            items = dict(islice(items.items(), self.session.settings.concurrency))
-        scheduler = self.session.schedule(items, generator, hooks)
-        self._scheduled |= dict.fromkeys(items, scheduler)
-        if wait:
-            scheduler.wait_until_idle()
-
-    def finished_ahead(self, node_id: str) -> FinishedCase | None:
-        return self._scheduled[node_id].result(node_id) if node_id in self._scheduled else None
 
     # The start.
 
@@ -125,7 +102,7 @@ class Coordinator:
                 raise InputError(plan.problem)
             if self._config.option.collectonly or self._config.option.setupplan:
                 return
-            self.session.check(plan.scored.values(), list(dict.fromkeys(plan.predictable.values())))
+            preflight.check(self.session, plan.scored.values(), list(dict.fromkeys(plan.predictable.values())))
         except (InputError, RunStoppedError) as error:
             raise pytest.UsageError(printable(spell(str(error), "pytest"))) from None
         self._started = True
@@ -135,17 +112,14 @@ class Coordinator:
         self._run_ahead(plan)
 
     def _run_ahead(self, plan: Plan) -> None:
-        settings, unrecorded = self.session.settings, set(self.session.unrecorded)
-        prompter = self.session.prompter() if plan.predictable else None
-        if not prompter or settings.dry_run:
+        """Schedule the items whose request is known. Replays too, which are then scored while pytest reports."""
+        session, settings = self.session, self.session.settings
+        # Each process has one item under way by itself. Only a higher concurrency asks to pay for more.
+        in_step = settings.fail_fast or (session.unrecorded and settings.concurrency == 1)
+        if settings.dry_run or (in_step and settings.concurrency <= worker_count(self._config)):
             return
-        if settings.concurrency == 1 if unrecorded else settings.fail_fast:
-            return
-        if self._distributed:
-            items = {name: item for name, item in plan.predictable.items() if item in unrecorded}
-            self._scheduled |= dict.fromkeys(items, self.session.fetch_ahead(items, prompter))
-        else:  # Replays too, which are then scored while pytest reports.
-            self.schedule(plan.predictable, prompter)
+        if plan.predictable and (prompter := session.prompter()) and not (settings.judge and plan.normalizes):
+            session.schedule(plan.predictable, prompter, None)
 
     def _show_progress(self, items: int) -> None:
         if not self._config.pluginmanager.has_plugin("terminalreporter"):
@@ -168,8 +142,8 @@ class Coordinator:
 
     def pytest_runtest_logreport(self, report: pytest.TestReport) -> None:
         self._collected.add(report)
-        if report.when == "teardown" and not self._reached_maxfail and report.nodeid in self._scheduled:
-            self._scheduled.pop(report.nodeid).release(report.nodeid)
+        if report.when == "teardown" and not self._reached_maxfail:
+            self.session.release(report.nodeid)
 
     @property
     def _reached_maxfail(self) -> bool:
@@ -226,7 +200,7 @@ class Coordinator:
         """Return the run's exit status, or None to leave it to pytest."""
         report = self._report
         verdict = report.gate.verdict if report and report.gate else None
-        if self.session.client.status().bad_input:
+        if self.session.client.bad_input:
             return Exit.USAGE_ERROR
         if self._collected.unanswered or self._interrupted or verdict == "none":
             return Exit.INTERRUPTED
@@ -253,7 +227,7 @@ class Coordinator:
         elif self._started and self._plan and session.settings.dry_run:
             lines = dry_run_lines(session, exact=self._plan.all_requests_known)
         else:
-            calls = session.client.status().calls
+            calls = session.client.recorder.calls
             lines = [*([spending(Usage.of(calls))] if calls else []), *session.notes]
         gate = report.gate if report else None
         output.write_summary(terminalreporter, lines, session.stopped, gate, len(self._collected.failed))

@@ -87,7 +87,7 @@ def pg_case(request: pytest.FixtureRequest) -> "Case":
 @pytest.fixture
 def pg_model(request: pytest.FixtureRequest) -> "Model":
     """`pg_model(prompt_or_messages, **parameters)` returns the model's text, recorded."""
-    return _runner(request.config).state(request.node).model
+    return _runner(request.config).state(request.node).log.model
 
 
 @pytest.fixture

@@ -27,6 +27,8 @@ class Plan:
     """By node id and in running order, the tests that must each give a result."""
     predictable: dict[str, Item] = field(default_factory=dict)
     """Those of them whose request is known beforehand, because nobody has overridden how it is made."""
+    normalizes: bool = False
+    """One of those has a `normalize` hook. It shapes a judge's requests, and only the test's own process has it."""
     all_requests_known: bool = True
     problem: str | None = None
     """Bad input that collection met."""
@@ -40,6 +42,7 @@ def make_plan(tests: Sequence[pytest.Item], *, has_prompter: bool) -> Plan:
             overridden = any(name.startswith("pg_") for name in _users_fixtures(test))
             if has_prompter and "pg_result" in _fixtures(test) and not overridden:
                 plan.predictable[test.nodeid] = item
+                plan.normalizes |= bool(test.ihook.pytest_perspectivegap_normalize.get_hookimpls())
         generates_unknown = "pg_result" in _fixtures(test) and test.nodeid not in plan.predictable
         if (generates_unknown or _may_call_by_itself(test)) and _will_run(test):
             plan.all_requests_known = False

@@ -7,7 +7,7 @@ import pytest
 
 from ..analysis.results import Result, StrictPassError, result_key
 from ..benchmark.types import Item
-from ..calls.log import CallLog, ModelFunction
+from ..calls.log import CallLog
 from ..core.pipeline import error_message, error_result
 from ..core.settings import Settings
 from ..errors import DryRunError, NoAnswerError, RunStoppedError
@@ -34,24 +34,15 @@ class ItemState:
     plain_miss: bool = False
     """A miss of the built-in suite, with no gate."""
 
-    def __post_init__(self) -> None:
-        self.own_log = self.log
-        """Takes the HTTP calls of the test itself, even once `log` has been replaced."""
-
-    @property
-    def model(self) -> ModelFunction:
-        # `log` is replaced when the scheduler has run the case, so it is looked up at each call.
-        return ModelFunction(lambda messages, parameters: self.log.model(messages, **parameters))
-
 
 def settle(test: pytest.Item, call: pytest.CallInfo[None], state: ItemState, settings: Settings) -> None:
     """Swap the exception for the one that gives the right outcome and no traceback, before pytest builds its report."""
     raised = call.excinfo.value if call.excinfo else None
     if raised is None and call.when == "setup":
         return
-    fault = state.log.fault or state.own_log.fault or (raised if isinstance(raised, NoAnswerError) else None)
-    if not fault and call.when == "call" and (raised is None or state.own_log.detoured):
-        fault = state.own_log.failure()  # No test passes because its application swallowed a model's error.
+    fault = state.log.fault or (raised if isinstance(raised, NoAnswerError) else None)
+    if not fault and call.when == "call" and (raised is None or state.log.detoured):
+        fault = state.log.failure()  # No test passes because its application swallowed a model's error.
     if isinstance(fault, DryRunError) or (settings.dry_run and not fault and call.when == "call"):
         _raise_instead(call, pytest.skip.Exception("dry run", _use_item_location=True))
     elif fault:

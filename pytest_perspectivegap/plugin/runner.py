@@ -2,7 +2,7 @@
 
 import contextlib
 import gc
-from collections.abc import Generator as Hook, Mapping
+from collections.abc import Generator as Hook
 from dataclasses import replace
 from functools import cached_property
 from typing import TYPE_CHECKING, Any, Protocol
@@ -13,20 +13,18 @@ from ..analysis.results import Result
 from ..benchmark.types import Case, Item
 from ..calls import secrets
 from ..calls.log import CallLog
-from ..calls.normalizing import RecordingHooks
 from ..calls.types import RequestOrigin
-from ..core.pipeline import SessionService, one_at_a_time, run_case, score_answer
+from ..core.pipeline import FinishedCase, SessionService, one_at_a_time, run_case, score_answer
 from ..core.settings import Settings
 from ..core.signals import interrupt_on_termination
 from ..errors import InputError
-from ..generators.loading import is_ours, load_generator, name_of, stand_in_keys
+from ..generators.loading import load_generator, name_of, stand_in_keys
 from ..generators.types import Generator, Model
 from . import captured, planning, reporting
 from .agents import recording_hooks
 from .invocation import SUITE
 
 if TYPE_CHECKING:
-    from ..core.session import FinishedCase
     from ..scoring.judge.models import RecordedJudge
 
 _STATE = pytest.StashKey[reporting.ItemState]()
@@ -41,14 +39,6 @@ class Controller(Protocol):
     def settings(self) -> Settings: ...
 
     def submit(self, plan: planning.Plan) -> None: ...
-
-    # These two are called only when both halves are in one process.
-
-    def schedule(
-        self, items: Mapping[str, Item], generator: Generator, hooks: RecordingHooks, *, wait: bool
-    ) -> None: ...
-
-    def finished_ahead(self, node_id: str) -> "FinishedCase | None": ...
 
 
 class Runner:
@@ -117,7 +107,7 @@ class Runner:
         from ..scoring.judge.models import RecordedJudge
 
         self._check_judge(test)
-        return RecordedJudge(self.state(test).own_log)
+        return RecordedJudge(self.state(test).log)
 
     def _check_judge(self, test: pytest.Item) -> None:
         """The rules alone could pass what the test's author wanted a judge for."""
@@ -142,8 +132,9 @@ class Runner:
         state.generator = name_of(generator)
         # If a fixture has called the model already, the result must count those calls too.
         if not state.log.entries and (finished := self._finished_ahead(test, generator)):
-            state.log, result = finished.log, finished.result
+            state.log.take_over(finished.calls)
             state.log.check()
+            result = finished.result
         else:
             result = run_case(self._session, case, generator, state.log, model)
         state.calls_by_generator = len(state.log.entries)
@@ -165,19 +156,19 @@ class Runner:
         state.gate_failure = self._session.gate_failure(state.result) if self._settings.gated else None
         return state.result
 
-    def _finished_ahead(self, test: pytest.Item, generator: Generator) -> "FinishedCase | None":
+    def _finished_ahead(self, test: pytest.Item, generator: Generator) -> FinishedCase | None:
         """Return the case as the scheduler ran it. The first test to ask for a user's generator schedules the rest."""
-        finished = None if self._workers else self._controller.finished_ahead(test.nodeid)
-        if finished or not self._wants_threads or is_ours(generator):
+        finished = self._session.finished(test.nodeid)
+        if finished or not self._wants_threads:
             return finished
         if self._workers:
             obstacle: str | None = "under xdist each worker runs its own items; leave out -n to use --pg-concurrency"
         elif not (obstacle := planning.why_not_ahead(test)):
             # HTTP calls are caught in the whole process, so no test of the user's may run beside the generator.
-            self._controller.schedule(
+            self._session.schedule(
                 planning.batch_from(test), generator, self.state(test).log.hooks, wait=not planning.is_built_in(test)
             )
-            return self._controller.finished_ahead(test.nodeid)
+            return self._session.finished(test.nodeid)
         self._session.note(one_at_a_time(str(obstacle)))
         return None
 

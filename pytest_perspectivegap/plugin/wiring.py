@@ -23,6 +23,7 @@ def coordinator(config: pytest.Config) -> "Coordinator":
     """Return the coordinator. In xdist's controller, a worker's call may be what first asks for it."""
     with _building:
         if _COORDINATOR not in config.stash:
+            from ..core.preflight import start_early
             from ..core.session import Session
             from .config import read_settings
             from .coordinator import Coordinator
@@ -33,7 +34,7 @@ def coordinator(config: pytest.Config) -> "Coordinator":
                 config.add_cleanup(session.close)
                 if invocation.runs_suite:
                     if not _is_narrowed(config, invocation):
-                        session.start_early()
+                        start_early(session)
                     session.items()  # Now, so that a download shows its progress and bad data starts no worker.
             except InputError as error:
                 raise pytest.UsageError(spell(str(error), "pytest")) from None

@@ -75,7 +75,7 @@ def test_another_endpoint_is_called_afresh_and_both_recordings_stay(fake, monkey
     fake.ask(fake.client(api_base="http://first.invalid"))
     monkeypatch.setenv("OPENAI_BASE_URL", "http://second.invalid")
     assert fake.ask(replay := fake.client(record="none")).answer.text == "answer 1"
-    assert replay.status().custom_endpoint
+    assert replay.recorder.custom_endpoint
     assert fake.ask(fake.client()).answer.text == "answer 2"
     assert fake.ask(fake.client(api_base="http://first.invalid", record="none")).answer.text == "answer 1"
 
@@ -94,7 +94,7 @@ def test_a_newer_format_is_neither_read_nor_overwritten(rig):
     rig.recordings[0].write_text(newer := rig.on_disk.replace('"format_version": 2', '"format_version": 3'))
     with pytest.raises(RunStoppedError, match="upgrade pytest-perspectivegap"):
         rig.ask(client := rig.client())
-    assert client.status().bad_input
+    assert client.bad_input
     assert rig.on_disk == newer
 
 
@@ -113,7 +113,7 @@ def test_items_that_send_the_same_request_share_its_recording(fake, mode):
     counting(fake)
     client = fake.client(record=mode)
     assert [fake.ask(client, label=label).answer.text for label in "ab"] == ["answer 1", "answer 1"]
-    assert client.status().answered == 1
+    assert len(client.recorder.recorded_now) == 1
 
 
 def test_recording_again_leaves_no_old_answer_in_a_merged_folder(fake, tmp_path):
@@ -152,7 +152,7 @@ def start_neighbour(rig):
     client, outcomes = rig.client(), []
     thread = threading.Thread(target=lambda: outcomes.extend(rig.ask_all(client, 1)))
     thread.start()
-    wait_until(lambda: client.status().waiting_for_other_run)
+    wait_until(lambda: client.recorder.waiting_since)
     return client, lambda: thread.join() or outcomes[0]
 
 

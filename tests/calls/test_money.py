@@ -12,6 +12,7 @@ from standin import Raw, error
 from pytest_perspectivegap.calls.limits import Budget, Limits
 from pytest_perspectivegap.calls.pricing import Price, Size, Tokens, listed_price
 from pytest_perspectivegap.calls.types import Request
+from pytest_perspectivegap.core.estimate import estimate
 from pytest_perspectivegap.errors import DryRunError, InputError, RunStoppedError
 
 TOOL = {"type": "function", "function": {"name": "find", "description": "Long. " * 20_000}}
@@ -65,7 +66,7 @@ def test_xai_is_reserved_at_the_models_own_limit(rig):
 def test_a_long_prompt_is_priced_at_the_long_context_rate():
     price = listed_price("openai/gpt-5.5")
     assert price.of(Tokens(300_000, 1000)) > 1.9 * price.of(Tokens(150_000, 500)) * 1.4
-    assert price.most(Size(1, 300_000, 1000, tier="priority")) > price.most(Size(1, 300_000, 1000))
+    assert price.most(Size(300_000, 1000, tier="priority")) > price.most(Size(300_000, 1000))
 
 
 def test_an_answer_costs_the_price_of_the_tier_that_served_it(rig):
@@ -83,7 +84,7 @@ def test_a_cap_needs_a_price(rig, model, parameters):
     client = rig.client(model, max_cost=5)
     with pytest.raises(RunStoppedError, match="needs a price"):
         rig.ask(client, **parameters)
-    assert client.status().bad_input
+    assert client.bad_input
     assert rig.provider.seen == []
 
 
@@ -147,9 +148,9 @@ def test_a_dry_run_sends_nothing_and_prices_what_it_would(rig):
     for prompt in "ab":
         with pytest.raises(DryRunError):
             rig.ask(client, prompt)
-    (unsent,) = client.unsent()
-    assert unsent.size.requests == 2
-    assert unsent.most_cost == pytest.approx(2)
+    counts, _, cost = estimate([client], exact=True)
+    assert counts == "Dry run: 1 request recorded, 2 would be made"
+    assert cost.endswith("$2.00 with every answer at its limit")
     assert len(rig.provider.seen) == 1
 
 
@@ -167,10 +168,11 @@ def test_concurrency_is_reached_and_never_passed(fake):
 
 def test_requests_are_spaced_and_a_pause_holds_everyone():
     limits, paused = Limits(10, 3000, Budget()), time.monotonic()
-    limits.pause(0.1)
-    assert not limits.admit(0, patience=0)
+    request = Request("openai/any", {}, "")
+    limits.pause(request, 0.1)
+    assert not limits.admit(request, 0, patience=0)
     for _ in range(4):
-        assert limits.admit(0, patience=30)
+        assert limits.admit(request, 0, patience=30)
     assert time.monotonic() - paused >= 0.1 + 3 * 0.02
 
 
@@ -178,7 +180,7 @@ def test_one_429_holds_back_every_request_and_shows_in_the_status(rig):
     rig.replies(error(429, retry_after=30))
     client = rig.client(retries=0)
     rig.ask_all(client, 1)
-    assert 0 < client.status().rate_limit_wait <= 31
+    assert 0 < client.limits.pause_left <= 31
 
 
 @pytest.fixture

@@ -78,8 +78,8 @@ def test_a_broken_connection_is_counted_and_is_no_miss_even_if_swallowed(own, li
         contextlib.suppress(Exception),
     ):
         LIBRARIES[library](f"{own.provider.url}/chat/completions", question())
-    assert len(client.status().lost_costs) == 1
-    assert client.status().in_flight == 0
+    assert len(client.lost_costs) == 1
+    assert len(client.in_flight) == 0
 
 
 @pytest.mark.parametrize("library", [name for name in LIBRARIES if name != "urllib"])
@@ -182,7 +182,7 @@ def test_ctrl_c_waits_for_the_main_threads_answer(own):
 
     def respond(seen):
         signal.pthread_kill(threading.main_thread().ident, signal.SIGINT)
-        wait_until(lambda: client.status().interrupted)
+        wait_until(lambda: client.interrupted)
         return "fine"
 
     own.provider.respond = respond
@@ -197,7 +197,7 @@ def test_a_second_ctrl_c_does_not_wait(own):
 
     def respond(seen):
         signal.pthread_kill(threading.main_thread().ident, signal.SIGINT)
-        wait_until(lambda: client.status().interrupted)
+        wait_until(lambda: client.interrupted)
         signal.pthread_kill(threading.main_thread().ident, signal.SIGINT)
         return str(over.wait(60))
 
@@ -211,7 +211,7 @@ def test_a_second_ctrl_c_does_not_wait(own):
 def test_a_dead_workers_request_counts_at_its_worst_and_holds_nobody_up(own):
     client = own.client(**A_DOLLAR_AT_WORST)
     in_flight = []
-    own.provider.respond = lambda seen: client.abandon("item") or in_flight.append(client.status().in_flight) or "late"
+    own.provider.respond = lambda seen: client.abandon("item") or in_flight.append(len(client.in_flight)) or "late"
     assert own.ask(client).answer.text == "late"
     assert in_flight == [0]
 
@@ -238,7 +238,7 @@ def test_a_judges_calls_are_logged_but_are_not_the_items(fake):
     fake.replies("The answer", Reply(None, "refusal"))
     log = CallLog(RequestOrigin("item"), fake.client())
     log.model("Answer")
-    log.judge(fake.client("openai/judge"))("Is it right?")
+    log.judge("Is it right?")
     assert [entry.purpose for entry in log.entries] == ["model", "judge"]
     assert len(log.calls) == 1
     assert log.status("Something else") == "ok"

@@ -30,7 +30,7 @@ def test_after_a_gateway_cuts_a_silent_connection_the_run_streams(fake, name):
     client = fake.client()
     assert [fake.ask(client, prompt).answer.text for prompt in "ab"] == ["fine", "fine"]
     assert [seen.body.get("stream") for seen in fake.provider.seen] == [None, True, True]
-    assert client.status().timeouts == 1
+    assert client.timeouts == 1
 
 
 def test_an_endpoint_that_cannot_stream_is_asked_plainly_again(fake):

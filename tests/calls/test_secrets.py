@@ -250,7 +250,7 @@ def test_awkward_secrets_reach_no_file_or_output_and_the_replay_equals_the_live_
         for prompt in ("Fail", f"Changed {put('prompt')}"):
             with contextlib.suppress(NoAnswerError):
                 (log := CallLog(RequestOrigin("item"), client)).model(prompt)
-            outputs += [str(log.fault), repr(client.status())]
+            outputs += [str(log.fault), repr([client.recorder.calls, client.stopped])]
     assert runs[1] == runs[0]
     assert put("answer") in runs[0][-1]
     assert CORE not in own.on_disk + "".join(outputs) + caplog.text

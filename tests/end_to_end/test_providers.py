@@ -96,7 +96,7 @@ def test_a_key_of_several_lines_stops_the_run_and_is_not_shown(rig, monkeypatch)
     with pytest.raises(RunStoppedError):
         rig.ask(client)
     assert "Zq81" not in client.stopped
-    assert client.status().lost_costs == ()
+    assert client.lost_costs == []
 
 
 def test_a_local_server_needs_no_key_and_no_provider_gets_openais(rig, monkeypatch):
@@ -240,7 +240,7 @@ def test_a_time_out_may_have_been_billed(rig):
     with pytest.raises(NoAnswerError, match="time-out"):
         rig.ask(client)
     over.set()
-    assert client.status().lost_costs == (16,)
+    assert client.lost_costs == [16]
 
 
 @pytest.mark.parametrize("model", ["openai/stand-in", "anthropic/stand-in"])
@@ -257,7 +257,7 @@ def test_an_endpoint_that_refuses_connections_stops_the_run(rig):
         client = rig.client(api_base=f"http://127.0.0.1:{unheard.getsockname()[1]}")
         with pytest.raises(RunStoppedError, match=r"Cannot connect.*after 3 attempts"):
             rig.ask(client)
-    assert client.status().lost_costs == ()
+    assert client.lost_costs == []
 
 
 def test_an_endpoint_that_never_accepts_stops_the_run(rig):

@@ -86,9 +86,10 @@ def test_a_system_prompt_and_a_template_make_the_request(project, workers):
     assert run.ours["provenance"]["generator"] == "system prompt system.txt and template user.j2"
 
 
-def test_a_template_that_fails_for_one_item_is_found_before_paying(project):
+@pytest.mark.parametrize("mode", ["--pg-record=missing", "--pg-record=none", "--pg-dry-run"])
+def test_a_template_that_fails_for_one_item_is_found_before_any_item_runs(project, mode):
     project.write("user.j2", "{{ prompt }}{% if 'dish_1' in background %}{{ typo }}{% endif %}")
-    run = project.run(MODEL, "--pg-template=user.j2")
+    run = project.run(MODEL, "--pg-template=user.j2", mode)
     assert run.ret == 4
     assert project.server.seen == []
 

@@ -241,7 +241,8 @@ def test_the_end_of_a_run_waits_for_the_judges_answer(judged):
     release, answer, announced = threading.Event(), judged.judge, []
     judged.judge = lambda seen: release.wait(60) and answer(seen)
     session = Session(Settings.of(parse_settings(KEYWORDS, judged.path)))
-    session.schedule({item.id: item for item in session.items() if item.id == LEAKING}, check_session(session, []))
+    items = {item.id: item for item in session.items() if item.id == LEAKING}
+    session.schedule(items, check_session(session, []), hooks=None)
     wait_until(lambda: asked_of_judge(judged))
     session.finish(lambda in_flight: (announced.append(in_flight), release.set()))
     assert announced == [1]
@@ -287,6 +288,21 @@ def test_the_judge_reads_normalized_text(judged):
     judged.write("test_own.py", OWN_TEST % "")
     judged.run(JUDGE)
     assert question(asked_of_judge(judged)[0].body["messages"])["text"].startswith("TIME.")
+
+
+@pytest.mark.parametrize("concurrency", [1, 4])
+def test_a_judged_run_with_a_normalize_hook_replays_whatever_its_concurrency(judged, concurrency):
+    judged.write("conftest.py", "def pytest_perspectivegap_normalize(text): return text.replace('canteen', 'PLACE')")
+    live = judged.run(MODEL, JUDGE, f"--pg-concurrency={concurrency}")
+    assert all("canteen" not in seen.prompt for seen in asked_of_judge(judged))
+    assert any("PLACE" in seen.prompt for seen in asked_of_judge(judged))
+    assert judged.run(MODEL, JUDGE, "--pg-record=none").scores == live.scores
+
+
+def test_the_judge_of_a_trivial_generator_is_asked_side_by_side(judged):
+    judged.server.delay = 0.25
+    judged.run("--pg-generator=random", JUDGE, "--pg-concurrency=2")
+    assert judged.server.most_in_flight == 2
 
 
 WATCHING_GENERATOR = f"""

@@ -62,11 +62,38 @@ def test_a_test_that_calls_the_model_itself_is_told_to_use_xdist(project):
     assert "side by side" not in project.run(*ARGS).text  # A replay loses nothing.
 
 
-def test_a_call_after_pg_result_is_the_same_sample_at_any_concurrency(project):
+def test_a_call_after_pg_result_is_the_same_sample_at_any_concurrency(project, workers):
     project.write("test_mine.py", "def test_mine(pg_case, pg_model, pg_result): pg_model(pg_case.brief.prompt)")
-    project.run(*ARGS)
+    project.run(*ARGS, *workers)
     assert len(project.server.seen) == 8
     assert project.run(*ARGS[:2], "--pg-record=none").outcomes == {"passed": 4}
+
+
+def test_the_benchmarks_prompt_through_an_overridden_model_says_that_it_ran_one_at_a_time(project):
+    project.write("test_mine.py", "import pytest\n@pytest.fixture\ndef pg_model(pg_model): return pg_model\n" + TEST)
+    run = project.run(*ARGS)
+    assert run.outcomes == {"passed": 4}
+    assert "one item at a time: the fixture pg_model is set up for each item" in run.text
+
+
+OWN_CLIENT = """
+import httpx
+
+def ask(prompt):
+    reply = httpx.post(URL, json={"model": "own", "messages": [{"role": "user", "content": prompt}]}, verify=False)
+    return reply.json()["choices"][0]["message"]["content"]
+
+def generate(brief, model):
+    return ask(brief.prompt)
+"""
+
+
+def test_a_test_that_repeats_its_generators_http_call_replays(project):
+    project.server.key = None
+    project.write("mine.py", f"URL = '{project.server.url}/chat/completions'\n{OWN_CLIENT}")
+    project.write("test_mine.py", "import mine\ndef test_mine(pg_case, pg_result): mine.ask(pg_case.brief.prompt)")
+    assert project.run(*ARGS, MINE).outcomes == {"passed": 4}
+    assert project.run(*ARGS, MINE, "--pg-record=none").outcomes == {"passed": 4}
 
 
 def test_a_dry_run_does_not_bound_a_test_that_calls_the_model_itself(project):

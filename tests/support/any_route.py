@@ -19,8 +19,8 @@ class TestReplies:
         rig.replies(TRANSIENT[name], "fine")
         client = rig.client(**A_DOLLAR_AT_WORST)
         assert rig.ask(client, attempts=2).answer.text == "fine"
-        assert client.status().retries == 1
-        assert client.status().lost_costs == (() if name in UNBILLED else (1,))
+        assert client.retries == 1
+        assert client.lost_costs == ([] if name in UNBILLED else [1])
         assert rig.ask(rig.client(record="none", **A_DOLLAR_AT_WORST)).answer.text == "fine"
 
     @pytest.mark.parametrize("name", ["504", "idle connection closed", "no content and no output tokens"])
@@ -30,7 +30,7 @@ class TestReplies:
         with pytest.raises(NoAnswerError, match="after 3 attempts"):
             rig.ask(client, attempts=9)
         assert len(rig.provider.seen) == 3
-        assert len(client.status().lost_costs) == 3
+        assert len(client.lost_costs) == 3
         assert rig.recordings == []
 
     @pytest.mark.parametrize("name", ITEM_ERRORS)
@@ -134,7 +134,8 @@ class TestCampaign:
             bill.total, client = 0.0, rig.client(max_cost=cap, **options)
             rig.ask_all(client, 24, attempts=3)
             assert 0 < bill.total <= cap + 1e-9
-            assert bill.total == pytest.approx(client.status().cost + sum(client.status().lost_costs))
+            answers = [call.cost for call in client.recorder.calls if not call.replayed]
+            assert bill.total == pytest.approx(sum(answers) + sum(client.lost_costs))
         assert "spending cap" in client.stopped
 
         recorded, bill.faulty, rig.provider.seen = len(rig.recordings), False, []

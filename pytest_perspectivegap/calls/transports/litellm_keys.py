@@ -55,7 +55,7 @@ class Keys:
             scheme, _, value = request.headers[name].rpartition(" ")
             if value not in given and not (scheme == "Basic" and endpoint.username):
                 message = f"litellm would send credentials from the environment to {setting('api_base')}, in {name}."
-                advice = f"Name a key with {setting(options.key_setting, 'VAR')}, or use the provider's own variable."
+                advice = f"Name a key with {setting('api_key_env', 'VAR')}, or use the provider's own variable."
                 return Fault("fatal", message, advice=advice)
         return None
 
@@ -75,13 +75,11 @@ def _find_key(options: ModelOptions, environment: Mapping[str, str]) -> tuple[st
     if options.api_key_env:
         if key := environment.get(options.api_key_env, "").strip():
             return key, None
-        raise InputError(
-            f"The variable that {setting(options.key_setting)} names is not set. Give its name, not the key."
-        )
+        raise InputError(f"The variable that {setting('api_key_env')} names is not set. Give its name, not the key.")
     if options.api_base:  # It may come from an ini file that someone else wrote.
         return _NO_KEY, (
             f"No key was sent: an endpoint that is given by its address gets one only through "
-            f"{setting(options.key_setting, 'VAR')}, which names the variable that holds it."
+            f"{setting('api_key_env', 'VAR')}, which names the variable that holds it."
         )
     if options.address and "/" not in str(options.model) and not provider.endswith(options.provider):
         raise InputError(  # The address is another provider's, and would get this one's key.
@@ -94,7 +92,7 @@ def _find_key(options: ModelOptions, environment: Mapping[str, str]) -> tuple[st
     if not options.address:
         raise InputError(
             f"{options.model} needs a key: set {variable}, or name another variable with "
-            f"{setting(options.key_setting, 'VAR')}. To replay recordings without one, use {setting('record', 'none')}."
+            f"{setting('api_key_env', 'VAR')}. To replay recordings without one, use {setting('record', 'none')}."
         )
     return _NO_KEY, f"The endpoint wants a key: set {variable}."
 

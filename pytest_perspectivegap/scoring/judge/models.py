@@ -73,7 +73,7 @@ class RecordedJudge:
     def _ask(self, prompt: Undecided) -> Findings:
         # With a log of its own, one question has one recording, in whichever repeat and however often it is asked.
         log = CallLog(RequestOrigin(self._log.origin.label), self._log.service)
-        reply = log.judge(log.service)(judge_messages(prompt))
+        reply = log.judge(judge_messages(prompt))
         call = log.entries[0].call
         try:
             if call.status in _CUT_SHORT:
