@@ -1,19 +1,15 @@
 """Everything that a run was asked to do. pytest's options, `evaluate`'s keywords and study files all end up here."""
 
-import json
-import math
-import re
-from collections.abc import Callable, Collection, Iterable, Mapping
-from dataclasses import dataclass, field, replace
+from collections.abc import Mapping
+from dataclasses import dataclass, field, fields, replace
 from difflib import get_close_matches
 from functools import cached_property
 from pathlib import Path
-from typing import Any, get_args
-from urllib.parse import urlsplit
+from typing import Annotated, Any, get_args, get_origin
 
 from ..benchmark.instructions import WordingName
 from ..benchmark.selection import Selection
-from ..calls.options import DEFAULT_PARAMETERS, ModelOptions, check_parameters, merge_parameters
+from ..calls.options import DEFAULT_PARAMETERS, ModelOptions, merge_parameters
 from ..calls.pricing import Price
 from ..calls.secrets import redact_message
 from ..calls.types import RecordMode
@@ -24,64 +20,70 @@ from ..generators.types import Generator
 from ..scoring.scorers import SCORERS
 from ..setting_names import Door, setting
 from ..text import excerpt
+from . import parsers
 
 MAX_CONCURRENCY = 1000
+
+_Flag = Annotated[bool, parsers.flag]
+_Path = Annotated[Path | None, parsers.path]
+_Names = Annotated[tuple[str, ...], parsers.list_of(parsers.one_value)]
+_Parameters = Annotated[Mapping[str, Any], parsers.parameters]
 
 
 @dataclass(frozen=True)
 class Settings:
-    """A run's settings and their defaults. Each has the name of its pytest option, without `--pg-`."""
+    """A run's settings, each with its parsers and its default, under the name of its pytest option without `--pg-`."""
 
-    dataset: str | Path = "official"
-    task: tuple[str, ...] = ()
-    seed: tuple[int, ...] = ()
-    scenario: tuple[str, ...] = ()
-    topology: tuple[str, ...] = ()
-    sample: int | None = None
-    repeats: int = 1
-    distractors: Path | None = None
-    distractor_count: int | None = None
-    wording: WordingName = "ours"
-    scorer: str | None = None
-    tokenizer: Path | None = None
+    dataset: Annotated[str | Path, parsers.dataset] = "official"
+    task: Annotated[tuple[str, ...], parsers.list_of(parsers.task)] = ()
+    seed: Annotated[tuple[int, ...], parsers.list_of(parsers.whole_number(-(2**63)))] = ()
+    scenario: _Names = ()
+    topology: _Names = ()
+    sample: Annotated[int | None, parsers.whole_number(1)] = None
+    repeats: Annotated[int, parsers.whole_number(1)] = 1
+    distractors: _Path = None
+    distractor_count: Annotated[int | None, parsers.whole_number(0)] = None
+    wording: Annotated[WordingName, parsers.one_of(get_args(WordingName))] = "ours"
+    scorer: Annotated[str | None, parsers.one_of(SCORERS)] = None
+    tokenizer: _Path = None
 
-    model: str | None = None
-    api_base: str | None = field(default=None, repr=False)
-    api_key_env: str | None = None
-    param: Mapping[str, Any] = field(default_factory=lambda: dict(DEFAULT_PARAMETERS), repr=False)
-    timeout: float = 600.0
-    retries: int = 8
-    stream: bool = False
-    cassettes: Path = Path("cassettes")
-    record: RecordMode = "missing"
+    model: Annotated[str | None, parsers.model_name] = None
+    api_base: Annotated[str | None, parsers.url] = field(default=None, repr=False)
+    api_key_env: Annotated[str | None, parsers.variable_name] = None
+    param: _Parameters = field(default_factory=DEFAULT_PARAMETERS.copy, repr=False)
+    timeout: Annotated[float, parsers.positive_number] = 600.0
+    retries: Annotated[int, parsers.whole_number(0)] = 8
+    stream: _Flag = False
+    cassettes: Annotated[Path, parsers.path] = Path("cassettes")
+    record: Annotated[RecordMode, parsers.one_of(get_args(RecordMode))] = "missing"
 
-    generator: str | Generator | None = None
-    system_prompt: PromptFile | None = None
-    template: PromptFile | None = None
-    example: tuple[str, ...] = ()
+    generator: Annotated[str | Generator | None, parsers.generator] = None
+    system_prompt: Annotated[PromptFile | None, parsers.path, PromptFile.read] = None
+    template: Annotated[PromptFile | None, parsers.path, PromptFile.read] = None
+    example: _Names = ()
 
-    judge: str | None = None
-    judge_api_base: str | None = field(default=None, repr=False)
-    judge_api_key_env: str | None = None
-    judge_param: Mapping[str, Any] = field(default_factory=lambda: dict(DEFAULT_PARAMETERS), repr=False)
-    judge_price: Price | None = None
+    judge: Annotated[str | None, parsers.model_name] = None
+    judge_api_base: Annotated[str | None, parsers.url] = field(default=None, repr=False)
+    judge_api_key_env: Annotated[str | None, parsers.variable_name] = None
+    judge_param: _Parameters = field(default_factory=DEFAULT_PARAMETERS.copy, repr=False)
+    judge_price: Annotated[Price | None, parsers.price] = None
 
-    baseline: Path | None = None
-    update_baseline: bool = False
-    fail_under: float | None = None
-    max_drop: float | None = None
+    baseline: _Path = None
+    update_baseline: _Flag = False
+    fail_under: Annotated[float | None, parsers.rate] = None
+    max_drop: Annotated[float | None, parsers.rate] = None
 
-    concurrency: int = 1
-    rpm: float | None = None
-    max_cost: float | None = None
-    price: Price | None = None
-    dry_run: bool = False
+    concurrency: Annotated[int, parsers.whole_number(1, MAX_CONCURRENCY)] = 1
+    rpm: Annotated[float | None, parsers.positive_number] = None
+    max_cost: Annotated[float | None, parsers.dollars] = None
+    price: Annotated[Price | None, parsers.price] = None
+    dry_run: _Flag = False
 
-    label: str | None = None
-    html: Path | None = None
-    markdown: Path | None = None
-    show_misses: int = 3
-    allow_misses: bool = False
+    label: Annotated[str | None, parsers.label] = None
+    html: _Path = None
+    markdown: _Path = None
+    show_misses: Annotated[int, parsers.whole_number(0)] = 3
+    allow_misses: _Flag = False
 
     # The user does not set these; the door does.
     door: Door = "python"
@@ -169,194 +171,21 @@ def parse_settings(values: Mapping[str, Any], folder: Path) -> dict[str, Any]:
 
     A relative path starts from `folder`. A value of None leaves the default.
     """
-    parsers = _parsers(folder)
+    steps = {each.name: get_args(each.type)[1:] for each in fields(Settings) if get_origin(each.type) is Annotated}
     for name in values:
-        if name not in parsers:
-            close = get_close_matches(name.removeprefix("pg_").replace("-", "_"), parsers, 1)
+        if name not in steps:
+            close = get_close_matches(name.removeprefix("pg_").replace("-", "_"), steps, 1)
             raise InputError(
                 f"There is no setting {excerpt(name)!r}" + (f"; did you mean {close[0]}?" if close else "")
             )
-    parsed = {}
-    for name, value in values.items():
+    parsed = {name: value for name, value in values.items() if value is not None}
+    for name in parsed:
         try:
-            if value is not None:
-                parsed[name] = parsers[name](value)
+            for parse in steps[name]:
+                value = parse(parsed[name])
+                parsed[name] = folder / value if isinstance(value, Path) else value
         except ValueError as error:
-            shown = "..." if "api_" in name or name.endswith("param") else excerpt(redact_message(_as_typed(value)))
+            typed = parsers.as_typed(values[name])
+            shown = "..." if "api_" in name or name.endswith("param") else excerpt(redact_message(typed))
             raise InputError(f"{setting(name)}={shown}: {error}") from None
     return parsed
-
-
-def _parsers(folder: Path) -> dict[str, Callable[[Any], Any]]:
-    def path(value: object) -> Path:
-        return folder / Path(_text(value)).expanduser()
-
-    def prompt_file(value: object) -> PromptFile:
-        return PromptFile.read(path(value))
-
-    return {
-        "dataset": lambda value: _text(value) if _text(value) in ("official", "starter") else path(value),
-        "task": _list_of(lambda value: _text(value).replace("-", "_")),
-        "seed": _list_of(_whole_number(-(2**63))),
-        "scenario": _list_of(_text),
-        "topology": _list_of(_text),
-        "sample": _whole_number(1),
-        "repeats": _whole_number(1),
-        "distractors": path,
-        "distractor_count": _whole_number(0),
-        "wording": _one_of(get_args(WordingName)),
-        "scorer": _one_of(SCORERS),
-        "tokenizer": path,
-        "model": _model_name,
-        "api_base": _url,
-        "api_key_env": _variable_name,
-        "param": _parameters,
-        "timeout": _positive_number,
-        "retries": _whole_number(0),
-        "stream": _flag,
-        "cassettes": path,
-        "record": _one_of(get_args(RecordMode)),
-        "generator": lambda value: value if callable(value) else _text(value),
-        "system_prompt": prompt_file,
-        "template": prompt_file,
-        "example": _list_of(_text),
-        "judge": _model_name,
-        "judge_api_base": _url,
-        "judge_api_key_env": _variable_name,
-        "judge_param": _parameters,
-        "judge_price": _price,
-        "baseline": path,
-        "update_baseline": _flag,
-        "fail_under": _rate,
-        "max_drop": _rate,
-        "concurrency": _whole_number(1, MAX_CONCURRENCY),
-        "rpm": _positive_number,
-        "max_cost": _dollars,
-        "price": _price,
-        "dry_run": _flag,
-        "label": lambda value: " ".join(_text(value).split()),
-        "html": path,
-        "markdown": path,
-        "show_misses": _whole_number(0),
-        "allow_misses": _flag,
-    }
-
-
-def _as_typed(value: object) -> str:
-    several = isinstance(value, Iterable) and not isinstance(value, str)
-    return ",".join(map(str, value)) if several else str(value)  # type: ignore[call-overload]
-
-
-def _text(value: object) -> str:
-    if not isinstance(value, str | Path) and not hasattr(value, "__float__"):
-        raise ValueError(f"expected one value, not a {type(value).__name__}")
-    if not (text := str(value).strip()):
-        raise ValueError("a value is needed")
-    return text
-
-
-def _flag(value: object) -> bool:
-    if not isinstance(value, bool):
-        raise ValueError("expected true or false")
-    return value
-
-
-def _list_of(parse: Callable[[object], object]) -> Callable[[object], tuple[object, ...]]:
-    def parse_list(value: object) -> tuple[object, ...]:
-        if not (words := re.findall(r"[^,\s]+", _as_typed(value))):
-            raise ValueError("the list is empty")
-        return tuple(map(parse, words))
-
-    return parse_list
-
-
-def _one_of(choices: Collection[str]) -> Callable[[object], str]:
-    def parse(value: object) -> str:
-        if (text := _text(value)) not in choices:
-            raise ValueError(f"expected {' or '.join(choices)}")
-        return text
-
-    return parse
-
-
-def _whole_number(least: int, most: float = math.inf) -> Callable[[object], int]:
-    def parse(value: object) -> int:
-        if not re.fullmatch(r"-?\d{1,18}", text := _text(value)):
-            raise ValueError("expected a whole number")
-        if not least <= int(text) <= most:
-            raise ValueError(f"the least is {least}" if int(text) < least else f"the most is {most}")
-        return int(text)
-
-    return parse
-
-
-def _number(text: str, expected: str) -> float:
-    if not re.fullmatch(r"(\d{1,9}\.?\d*|\.\d+)([eE]-\d+)?", text.strip()):
-        raise ValueError(f"expected {expected}")
-    return float(text)
-
-
-def _positive_number(value: object) -> float:
-    if (number := _number(_text(value), "a number above 0")) < 0.001:
-        raise ValueError("expected a number above 0")
-    return number
-
-
-def _dollars(value: object) -> float:
-    return _number(_text(value).removeprefix("$"), "US dollars, such as 2.50")
-
-
-def _price(value: object) -> Price:
-    if len(prices := _as_typed(value).split(",")) != 2:
-        raise ValueError("expected US dollars for a million input and output tokens, such as 2.50,10")
-    return Price(_dollars(prices[0]), _dollars(prices[1]))
-
-
-def _rate(value: object) -> float:
-    text, expected = _text(value), "a rate such as 0.55 or 55%"
-    rate = _number(text.removesuffix("%"), expected) / (100 if text.endswith("%") else 1)
-    if rate > 1:
-        raise ValueError(f"expected {expected}")
-    return rate
-
-
-def _model_name(value: object) -> str:
-    if not (text := _text(value)).isprintable() or text[0] in "\"'":
-        raise ValueError("expected a name such as openai/gpt-5.5, without quotes")
-    return text
-
-
-def _url(value: object) -> str:
-    parts = urlsplit(text := _text(value))
-    if parts.scheme not in ("http", "https") or not parts.hostname or parts.port == 0:
-        raise ValueError("expected a URL that starts with http:// or https://")
-    return text
-
-
-def _variable_name(value: object) -> str:
-    if not (text := _text(value)).isidentifier():
-        raise ValueError("expected the name of an environment variable, not the key itself")
-    return text
-
-
-def _parameters(value: Any) -> dict[str, Any]:
-    """Read request parameters from a mapping, or from `KEY=VALUE` texts."""
-    entries = (
-        value.items() if isinstance(value, Mapping) else map(_parameter, value if isinstance(value, list) else [value])
-    )
-    try:
-        parameters: dict[str, Any] = json.loads(json.dumps(dict(entries)))
-    except TypeError:
-        raise ValueError("expected values that JSON can hold") from None
-    check_parameters(parameters)
-    return parameters
-
-
-def _parameter(entry: object) -> tuple[str, Any]:
-    name, equals, value = (part.strip() for part in _text(entry).partition("="))
-    if not equals or not name.isidentifier():
-        raise ValueError("expected KEY=VALUE")
-    try:
-        return name, json.loads(value)
-    except ValueError:
-        return name, value

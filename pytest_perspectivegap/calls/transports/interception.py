@@ -86,7 +86,7 @@ class _Attempt:
 
     may_block: bool = True
     guarded: bool = True
-    through_httpx: bool = False
+    can_leave_stub: bool = False
     owner: Owner | None = None
     caught: CaughtRequest | None = None
     sent: bool = False
@@ -95,7 +95,7 @@ class _Attempt:
 
     def leave_untouched(self) -> None:
         self.untouched = True
-        if self.through_httpx:
+        if self.can_leave_stub:
             raise _UntouchedError
 
     def finish(self, error: BaseException | None) -> None:
@@ -181,7 +181,7 @@ def _owners() -> list[Owner]:
 
 def _http_request(request: Any) -> HttpRequest:
     headers = {str(name).lower(): _text(value) for name, value in request.headers.items()}
-    body = request._body if isinstance(request._body, list) and not request._was_iter else request.body_bytes
+    body = request.body if isinstance(request.body, list) else request.body_bytes
     if body is not None and not isinstance(body, bytes | bytearray | memoryview):
         # aiohttp's `json=` and `data=` arrive before it has encoded them.
         try:
@@ -224,55 +224,50 @@ def _attempting(attempt: _Attempt) -> Iterator[None]:
         _current_attempt.reset(token)
 
 
-def _guard(stub: Callable[..., Any], *, through_httpx: bool = False) -> Callable[..., Any]:
+def _guard(stub: Callable[..., Any], send_untouched: Any = None) -> Callable[..., Any]:
     @functools.wraps(stub)
     def guarded(*args: Any, **kwargs: Any) -> Any:
-        with contextlib.suppress(_UntouchedError), _attempting(_Attempt(through_httpx=through_httpx)):
+        with contextlib.suppress(_UntouchedError), _attempting(_Attempt(can_leave_stub=bool(send_untouched))):
             return stub(*args, **kwargs)
-        return _send_with_httpx(*args)
+        return send_untouched(*args)
 
     return guarded
 
 
-def _guard_async(stub: Callable[..., Any], *, through_httpx: bool = False) -> Callable[..., Any]:
+def _guard_async(stub: Callable[..., Any], send_untouched: Any = None) -> Callable[..., Any]:
     @functools.wraps(stub)
     async def guarded(*args: Any, **kwargs: Any) -> Any:
-        with contextlib.suppress(_UntouchedError), _attempting(_Attempt(may_block=False, through_httpx=through_httpx)):
+        attempt = _Attempt(may_block=False, can_leave_stub=bool(send_untouched))
+        with contextlib.suppress(_UntouchedError), _attempting(attempt):
             while True:
                 with contextlib.suppress(_NotYetError):
                     return await stub(*args, **kwargs)
                 await asyncio.sleep(_ASYNC_POLL)
-        return await _send_with_httpx(*args)
+        return await send_untouched(*args)
 
     return guarded
 
 
-def _send_with_httpx(cassette: Any, send: Callable[..., Any], transport: Any, request: Any, httpx: Any) -> Any:
-    """Take the arguments of vcrpy's stub, and send the request as httpx would have."""
-    return send(transport, request)
+def _guard_stubs_from(module: Any, factory: str, guard: Callable[..., Any]) -> Any:
+    """Return a patch of the function with which vcrpy makes a stub for a client's own way of sending."""
+    make_stub = getattr(module, factory)
+
+    def make_guarded_stub(get_cassette: Any, send: Any, *httpx: Any) -> Any:
+        guarded = guard(make_stub(get_cassette, send, *httpx), send if httpx else None)
+        guarded.__wrapped__ = send
+        return guarded
+
+    return mock.patch.object(module, factory, make_guarded_stub)
 
 
 def _guards() -> Iterator[Any]:
     yield mock.patch.object(VCRConnection, "getresponse", _guard(VCRConnection.getresponse))
-    yield mock.patch.object(
-        httpx_stubs, "_vcr_handle_request", _guard(httpx_stubs._vcr_handle_request, through_httpx=True)
-    )
-    yield mock.patch.object(
-        httpx_stubs,
-        "_vcr_handle_async_request",
-        _guard_async(httpx_stubs._vcr_handle_async_request, through_httpx=True),
-    )
+    yield _guard_stubs_from(httpx_stubs, "vcr_handle_request", _guard)
+    yield _guard_stubs_from(httpx_stubs, "vcr_handle_async_request", _guard_async)
     with contextlib.suppress(ImportError):
         from vcr.stubs import aiohttp_stubs
 
-        make_stub = aiohttp_stubs.vcr_request
-
-        def make_guarded_stub(get_cassette: Any, real_request: Any) -> Any:
-            guarded = _guard_async(make_stub(get_cassette, real_request))
-            guarded.__wrapped__ = real_request  # type: ignore[attr-defined]
-            return guarded
-
-        yield mock.patch.object(aiohttp_stubs, "vcr_request", make_guarded_stub)
+        yield _guard_stubs_from(aiohttp_stubs, "vcr_request", _guard_async)
 
 
 class _Patches:
