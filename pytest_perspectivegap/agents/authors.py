@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
 from itertools import groupby
 
-from ..calls.types import parse_json
+from ..calls.plain_data import parse_json
 from .parts import Part, as_text
 
 

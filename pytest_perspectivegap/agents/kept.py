@@ -3,7 +3,8 @@
 import re
 from dataclasses import dataclass
 
-from ..calls.types import HttpResponse, parse_json
+from ..calls.plain_data import parse_json
+from ..calls.types import HttpResponse
 from .parts import Part, read_messages, text_of
 from .turns import Given, Said
 

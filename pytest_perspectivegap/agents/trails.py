@@ -2,8 +2,8 @@
 
 from collections.abc import Callable, Iterator
 
+from ..calls.plain_data import parse_json
 from ..calls.secrets import redact
-from ..calls.types import parse_json
 from ..text import excerpt, printable
 from .authors import Written
 from .history import History, Received

@@ -16,6 +16,7 @@ from typing import Any
 from ..digests import digest
 from ..errors import NoAnswerError
 from ..setting_names import setting
+from .plain_data import map_strings
 from .secrets import could_be_secret, parts, spellings
 from .types import Request
 
@@ -32,15 +33,8 @@ class KnownSecrets:
 
     def hide_withheld(self, data: Any) -> Any:
         """Return plain data as a replay would have it, with a placeholder for each withheld credential."""
-        if not self.withheld:
-            return data
-        if isinstance(data, Mapping):
-            return {name: self.hide_withheld(value) for name, value in data.items()}
-        if isinstance(data, list | tuple):
-            return [self.hide_withheld(value) for value in data]
-        if isinstance(data, str):
-            return _replace(data, {each: mark for mark, value in self.withheld.items() for each in spellings(value)})
-        return data
+        marks = {spelling: mark for mark, value in self.withheld.items() for spelling in spellings(value)}
+        return map_strings(data, lambda text: _replace(text, marks)) if marks else data
 
     def reveal_withheld(self, text: str, *, in_json: bool = False) -> str:
         return _replace(text, {mark: spellings(value)[in_json] for mark, value in self.withheld.items()})

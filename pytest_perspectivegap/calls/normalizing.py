@@ -13,6 +13,7 @@ from typing import Any
 from urllib.parse import unquote
 
 from ..errors import NoAnswerError
+from .plain_data import map_strings
 from .types import HttpResponse
 
 _BOOKKEEPING = ("metadata", "prompt_cache_key", "safety_identifier", "user")
@@ -91,7 +92,7 @@ class Normalizer:
         if self._hook:
             # The hook gets a path without its percent-escapes. A path that it leaves alone keeps them.
             changed = self._hook(unquote(path))
-            path, body = path if changed == unquote(path) else changed, _with_each_text(body, self._hook)
+            path, body = path if changed == unquote(path) else changed, map_strings(body, self._hook)
         return {**content, "path": path, "body": body}
 
     def to_record(self, response: HttpResponse) -> HttpResponse:
@@ -106,7 +107,7 @@ class Normalizer:
     def _with_numbered_ids(self, body: Any) -> Any:
         if not self._placeholders:
             return body
-        body = _with_each_text(body, self._number_ids)
+        body = map_strings(body, self._number_ids)
         for holder in _holders(body):
             for name in _ID_FIELDS:
                 if isinstance(holder.get(name), str):
@@ -142,14 +143,6 @@ class Normalizer:
 @lru_cache(maxsize=2048)  # Each request repeats the history. Without this, 200 requests of 100 KB take 1 s longer.
 def _long_words(text: str) -> frozenset[str]:
     return frozenset(_LONG_WORD.findall(text))
-
-
-def _with_each_text(data: Any, change: Callable[[str], str]) -> Any:
-    if isinstance(data, dict):
-        return {name: _with_each_text(value, change) for name, value in data.items()}
-    if isinstance(data, list):
-        return [_with_each_text(value, change) for value in data]
-    return change(data) if isinstance(data, str) else data
 
 
 def _with_sorted(holder: Any, *names: str) -> Any:

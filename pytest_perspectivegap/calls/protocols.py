@@ -5,8 +5,8 @@ import re
 from dataclasses import dataclass, field
 from typing import Any
 
+from .plain_data import parse_json
 from .pricing import Tokens
-from .types import parse_json
 
 _LARGEST_COUNT = 10**12
 

@@ -16,21 +16,12 @@ from ..digests import digest
 from ..errors import InputError
 from .masking import KnownSecrets, Masked, Masker, Withheld, unmask
 from .matching import http_content
+from .plain_data import parse_json
 from .protocols import events, read_body
 from .replies import ASK_ELSEWHERE
 from .secrets import credential_fields, redact_fields, redact_message, sent_credentials
 from .service import Reply
-from .types import (
-    NOT_A_MODEL,
-    Answer,
-    Call,
-    Exchange,
-    HttpRequest,
-    HttpResponse,
-    Purpose,
-    Request,
-    parse_json,
-)
+from .types import NOT_A_MODEL, Answer, Call, Exchange, HttpRequest, HttpResponse, Purpose, Request
 
 if TYPE_CHECKING:
     from pydantic import TypeAdapter

@@ -10,6 +10,7 @@ from itertools import groupby
 from typing import Any
 from urllib.parse import parse_qsl, quote, quote_plus, urlsplit
 
+from .plain_data import map_strings
 from .types import HttpRequest
 
 REDACTED = "[redacted]"
@@ -203,16 +204,7 @@ def redact_message(text: str, also: Iterable[str] = ()) -> str:
 
 def redact_data(data: Any, also: Iterable[str] = ()) -> Any:
     """Return plain data with `redact` applied to each string in it."""
-    remove = cache(redactor(also))  # A conversation repeats a few names many times.
-
-    def walk(value: Any) -> Any:
-        if isinstance(value, str):
-            return remove(value)
-        if isinstance(value, list | tuple):
-            return type(value)(map(walk, value))
-        return {walk(name): walk(each) for name, each in value.items()} if isinstance(value, Mapping) else value
-
-    return walk(data)
+    return map_strings(data, cache(redactor(also)), keys=True)  # A conversation repeats a few names many times.
 
 
 def redact_fields(data: Any, also: Iterable[str] = ()) -> Any:
@@ -244,7 +236,6 @@ def without_account(path: str) -> str:
 
 
 @lru_cache(maxsize=4096)  # The environment is read several times for each request.
-@lru_cache(maxsize=4096)
 def _may_hold_secret(name: str) -> bool:
     return bool(_SECRET_VARIABLE.search(name) or _MAY_BE_SECRET_VARIABLE.search(name))
 

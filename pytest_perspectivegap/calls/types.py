@@ -1,6 +1,5 @@
 """A request, its answer, and the trace that a call leaves in a result."""
 
-import json
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
@@ -8,6 +7,7 @@ from typing import Any, Literal
 
 from ..digests import digest
 from ..files import safe_name
+from .plain_data import parse_json
 
 AnswerStatus = Literal["ok", "truncated", "refused"]
 RecordMode = Literal["missing", "none", "all"]
@@ -173,11 +173,3 @@ class Fault:
     timed_out: bool = False
     """We, or a gateway on the way, gave up on a silent connection."""
     advice: str | None = None
-
-
-def parse_json(text: bytes | str) -> Any:
-    """Return the parsed text, or None if it is not JSON."""
-    try:
-        return json.loads(text)
-    except (ValueError, RecursionError):
-        return None

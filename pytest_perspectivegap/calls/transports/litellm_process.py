@@ -17,11 +17,12 @@ from litellm.types.utils import all_litellm_params
 
 from ...text import excerpt
 from ..options import ModelOptions
+from ..plain_data import parse_json
 from ..pricing import OUTPUT_LIMITS
 from ..protocols import read_body
 from ..replies import connection_fault
 from ..secrets import redact_message, remember_headers
-from ..types import Exchange, Fault, HttpRequest, HttpResponse, Messages, parse_json
+from ..types import Exchange, Fault, HttpRequest, HttpResponse, Messages
 from .interception import Abort, Owner, intercepting
 from .litellm_keys import Keys
 
