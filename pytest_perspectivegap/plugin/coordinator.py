@@ -31,7 +31,7 @@ from .reporting import MISS_FIELD, UNANSWERED_FIELD
 
 Exit = pytest.ExitCode
 
-_BACKGROUND_PRIORITY = 15
+_BACKGROUND_PRIORITY = 19
 
 
 class Coordinator:

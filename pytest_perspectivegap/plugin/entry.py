@@ -1,5 +1,6 @@
 """What pytest loads. Every run pays for this module, so the rest is imported only when a run turns out to be ours."""
 
+import gc
 from collections.abc import Callable
 from typing import TYPE_CHECKING, Any
 
@@ -43,6 +44,12 @@ def pytest_configure(config: pytest.Config) -> None:
         from .wiring import coordinator
 
         coordinator(config)
+
+
+def pytest_unconfigure(config: pytest.Config) -> None:
+    if INVOCATION in config.stash and config.stash[INVOCATION].suite_alone:
+        # The process is about to end. In benchmarks/speed.py, its last collections took a tenth of a replay.
+        gc.freeze()
 
 
 @pytest.hookimpl(tryfirst=True)

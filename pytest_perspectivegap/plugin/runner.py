@@ -1,7 +1,6 @@
 """The half of the plugin that runs tests: in the only process, or in each xdist worker."""
 
 import contextlib
-import gc
 from collections.abc import Generator as Hook
 from dataclasses import replace
 from functools import cached_property
@@ -178,11 +177,6 @@ class Runner:
     def pytest_runtestloop(self) -> Hook[None, object, object]:
         with interrupt_on_termination() if self._live and self._workers else contextlib.nullcontext():
             return (yield)
-
-    def pytest_sessionfinish(self, session: pytest.Session) -> None:
-        if all(map(planning.is_built_in, session.items)):
-            # The process is about to end. In benchmarks/speed.py, its last collections took a tenth of a replay.
-            gc.freeze()
 
     @pytest.hookimpl(wrapper=True)
     def pytest_runtest_protocol(self, item: pytest.Item) -> Hook[None, object, object]:

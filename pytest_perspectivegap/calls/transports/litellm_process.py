@@ -4,6 +4,7 @@ import contextlib
 import json
 import re
 import socket
+import threading
 import time
 import traceback
 from collections.abc import Iterator, Mapping
@@ -89,6 +90,7 @@ class Caller:
         self._patches.enter_context(intercepting(Owner(lambda request: None, adopts_threads=False)))
         self._keys = Keys()
         self._checked: set[str] = set()
+        self._checking = threading.Lock()
 
     def prepare(self, options: ModelOptions, environment: Mapping[str, str]) -> str | None:
         return self._keys.prepare(options, environment)
@@ -98,7 +100,10 @@ class Caller:
     ) -> Exchange | Fault:
         remember_headers(parameters.get("extra_headers"))
         try:
-            return self._check(options, messages, parameters) or self._send(options, messages, parameters, stream)
+            # litellm's first call is slow, and sixteen at once took a second longer than one followed by fifteen.
+            with self._checking:
+                fault = self._check(options, messages, parameters)
+            return fault or self._send(options, messages, parameters, stream)
         except Exception:
             report = f"pytest-perspectivegap has a bug:\n{redact_message(traceback.format_exc())}"
             return Fault("fatal", report, maybe_billed=True, advice="Please report it.")
