@@ -1,9 +1,9 @@
 """Checking JSON data against our dataclasses. pydantic is imported only when something is read."""
 
 import re
-from functools import cache
-from typing import TYPE_CHECKING, Any, TypeVar
+from typing import TYPE_CHECKING, TypeVar
 
+from .caching import once
 from .text import excerpt
 
 if TYPE_CHECKING:
@@ -14,13 +14,9 @@ Kind = TypeVar("Kind")
 _UNION_MEMBER = re.compile(r"str|int|float|.*\[.*")
 
 
+@once
 def adapter(kind: type[Kind]) -> "TypeAdapter[Kind]":
     """Return pydantic's adapter for a type. It raises a `ValueError` for data that does not fit."""
-    return _adapter(kind)  # type: ignore[arg-type]
-
-
-@cache
-def _adapter(kind: Any) -> "TypeAdapter[Any]":
     from pydantic import TypeAdapter
 
     return TypeAdapter(kind)

@@ -9,6 +9,7 @@ from importlib.util import find_spec
 from pathlib import Path
 from typing import Any
 
+from ..caching import once
 from .types import Request
 
 OUTPUT_LIMITS = ("max_tokens", "max_completion_tokens", "max_output_tokens")
@@ -165,7 +166,7 @@ def _table_entry(model: str) -> Mapping[str, Any]:
     return entry if str(entry.get("litellm_provider")).startswith(provider.removesuffix("_chat")) else {}
 
 
-@cache
+@once
 def _table() -> Mapping[str, Mapping[str, Any]]:
     # Read as a file, because importing litellm takes seconds.
     package = find_spec("litellm")

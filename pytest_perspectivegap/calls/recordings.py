@@ -6,14 +6,14 @@ import re
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from datetime import UTC, datetime
-from functools import cache
 from itertools import accumulate, pairwise
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 from urllib.parse import parse_qsl, urlsplit
 
 from ..digests import digest
 from ..errors import InputError
+from ..validation import adapter
 from .masking import KnownSecrets, Masked, Masker, Withheld, unmask
 from .matching import http_content
 from .plain_data import parse_json
@@ -22,9 +22,6 @@ from .replies import ASK_ELSEWHERE
 from .secrets import credential_fields, redact_fields, redact_message, sent_credentials
 from .service import Reply
 from .types import NOT_A_MODEL, Answer, Call, Exchange, HttpRequest, HttpResponse, Purpose, Request
-
-if TYPE_CHECKING:
-    from pydantic import TypeAdapter
 
 FORMAT_VERSION = 2
 
@@ -97,7 +94,9 @@ class Recording:
             if ours["format_version"] > FORMAT_VERSION:
                 raise InputError(f"{path} has format version {ours['format_version']}: upgrade pytest-perspectivegap")
             answer = ours["answer"] | ours.get("answer_details", {})
-            recording = _adapter().validate_python(ours | {"answer": answer, "interactions": cassette["interactions"]})
+            recording = adapter(Recording).validate_python(
+                ours | {"answer": answer, "interactions": cassette["interactions"]}
+            )
             if recording.request.intercepted:
                 recording._response()
         except (OSError, ValueError, LookupError, TypeError, AttributeError, RecursionError):
@@ -106,7 +105,7 @@ class Recording:
 
     def text(self) -> str:
         """Return the file's content."""
-        ours = {"format_version": FORMAT_VERSION, **_adapter().dump_python(self, exclude=_NOT_STORED)}
+        ours = {"format_version": FORMAT_VERSION, **adapter(Recording).dump_python(self, exclude=_NOT_STORED)}
         ours["answer_details"] = {name: ours["answer"].pop(name) for name in _ANSWER_DETAILS}
         interactions = ours.pop("interactions")
         cassette = {"version": 1, "metadata": {"perspectivegap": ours}, "interactions": interactions}
@@ -168,13 +167,6 @@ def with_origin(response: HttpResponse, url: str) -> HttpResponse:
 def _origin(url: str) -> str:
     address = urlsplit(url)
     return f"{address.scheme}://{address.netloc.rpartition('@')[2]}/"
-
-
-@cache
-def _adapter() -> "TypeAdapter[Recording]":
-    from pydantic import TypeAdapter
-
-    return TypeAdapter(Recording)
 
 
 def _masked(answer: Answer, mask: Callable[[str], str]) -> Answer:

@@ -34,9 +34,10 @@ def estimate(clients: Sequence[Client], *, exact: bool) -> list[str]:
     for each in unsent:
         by_model[each.model].append(each)
     for model, parts in by_model.items():
+        size = Size(sum(each.size.input_bytes for each in parts), sum(each.size.output_limit for each in parts))
         lines.append(
-            f"{excerpt(model)}: about {sum(each.size.likely_input_tokens for each in parts):,} input tokens, "
-            f"and output limits of {sum(each.size.output_limit for each in parts):,} tokens in all"
+            f"{excerpt(model)}: about {size.likely_input_tokens:,} input tokens, "
+            f"and output limits of {size.output_limit:,} tokens in all"
         )
         if cost := _cost(parts):
             lines.append(f"Cost{which}: {cost}")

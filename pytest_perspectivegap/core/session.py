@@ -32,8 +32,6 @@ from .pipeline import FinishedCase, error_result, one_at_a_time, run_case
 from .scheduler import Scheduler
 from .settings import Settings
 
-_REPLAY_THREADS = 200
-
 
 @dataclass(frozen=True)
 class SharedParts:
@@ -189,9 +187,9 @@ class Session:
         concurrency = self.settings.concurrency
         if not is_ours(generator) or self.settings.fail_fast or (self.unrecorded and concurrency == 1):
             return concurrency
-        # With spare threads, the next request goes out while the last answer is being scored, and a replay reads its
-        # recordings while the tokenizer loads. The client still holds the limit on requests in flight.
-        return concurrency + (concurrency // 4 + 1 if self.unrecorded else _REPLAY_THREADS)
+        # With spare threads, the next request goes out, or the next recording is read, while the last answer is being
+        # scored. The client still holds the limit on requests in flight.
+        return concurrency + max(4, concurrency // 4)
 
     def _finish_case(self, item: Item, generator: Generator, hooks: RecordingHooks | None) -> FinishedCase:
         log = CallLog(RequestOrigin(item.id, item.repeat), self.client, hooks)

@@ -2,11 +2,11 @@
 
 import traceback
 from dataclasses import dataclass
-from functools import cache
 from pathlib import Path
 from typing import Any
 
 from ..benchmark.types import Brief
+from ..caching import once
 from ..errors import InputError
 from ..files import read_text
 from .types import Messages, Model
@@ -55,7 +55,7 @@ def _render(template: PromptFile, brief: Brief) -> str:
         raise InputError(f"{template.name}:{line}: {error}. A template can use {names}.") from None
 
 
-@cache
+@once
 def _compiled(text: str) -> Any:
     from jinja2 import StrictUndefined
     from jinja2.sandbox import SandboxedEnvironment

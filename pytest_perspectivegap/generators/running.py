@@ -4,10 +4,10 @@ import contextlib
 import inspect
 import threading
 from collections.abc import Awaitable
-from functools import cache
 from typing import TYPE_CHECKING
 
 from ..benchmark.types import Brief
+from ..caching import once
 from ..calls.log import CallLog
 from ..errors import InputError, NoAnswerError
 from .loading import is_ours, users_traceback
@@ -59,16 +59,8 @@ async def _outcome(awaitable: Awaitable[object]) -> tuple[object, BaseException 
         return None, error
 
 
-_starting = threading.Lock()
-
-
+@once
 def _event_loop() -> "asyncio.AbstractEventLoop":
-    with _starting:
-        return _started_loop()
-
-
-@cache
-def _started_loop() -> "asyncio.AbstractEventLoop":
     """One loop for the whole run, since a generator's async client is tied to the first loop that it meets."""
     import asyncio
     from concurrent.futures import ThreadPoolExecutor
