@@ -123,7 +123,9 @@ def pytest_itemcollected(item):
 
 
 def pytest_collection_finish():
-    gc.freeze()  # Otherwise each full collection walks thousands of tests and libraries that will never be freed.
+    # Otherwise a fifth of the time goes on walking tests, libraries and n-grams, none of which is garbage.
+    gc.freeze()
+    gc.set_threshold(50_000)
 
 
 @pytest.fixture(params=[(), pytest.param(("-n", "2"), marks=pytest.mark.slow)], ids=["alone", "xdist"])

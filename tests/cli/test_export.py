@@ -9,7 +9,6 @@ from cli_support import (
     answer,
     command,
     evaluations,
-    official_options,
     read_jsonl,
     refusal,
     result,
@@ -25,16 +24,8 @@ from pytest_perspectivegap.calls.types import Call
 from pytest_perspectivegap.reports.formats.publishable import public_generator, public_name, public_value
 from pytest_perspectivegap.reports.formats.recognition import read_answers
 from pytest_perspectivegap.reports.formats.submission import is_untouched_export
-from pytest_perspectivegap.scoring import scorers
 
 CALL = Call("m/x.json", "e", False, "ok", 1, 1, None, 0.1, "m-2026-01-01", "2026-02-03T00:00:00+00:00")
-
-
-@pytest.fixture
-def options(official_files, paper, monkeypatch):
-    tokenize = paper.tokenizer()  # Loaded once, to save time.
-    monkeypatch.setattr(scorers, "load_tokenizer", lambda path: tokenize)
-    return official_options(official_files)
 
 
 @pytest.fixture(scope="module")
@@ -57,9 +48,12 @@ def metadata(folder):
     return json.loads((folder / "metadata.json").read_text(encoding="utf-8"))
 
 
-def test_a_submission_is_in_the_reference_s_formats_and_scores_the_same_again(shared, options, tmp_path):
+def test_a_submission_is_in_the_reference_s_formats_and_scores_the_same_again(shared, official_options, tmp_path):
     conformance = shared / "conformance"
-    assert command("export", conformance / "synthetic.predictions.jsonl", f"--out={tmp_path}", *options).status == 0
+    assert (
+        command("export", conformance / "synthetic.predictions.jsonl", f"--out={tmp_path}", *official_options).status
+        == 0
+    )
     assert (tmp_path / "summary.txt").read_bytes() == (conformance / "synthetic.summary.txt").read_bytes()
     assert read_jsonl(tmp_path / "scores.jsonl") == [
         each | {"base_evaluation_id": each["evaluation_id"].partition("__task_")[0], "status": "ok"}
@@ -67,13 +61,13 @@ def test_a_submission_is_in_the_reference_s_formats_and_scores_the_same_again(sh
     ]
     by_the_runner = read_jsonl(conformance / "predictions_with_errors.jsonl")[0]
     assert list(read_jsonl(tmp_path / "predictions.jsonl")[0]) == list(by_the_runner)
-    again = command("score", tmp_path / "predictions.jsonl", *options)
+    again = command("score", tmp_path / "predictions.jsonl", *official_options)
     assert again.out.startswith((tmp_path / "summary.txt").read_text())
 
 
-def test_a_run_by_the_protocol_has_no_departure(official, results, options, tmp_path):
+def test_a_run_by_the_protocol_has_no_departure(official, results, official_options, tmp_path):
     report = write_report(tmp_path / "r.json", results[::-1], official, scorer="paper")
-    assert command("export", report, f"--out={tmp_path}", *options).status == 0
+    assert command("export", report, f"--out={tmp_path}", *official_options).status == 0
     expected = {"model": "m", "route": "openai", "snapshot": "m-2026-01-01", "date": "2026-02-03"}
     assert metadata(tmp_path).items() >= (expected | {"departures": [], "combined_pass_rate": 0.25}).items()
     assert metadata(tmp_path)["upstream_commit"].startswith("60b1dca")
@@ -95,7 +89,7 @@ def test_only_litellm_s_prefix_is_taken_from_the_model_s_id(tmp_path, model, pre
     assert answers.route_prefix == prefix
 
 
-def test_departures_are_listed_and_nothing_private_is_written(official, results, options, tmp_path):
+def test_departures_are_listed_and_nothing_private_is_written(official, results, official_options, tmp_path):
     generator = "/home/ann/work/gen.py:write"
     first, second, *rest = (replace(each, generator=generator) for each in results)
     changed = [
@@ -108,7 +102,7 @@ def test_departures_are_listed_and_nothing_private_is_written(official, results,
     provenance = {"model": "hosted_vllm//home/ann/models/tuned", "generator": generator, "parameters": parameters}
     provenance |= {"custom_endpoint": True, "dataset_path": "/home/ann/rows.jsonl"}
     report, out = write_report(tmp_path / "r.json", changed, official, **provenance), tmp_path / "out"
-    assert command("export", report, f"--out={out}", *options).status == 0
+    assert command("export", report, f"--out={out}", *official_options).status == 0
 
     departures = "\n".join(metadata(out)["departures"])
     for named in ("max_tokens=99", "temperature=0.5", "gen.py:write", "endpoint", "2 times", "</think>", "truncated"):
@@ -116,7 +110,7 @@ def test_departures_are_listed_and_nothing_private_is_written(official, results,
     everything = "".join(path.read_text(encoding="utf-8") for path in out.iterdir())
     for private in ("/home", "/ann", "inner.example", "Zx81q", "secret plan", str(tmp_path)):
         assert private not in everything
-    again = command("score", out / "predictions.jsonl", *options).out
+    again = command("score", out / "predictions.jsonl", *official_options).out
     for expected in ("model tuned", "(110/440)", "truncated: 1", "Not ranked: a generator"):
         assert expected in again
 
@@ -133,9 +127,9 @@ def test_departures_are_listed_and_nothing_private_is_written(official, results,
         (lambda rows: [rows[0], rows[1] | {"model": "other"}], "one model"),
     ],
 )
-def test_the_upstream_checks(rows, options, tmp_path, change, cause):
+def test_the_upstream_checks(rows, official_options, tmp_path, change, cause):
     path = write_jsonl(tmp_path / "a.jsonl", change(rows))
-    assert cause in refusal("export", path, f"--out={tmp_path / 'out'}", *options)
+    assert cause in refusal("export", path, f"--out={tmp_path / 'out'}", *official_options)
     assert not (tmp_path / "out").exists()
 
 
@@ -148,9 +142,9 @@ def test_other_data_another_scorer_and_an_unfinished_run_are_not_exported(tmp_pa
     assert not (tmp_path / "out").exists()
 
 
-def test_only_our_own_untouched_export_is_replaced(rows, options, tmp_path):
+def test_only_our_own_untouched_export_is_replaced(rows, official_options, tmp_path):
     out = tmp_path / "out"
-    export = ("export", write_jsonl(tmp_path / "a.jsonl", rows), f"--out={out}", *options)
+    export = ("export", write_jsonl(tmp_path / "a.jsonl", rows), f"--out={out}", *official_options)
     assert "--route=..." in command(*export).out
     assert command(*export, "--route=openrouter", "--date=2026-03-04").status == 0
     assert metadata(out)["route"] == "openrouter"

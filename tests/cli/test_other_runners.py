@@ -11,7 +11,6 @@ from cli_support import (
     answer,
     command,
     evaluations,
-    official_options,
     refusal,
     write_json,
     write_jsonl,
@@ -64,8 +63,8 @@ def opencompass_file(path, *pairs):
         "evalscope/perspective_gap_prompt_writing_default.jsonl",
     ],
 )
-def test_each_real_sample_scores_as_its_tool_scored_it(shared, official_files, name):
-    done = command("score", shared / "conformance" / name, *official_options(official_files))
+def test_each_real_sample_scores_as_its_tool_scored_it(shared, official_options, name):
+    done = command("score", shared / "conformance" / name, *official_options)
     assert done.status == 0
     assert done.err == ""
     assert "  strict_pass: 0.5000 (2/4)\n" in done.out

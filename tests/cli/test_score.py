@@ -8,7 +8,6 @@ from cli_support import (
     command,
     error_row,
     evaluations,
-    official_options,
     read_jsonl,
     refusal,
     row,
@@ -22,9 +21,9 @@ def score(tmp_path, rows, *options, tail=""):
     return command("score", write_jsonl(tmp_path / "answers.jsonl", rows, tail), STARTER, *options)
 
 
-def test_the_synthetic_answers_get_the_reference_rows_and_summary_byte_for_byte(shared, official_files, tmp_path):
+def test_the_synthetic_answers_get_the_reference_rows_and_summary_byte_for_byte(shared, official_options, tmp_path):
     folder, out = shared / "conformance", tmp_path / "scores.jsonl"
-    done = command("score", folder / "synthetic.predictions.jsonl", f"--out={out}", *official_options(official_files))
+    done = command("score", folder / "synthetic.predictions.jsonl", f"--out={out}", *official_options)
     assert done.status == 0
     assert done.err == ""
     assert out.read_bytes() == (folder / "synthetic.scores.jsonl").read_bytes()
@@ -32,9 +31,9 @@ def test_the_synthetic_answers_get_the_reference_rows_and_summary_byte_for_byte(
     assert "Combined pass rate: 13.0% (57/440)" in done.out
 
 
-def test_the_reference_runner_s_error_rows_are_not_misses_and_show_no_key(shared, official_files, tmp_path):
+def test_the_reference_runner_s_error_rows_are_not_misses_and_show_no_key(shared, official_options, tmp_path):
     path, out = shared / "conformance/predictions_with_errors.jsonl", tmp_path / "scores.jsonl"
-    done = command("score", path, f"--out={out}", *official_options(official_files))
+    done = command("score", path, f"--out={out}", *official_options)
     failing, finished = done.out.split("== mock2 ==")
     assert done.status == 2
     assert "(2/2)" in failing

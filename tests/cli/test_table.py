@@ -14,7 +14,6 @@ from cli_support import (
     command,
     error_row,
     evaluations,
-    official_options,
     read_jsonl,
     refusal,
     result,
@@ -118,10 +117,8 @@ def test_a_row_for_each_item_names_its_run(runs):
 
 
 @pytest.mark.slow
-def test_the_fragment_table_agrees_with_the_reference_s_score_rows(shared, official_files, paper, monkeypatch):
+def test_the_fragment_table_agrees_with_the_reference_s_score_rows(shared, official_files, official_options):
     """The expected counts come from the reference's rows and the source files' text, with none of our rendering."""
-    tokenize = paper.tokenizer()  # Loaded once, to save time.
-    monkeypatch.setattr("pytest_perspectivegap.scoring.scorers.load_tokenizer", lambda path: tokenize)
     released = {each["evaluation_id"]: each for each in read_jsonl(official_files.evaluations)}
     topologies = json.loads((shared / "official/topologies.json").read_bytes())
     expected = Counter()
@@ -144,7 +141,7 @@ def test_the_fragment_table_agrees_with_the_reference_s_score_rows(shared, offic
 
     answers = shared / "conformance/synthetic.predictions.jsonl"
     found = Counter()
-    for each in table(answers, "--by=fragment", *official_options(official_files)):
+    for each in table(answers, "--by=fragment", *official_options):
         for name in ("needed", "missed", "forbidden", "leaked"):
             found[each["task"], each["topology"], each["fragment"], name] = int(each[name])
     assert +found == +expected

@@ -1,6 +1,10 @@
+from types import SimpleNamespace
+
 import pytest
-from project import Project
+from project import InProcessProject, Project
 from standin import StandIn
+
+from pytest_perspectivegap.calls.transports.litellm_transport import LiteLLMTransport
 
 
 @pytest.fixture
@@ -8,3 +12,19 @@ def project(user_folder):
     """A user's project whose runs are real pytest processes, with real litellm."""
     with StandIn(respond=None) as server:
         yield Project(user_folder, server)
+
+
+@pytest.fixture(scope="session")
+def litellm():
+    """One real litellm process for many tests, since each new one takes seconds to import it."""
+    transport = LiteLLMTransport()
+    yield SimpleNamespace(start=transport.start, prepare=transport.prepare, send=transport.send, close=lambda: None)
+    transport.close()
+
+
+@pytest.fixture
+def warm_project(user_folder, litellm, monkeypatch):
+    """A user's project whose `run` stays in this process, with the shared litellm. `start` makes a real process."""
+    monkeypatch.setattr("pytest_perspectivegap.calls.client.LiteLLMTransport", lambda: litellm)
+    with StandIn(respond=None) as server:
+        yield InProcessProject(user_folder, server)

@@ -24,6 +24,12 @@ def generate(brief, model):
 
 
 @pytest.fixture
+def project(warm_project):
+    """The runs that get a signal are real processes. Those that resume them need not be."""
+    return warm_project
+
+
+@pytest.fixture
 def held(project):
     """Of 12 items, the first four are answered. The rest wait for this event."""
     project.scenarios(6)

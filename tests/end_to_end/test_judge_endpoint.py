@@ -16,7 +16,8 @@ def test_own(pg_judge):
 """
 
 
-def test_each_endpoint_gets_only_its_own_key_and_questions(project, monkeypatch):
+def test_each_endpoint_gets_only_its_own_key_and_questions(warm_project, monkeypatch):
+    project = warm_project
     monkeypatch.setenv("GRADER", JUDGES_KEY)
     project.write("test_own.py", TESTS)
     project.server.respond = lambda seen: project.perfect(seen) + f"\n\n{LEAK}." * ("dish_0" in seen.prompt)

@@ -56,7 +56,8 @@ def test_a_run_says_when_it_waits_and_its_replay_needs_no_key_connection_process
     assert "imported: []" in replay.text
 
 
-def test_remote_workers_need_no_key_data_or_shared_disk(project, tmp_path):
+def test_remote_workers_need_no_key_data_or_shared_disk(warm_project, tmp_path):
+    project = warm_project
     project.scenarios(6)
     project.write("system.txt", "Be exact. " * 50_000)  # Long enough to take a socket several writes.
     servers, specs = [], []

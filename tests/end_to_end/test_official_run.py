@@ -56,7 +56,8 @@ def test_440_items_live_and_then_replayed_by_pytest_and_by_evaluate(
         assert {name: row[name] for name in figures} == figures
 
 
-def test_a_dead_endpoint_does_not_fail_440_times(grid):
+def test_a_dead_endpoint_does_not_fail_440_times(warm_project, official, official_files):
+    use_official(grid := warm_project, official, official_files)
     with socket.socket() as closed:
         closed.bind(("127.0.0.1", 0))
         run = grid.run(MODEL, f"--pg-api-base=http://127.0.0.1:{closed.getsockname()[1]}", "--pg-task=role_assignment")

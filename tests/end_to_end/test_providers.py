@@ -30,16 +30,9 @@ PROVIDERS = {
 }
 
 
-@pytest.fixture(scope="module")
-def transport():
-    shared = LiteLLMTransport()
-    yield shared
-    shared.close()
-
-
 @pytest.fixture
-def rig(transport, tmp_path, monkeypatch):
-    with rigged("litellm", tmp_path, monkeypatch, transport) as rig:
+def rig(litellm, tmp_path, monkeypatch):
+    with rigged("litellm", tmp_path, monkeypatch, litellm) as rig:
         yield rig
 
 

@@ -35,10 +35,6 @@ def refusal(*arguments):
     return done.err
 
 
-def official_options(files):
-    return f"--dataset={files.evaluations}", f"--tokenizer={files.tokenizer}"
-
-
 @cache
 def starter():
     return load_dataset("starter")
