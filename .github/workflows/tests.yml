@@ -38,7 +38,7 @@ jobs:
           python-version: ${{ matrix.python }}
       - run: pip install uv
       - run: uv pip install --system --compile-bytecode --resolution=${{ matrix.resolution }} -e '.[test]'
-      - run: pytest -n auto -rs
+      - run: pytest -n auto --dist=worksteal -rs
 
   frameworks:
     runs-on: ubuntu-latest

@@ -5,9 +5,9 @@ from functools import cache
 
 from ..benchmark.types import Evaluation
 from ..calls.log import CallLog
-from ..scoring.judge.types import Judge
 from ..scoring.robust.finder import FragmentFinder
 from ..scoring.robust.scorer import score_prompts
+from ..scoring.robust.undecided import Judge
 from ..scoring.robust.words import Wording
 from ..scoring.types import Score
 from ..text import excerpt

@@ -5,7 +5,8 @@ from collections.abc import Callable, Mapping
 from types import TracebackType
 from typing import Literal
 
-from ..calls.log import CallLog, current_log
+from ..calls.log import CallLog
+from ..calls.transports.own_client import current_log, recording
 from .roles import RoleMatcher, Roles
 from .seen import Seen
 from .watch import Watch
@@ -80,7 +81,7 @@ class _Block:
 
     def __init__(self, begin: Callable[[], Watch], log_to_intercept: CallLog | None) -> None:
         self._begin, self._log = begin, log_to_intercept
-        self._intercepting = self._log.intercepting() if self._log else contextlib.nullcontext()
+        self._intercepting = recording(self._log) if self._log else contextlib.nullcontext()
 
     def __enter__(self) -> Seen:
         self._intercepting.__enter__()

@@ -1,11 +1,9 @@
 """The calls of one item or test, in the process where it runs, and the `model` that it is given."""
 
-import contextlib
 import json
 import threading
 from collections import Counter
-from collections.abc import Callable, Iterator, Mapping
-from contextvars import ContextVar
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, replace
 from functools import partial
 from typing import Any
@@ -91,27 +89,6 @@ class CallLog:
         self._occurrences: Counter[str] = Counter()
         self._entries: list[LoggedCall | None] = []
         self._withheld: dict[str, Withheld] = {}
-
-    @contextlib.contextmanager
-    def intercepting(self, *, fallback: bool = False) -> Iterator[None]:
-        """Record and replay the HTTP calls that are made inside the block, with any client.
-
-        Tasks, and threads that copy the context, belong to the log of the code that started them. Any other thread's
-        call goes to the only log that is intercepting. If several are, it is not sent, and each of them gets an
-        `UnownedCallError`. A fault ends the user's code with an exception that HTTP clients do not catch, and leaves
-        the block as that `NoAnswerError`.
-
-        A `fallback` block takes only requests to models, and takes another thread's only if no other block can.
-        """
-        from .transports.own_client import OwnClient  # vcrpy is slow to import.
-
-        outer = current_log.get()
-        current_log.set(self)
-        try:
-            with OwnClient(self, fallback).intercepting():
-                yield
-        finally:
-            current_log.set(outer)
 
     @property
     def entries(self) -> list[LoggedCall]:
@@ -217,9 +194,6 @@ class CallLog:
         body = json.dumps({"messages": messages, **parameters}).encode()
         return self.add(place, reply, HttpRequest("POST", "/chat/completions", _JSON, body)).answer.text
 
-
-current_log: ContextVar[CallLog | None] = ContextVar("current_log", default=None)
-"""The log that is intercepting the calling code's requests."""
 
 _JSON = {"content-type": "application/json"}
 

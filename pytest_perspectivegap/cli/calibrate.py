@@ -21,8 +21,8 @@ from ..core.signals import interrupt_on_termination
 from ..errors import InputError, NoAnswerError
 from ..reports import wording
 from ..reports.tables.table import Cell, Table
-from ..scoring.judge.cases import DEFAULT_CASES, LabelledCase, Pair, read_cases
 from ..scoring.judge.models import RecordedJudge
+from ..scoring.labelled_cases import DEFAULT_CASES, LabelledCase, Pair, read_cases
 from ..setting_names import setting, spell
 from ..text import excerpt, plural
 from .output import NO_VERDICT, OK, say, warn

@@ -1,6 +1,5 @@
 """Running a generator on one brief."""
 
-import contextlib
 import inspect
 import threading
 from collections.abc import Awaitable
@@ -22,8 +21,11 @@ _MOST_THREADS = 1024
 def generate(generator: Generator, brief: Brief, model: Model, log: CallLog) -> object:
     """Return what the generator returns, with its HTTP calls recorded. A crash is raised as `NoAnswerError`."""
     try:
-        # Our own generators make no HTTP call, and vcrpy is slow to import.
-        with contextlib.nullcontext() if is_ours(generator) else log.intercepting():
+        if is_ours(generator):  # Ours make no HTTP call, and vcrpy is slow to import.
+            return call(generator, brief, model)
+        from ..calls.transports.own_client import recording
+
+        with recording(log):
             return call(generator, brief, model)
     except KeyboardInterrupt:
         raise

@@ -1,16 +1,17 @@
 """What pytest loads. Every run pays for this module, so the rest is imported only when a run turns out to be ours."""
 
 import gc
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from typing import TYPE_CHECKING, Any
 
 import pytest
 
-from .agents import HookSpecs, pg_agents as pg_agents
+from .hooks import HookSpecs
 from .invocation import FIXTURES, INVOCATION, SUITE, Invocation
 from .options import NAMES, add_options
 
 if TYPE_CHECKING:
+    from ..agents.watching import AgentWatcher
     from ..analysis.results import Result
     from ..benchmark.types import Case
     from ..generators.types import Generator, Model
@@ -127,6 +128,17 @@ def pg_score(request: pytest.FixtureRequest, pg_case: "Case") -> Callable[[objec
 def pg_requests(request: pytest.FixtureRequest, pg_case: "Case", pg_generator: "Generator") -> list[dict[str, Any]]:
     """The requests that the generator would send for the case. None is sent."""
     return _runner(request.config).preview(pg_case, pg_generator)
+
+
+@pytest.fixture
+def pg_agents(request: pytest.FixtureRequest) -> Iterator["AgentWatcher"]:
+    """`with pg_agents(coder="You are the coder") as seen:` records the calls, and gives what each role received."""
+    __tracebackhide__ = True
+    from ..agents.watching import AgentWatcher
+
+    watcher = AgentWatcher(_runner(request.config).state(request.node).log)
+    yield watcher
+    watcher.check_nothing_came_late()
 
 
 @pytest.fixture

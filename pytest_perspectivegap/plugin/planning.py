@@ -12,6 +12,7 @@ from ..benchmark.topologies import ALIASES
 from ..benchmark.types import Item
 from ..errors import InputError
 from .collection import Suite
+from .hooks import recording_hooks
 from .invocation import FIXTURES, SUITE
 
 _MARKER_FIELDS = {"task": "task", "scenario": "scenario_id", "topology": "topology", "seed": "shuffle_seed"}
@@ -42,7 +43,7 @@ def make_plan(tests: Sequence[pytest.Item], *, has_prompter: bool) -> Plan:
             overridden = any(name.startswith("pg_") for name in _users_fixtures(test))
             if has_prompter and "pg_result" in _fixtures(test) and not overridden:
                 plan.predictable[test.nodeid] = item
-                plan.normalizes |= bool(test.ihook.pytest_perspectivegap_normalize.get_hookimpls())
+                plan.normalizes |= recording_hooks(test).normalize is not None
         generates_unknown = "pg_result" in _fixtures(test) and test.nodeid not in plan.predictable
         if (generates_unknown or _may_call_by_itself(test)) and _will_run(test):
             plan.all_requests_known = False

@@ -20,7 +20,7 @@ from ..errors import InputError
 from ..generators.loading import load_generator, name_of, stand_in_keys
 from ..generators.types import Generator, Model
 from . import captured, planning, reporting
-from .agents import recording_hooks
+from .hooks import recording_hooks
 from .invocation import SUITE
 
 if TYPE_CHECKING:
@@ -184,7 +184,9 @@ class Runner:
         with stand_in_keys(not self._live and builds_clients), contextlib.ExitStack() as stack:
             # Whatever client a test of the user's has, its calls to a model obey the record mode and the cap.
             if planning.is_ours(item) and not planning.is_built_in(item):
-                stack.enter_context(self.state(item).log.intercepting(fallback=True))
+                from ..calls.transports.own_client import recording  # vcrpy is slow to import.
+
+                stack.enter_context(recording(self.state(item).log, fallback=True))
             return (yield)
 
     @pytest.hookimpl(wrapper=True)

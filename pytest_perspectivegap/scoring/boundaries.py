@@ -9,9 +9,9 @@ from ..benchmark.types import AnswerKey, Evaluation, Fragment
 from ..text import excerpt
 from .explain import explain
 from .judge.models import ModelJudge, RecordedJudge
-from .judge.types import Judge
 from .messages import messages_text
 from .robust.scorer import score_markdown, score_prompts
+from .robust.undecided import Judge
 from .robust.words import Wording
 from .types import Score
 

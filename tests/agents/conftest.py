@@ -5,6 +5,7 @@ from pytest_perspectivegap.calls.client import Client
 from pytest_perspectivegap.calls.log import CallLog
 from pytest_perspectivegap.calls.normalizing import RecordingHooks
 from pytest_perspectivegap.calls.options import ModelOptions
+from pytest_perspectivegap.calls.transports.own_client import recording
 from pytest_perspectivegap.calls.types import RequestOrigin
 
 
@@ -33,5 +34,5 @@ def log(new_log):
 @pytest.fixture
 def watch(log):
     """What `pg_agents` is, with no pytest run around it."""
-    with log.intercepting(fallback=True):
+    with recording(log, fallback=True):
         yield AgentWatcher(log)

@@ -20,6 +20,7 @@ from standin import KEY, Raw, Reply, error
 
 from pytest_perspectivegap.calls.log import CallLog, UnownedCallError
 from pytest_perspectivegap.calls.transports.interception import zstd
+from pytest_perspectivegap.calls.transports.own_client import recording
 from pytest_perspectivegap.calls.types import RequestOrigin
 from pytest_perspectivegap.errors import NoAnswerError
 
@@ -154,7 +155,7 @@ def test_a_thread_with_no_log_belongs_to_the_only_one_that_is_open(own):
 
 def test_a_thread_with_no_log_is_refused_while_several_are_open(own):
     logs = [CallLog(RequestOrigin(label), own.client()) for label in "ab"]
-    with pytest.raises(UnownedCallError), logs[0].intercepting(), logs[1].intercepting(), ThreadPoolExecutor() as pool:
+    with pytest.raises(UnownedCallError), recording(logs[0]), recording(logs[1]), ThreadPoolExecutor() as pool:
         pool.submit(own.http.post, "/v1/chat/completions", json=question()).result()
     assert all(isinstance(log.fault, UnownedCallError) for log in logs)
     assert own.provider.seen == []

@@ -10,6 +10,7 @@ from standin import FakeTransport
 from pytest_perspectivegap.calls.client import Client
 from pytest_perspectivegap.calls.log import CallLog
 from pytest_perspectivegap.calls.options import ModelOptions
+from pytest_perspectivegap.calls.transports.own_client import recording
 from pytest_perspectivegap.calls.types import RequestOrigin
 from pytest_perspectivegap.digests import digest
 
@@ -23,7 +24,7 @@ def replay(name, **options):
     application = runpy.run_path(FOLDER / "application.py")
     options = ModelOptions("openai/stand-in", FOLDER, api_base=f"{application['ORIGIN']}/v1", **options)
     log = CallLog(RequestOrigin(name), Client(options, FakeTransport()))
-    with log.intercepting():
+    with recording(log):
         return application[name](log.model), log
 
 

@@ -6,7 +6,7 @@ from collections import Counter
 import pytest
 
 from pytest_perspectivegap import check_boundaries
-from pytest_perspectivegap.scoring.judge.cases import DEFAULT_CASES
+from pytest_perspectivegap.scoring.labelled_cases import DEFAULT_CASES
 
 
 def rows(path):

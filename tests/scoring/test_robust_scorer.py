@@ -348,5 +348,5 @@ def test_any_one_leak_or_omission_is_found_and_named(evaluation, task, data):
     needs = evaluation.key.needs
     wrong = needs | {role: data.draw(st.permutations(sorted(set(needs[role]) ^ {name})))}
     result = score(evaluation, task, json.dumps(wrong) if task == "role_assignment" else answer_to(evaluation, wrong))
-    expected = ({role: [name]}, {}) if name in needs[role] else ({}, {role: [name]})
-    assert (findings(result, "missing"), findings(result, "leaked")) == expected
+    assert findings(result, "missing") == ({role: [name]} if name in needs[role] else {})
+    assert findings(result, "leaked") == ({} if name in needs[role] else {role: [name]})

@@ -12,6 +12,7 @@ from pytest_perspectivegap.calls import retries, secrets
 from pytest_perspectivegap.calls.client import Client
 from pytest_perspectivegap.calls.log import CallLog
 from pytest_perspectivegap.calls.options import ModelOptions, merge_parameters
+from pytest_perspectivegap.calls.transports.own_client import recording
 from pytest_perspectivegap.calls.types import RequestOrigin
 from pytest_perspectivegap.errors import NoAnswerError
 
@@ -50,7 +51,7 @@ class Rig:
         }
         body |= merge_parameters(client.options.parameters, parameters)
         body |= body.pop("extra_body", {})
-        with log.intercepting():
+        with recording(log):
             for _ in range(attempts):
                 with contextlib.suppress(httpx.HTTPError):
                     if self.http.post("/v1/chat/completions", json=body).status_code == 404:
@@ -81,7 +82,7 @@ class Rig:
     def application(self, client, label="item"):
         """A block of the user's code, whose log is checked at its end."""
         log = CallLog(RequestOrigin(label), client)
-        with log.intercepting():
+        with recording(log):
             yield log
         log.check()
 

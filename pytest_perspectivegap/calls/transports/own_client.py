@@ -5,6 +5,7 @@ import signal
 import threading
 import time
 from collections.abc import Callable, Iterator
+from contextvars import ContextVar
 from dataclasses import replace
 from typing import Any
 from urllib.parse import urlsplit
@@ -22,6 +23,41 @@ from .interception import Abort, Owner, intercepting
 
 _SIGNALS = [getattr(signal, name) for name in ("SIGINT", "SIGTERM", "SIGHUP") if hasattr(signal, name)]
 
+current_log: ContextVar[CallLog | None] = ContextVar("current_log", default=None)
+"""The log that is recording the calling code's requests."""
+
+
+@contextlib.contextmanager
+def recording(log: CallLog, *, fallback: bool = False) -> Iterator[None]:
+    """Record and replay, through `log`, the HTTP calls that are made inside the block with any client.
+
+    Tasks, and threads that copy the context, belong to the log of the code that started them. Any other thread's
+    call goes to the only log that is recording. If several are, it is not sent, and each of them gets an
+    `UnownedCallError`. A fault ends the user's code with an exception that HTTP clients do not catch, and leaves
+    the block as that `NoAnswerError`.
+
+    A `fallback` block takes only requests to models, and takes another thread's only if no other block can.
+    """
+    client, outer = OwnClient(log, fallback), current_log.get()
+    with intercepting(Owner(client.catch, log.fail, fallback=fallback)):
+        current_log.set(log)
+        try:
+            yield
+        except KeyboardInterrupt:
+            if not _interrupts.gave_up and client.in_flight:
+                log.service.interrupt()
+                while any(each.may_still_end for each in client.in_flight.copy()):
+                    time.sleep(0.05)
+            raise
+        except (Abort, Exception, BaseExceptionGroup) as error:
+            if client.detours or (log.fault and isinstance(error, Abort | BaseExceptionGroup)):
+                log.check()
+            raise
+        finally:
+            current_log.set(outer)
+    for request, exchange in client.to_be_handled:
+        request.record_as_handled(exchange)
+
 
 class OwnClient:
     """The requests that are caught for one log, in one block of the user's code."""
@@ -36,26 +72,7 @@ class OwnClient:
         self.detours: dict[InterceptedRequest, Exchange] = {}
         """A model's 404s and redirects. They are recorded once a later request to a model is answered."""
 
-    @contextlib.contextmanager
-    def intercepting(self) -> Iterator[None]:
-        log = self.log
-        with intercepting(Owner(self._catch, log.fail, fallback=self._fallback)):
-            try:
-                yield
-            except KeyboardInterrupt:
-                if not _interrupts.gave_up and self.in_flight:
-                    log.service.interrupt()
-                    while any(each.may_still_end for each in self.in_flight.copy()):
-                        time.sleep(0.05)
-                raise
-            except (Abort, Exception, BaseExceptionGroup) as error:
-                if self.detours or (log.fault and isinstance(error, Abort | BaseExceptionGroup)):
-                    log.check()
-                raise
-        for request, exchange in self.to_be_handled:
-            request.record_as_handled(exchange)
-
-    def _catch(self, caught: HttpRequest) -> "InterceptedRequest | None":
+    def catch(self, caught: HttpRequest) -> "InterceptedRequest | None":
         address, to_model, ignores = urlsplit(caught.url), model_of(caught) is not None, self.log.hooks.ignore_host
         if ignores and ignores(address.hostname or "", address.port or (443 if address.scheme == "https" else 80)):
             if to_model:

@@ -12,8 +12,8 @@ from ...setting_names import setting
 from ...text import excerpt
 from ..robust.escapes import unescaped
 from ..robust.finder import Findings
+from ..robust.undecided import Undecided
 from .request import judge_messages
-from .types import Undecided
 from .verdicts import UnusableReplyError, read_verdicts
 
 MAX_CHARACTERS = 400_000

@@ -3,7 +3,7 @@
 import json
 
 from ...calls.types import Messages
-from .types import Undecided
+from ..robust.undecided import Undecided
 
 INSTRUCTIONS = """\
 You check which information an AI agent was given. The next message is one JSON object with these fields:

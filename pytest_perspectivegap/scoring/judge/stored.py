@@ -5,8 +5,8 @@ from collections.abc import Sequence
 from ...errors import NoAnswerError
 from ...text import excerpt
 from ..robust.finder import Findings
+from ..robust.undecided import Undecided
 from ..types import Score
-from .types import Undecided
 
 
 class StoredJudge:

@@ -10,10 +10,10 @@ from ...text import excerpt
 from ...validation import adapter, first_problem
 from ..reasoning import split_reasoning
 from ..robust.finder import Findings
+from ..robust.undecided import Undecided
 from ..robust.values.index import Indexed, indexed
 from ..robust.values.vocabulary import FUNCTION_WORDS
 from ..robust.words import Span, Wording, weight
-from .types import Undecided
 
 _FENCED = re.compile(r"[^{`]*+```(?:json)?\s*+(\{.*\})\s*+```[^}`]*+", re.DOTALL | re.IGNORECASE)
 

@@ -5,13 +5,13 @@ from dataclasses import replace
 
 from ...benchmark.types import Evaluation, Task
 from ...text import excerpt
-from ..judge.types import Judge, Undecided
 from ..reasoning import split_reasoning
 from ..types import Score, tally
 from .assignment import read_assignment
 from .finder import Findings, FragmentFinder
 from .role_names import RoleNames
 from .sections import Sections, split_sections
+from .undecided import Judge, Undecided
 
 _UNFINISHED = "the answer ends inside its reasoning, so there is no answer"
 

@@ -2,7 +2,7 @@ import pytest
 
 from pytest_perspectivegap.errors import NoAnswerError
 from pytest_perspectivegap.scoring.judge.stored import StoredJudge
-from pytest_perspectivegap.scoring.judge.types import Undecided
+from pytest_perspectivegap.scoring.robust.undecided import Undecided
 from pytest_perspectivegap.scoring.types import Counts, RoleScore, Score
 
 OPEN = [Undecided("coder", "She is unwell.", [], {}, {"note": "Maria Keller is in chemo."})]

@@ -4,7 +4,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Protocol
 
-from ..robust.finder import Findings
+from .finder import Findings
 
 
 @dataclass(frozen=True)

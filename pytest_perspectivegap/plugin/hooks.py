@@ -1,15 +1,13 @@
-"""The `pg_agents` fixture, and the hooks by which a project shapes the recordings of its own client.
+"""The hooks by which a project shapes the recordings of its own client.
 
 Every pytest run imports this module, so the rest is imported only when a test asks for it.
 """
 
-from collections.abc import Iterator
 from typing import TYPE_CHECKING
 
 import pytest
 
 if TYPE_CHECKING:
-    from ..agents.watching import AgentWatcher
     from ..calls.normalizing import RecordingHooks
 
 
@@ -36,15 +34,3 @@ def recording_hooks(test: pytest.Item) -> "RecordingHooks":
         (lambda text: normalize(text=text)) if normalize.get_hookimpls() else None,
         (lambda host, port: ignore(host=host, port=port)) if ignore.get_hookimpls() else None,
     )
-
-
-@pytest.fixture
-def pg_agents(request: pytest.FixtureRequest) -> Iterator["AgentWatcher"]:
-    """`with pg_agents(coder="You are the coder") as seen:` records the calls, and gives what each role received."""
-    __tracebackhide__ = True
-    from ..agents.watching import AgentWatcher
-    from .wiring import runner
-
-    watcher = AgentWatcher(runner(request.config).state(request.node).log)
-    yield watcher
-    watcher.check_nothing_came_late()

@@ -7,13 +7,13 @@ from difflib import get_close_matches
 from pathlib import Path
 from typing import Any
 
-from ...errors import InputError
-from ...files import read_text
-from ...text import excerpt
-from ...validation import adapter, first_problem
-from ..boundaries import check_boundaries
-from ..types import Score
-from .models import RecordedJudge
+from ..errors import InputError
+from ..files import read_text
+from ..text import excerpt
+from ..validation import adapter, first_problem
+from .boundaries import check_boundaries
+from .judge.models import RecordedJudge
+from .types import Score
 
 DEFAULT_CASES = Path(__file__).with_name("told.jsonl")
 MAX_BYTES = 50_000_000
