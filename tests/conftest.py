@@ -128,6 +128,13 @@ def pytest_collection_finish():
     gc.set_threshold(50_000)
 
 
-@pytest.fixture(params=[(), pytest.param(("-n", "2"), marks=pytest.mark.slow)], ids=["alone", "xdist"])
+@pytest.fixture(params=[(), pytest.param(("-n", "1"), marks=pytest.mark.slow)], ids=["alone", "xdist"])
 def workers(request):
+    """Without xdist, and with it. One worker is enough to put a test in another process than the session."""
     return request.param
+
+
+@pytest.fixture
+def two_workers(workers):
+    """The same, for a test in which it matters that the items are shared out."""
+    return workers and ("-n", "2")

@@ -7,6 +7,7 @@ import sys
 from collections import Counter
 
 import pytest
+from faults import flaky
 from official_grid import answer_as_conformance, assert_reference_figures, conformance_rows, use_official
 
 MODEL = "--pg-model=openai/stand-in"
@@ -21,18 +22,23 @@ print(json.dumps(run.rows()))
 
 
 @pytest.fixture
-def grid(project, official, official_files):
-    use_official(project, official, official_files)
-    return project
+def grid(warm_project, official, official_files):
+    use_official(warm_project, official, official_files)
+    return warm_project
 
 
-def test_440_items_live_and_then_replayed_by_pytest_and_by_evaluate(
+def test_440_items_of_which_a_third_meet_a_fault_and_their_replay_by_pytest_and_by_evaluate(
     grid, shared, official_files, monkeypatch, snapshot
 ):
     answer_as_conformance(grid, shared)
-    live = grid.run(MODEL, "-n", "2", "--pg-concurrency=8")
-    assert Counter(grid.server.prompts) == Counter(grid.asked.keys())
-    assert all(seen.body.keys() == {"model", "messages", "max_tokens"} for seen in grid.server.seen)
+    monkeypatch.setattr("pytest_perspectivegap.calls.retries.FIRST_BACKOFF", 0.01)
+    grid.server.respond = flaky(grid.server.respond, share=0.3, seed=5)
+    live = grid.run(MODEL, "-n", "2", "--pg-concurrency=16")
+    assert 0.25 < 1 - 440 / len(grid.server.seen) < 0.35
+    assert Counter(seen.prompt for seen in grid.server.seen if seen.answered) == Counter(grid.asked.keys())
+    streaming = {"stream", "stream_options"}  # These follow a gateway's time-out.
+    assert all(seen.body.keys() - streaming == {"model", "messages", "max_tokens"} for seen in grid.server.seen)
+    assert grid.server.seen[0].body.keys() == {"model", "messages", "max_tokens"}
     assert {len(seen.body["messages"]) for seen in grid.server.seen} == {1}
     assert {seen.body["max_tokens"] for seen in grid.server.seen} == {16000}
     assert_reference_figures(live, shared)
@@ -40,7 +46,7 @@ def test_440_items_live_and_then_replayed_by_pytest_and_by_evaluate(
     grid.server.stop()
     monkeypatch.delenv("OPENAI_API_KEY")
     del grid.settings["pg_api_base"], grid.settings["pg_api_key_env"]
-    replay = grid.run(MODEL, "--pg-record=none")
+    replay = grid.run_as_command(MODEL, "--pg-record=none")
     assert replay.scores == live.scores
     assert replay.ours["provenance"]["custom_endpoint"] is True
     assert replay.scoreboard[replay.scoreboard.index("model openai/") :] == snapshot
@@ -56,8 +62,7 @@ def test_440_items_live_and_then_replayed_by_pytest_and_by_evaluate(
         assert {name: row[name] for name in figures} == figures
 
 
-def test_a_dead_endpoint_does_not_fail_440_times(warm_project, official, official_files):
-    use_official(grid := warm_project, official, official_files)
+def test_a_dead_endpoint_does_not_fail_440_times(grid):
     with socket.socket() as closed:
         closed.bind(("127.0.0.1", 0))
         run = grid.run(MODEL, f"--pg-api-base=http://127.0.0.1:{closed.getsockname()[1]}", "--pg-task=role_assignment")

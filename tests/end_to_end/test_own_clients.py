@@ -1,4 +1,4 @@
-"""The providers' SDKs as a generator's own client, in real pytest processes."""
+"""The providers' SDKs as a generator's own client."""
 
 import pytest
 from faults import TRANSIENT
@@ -24,6 +24,11 @@ async def generate(brief, model):
         return await stream.get_final_text()
 """,
 }
+
+
+@pytest.fixture
+def project(warm_project):
+    return warm_project
 
 
 @pytest.mark.parametrize("client", CLIENTS)

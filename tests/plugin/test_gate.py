@@ -135,11 +135,11 @@ def test_another_failing_test_is_never_masked(project, baseline):
         assert run.outcomes == {"passed": 4, "xfailed": 2, "failed": 3}
 
 
-def test_an_incomplete_run_has_no_verdict_and_writes_nothing(project, baseline, workers):
+def test_an_incomplete_run_has_no_verdict_and_writes_nothing(project, baseline, two_workers):
     before = baseline.read_bytes()
     project.answer({"dish_0__seed_1-prompt_writing": error(500)})
-    assert_verdict(project.run(MODEL, GATE, "--pg-retries=0", *workers), "none", "no answer for 1 of 4 items")
-    assert_verdict(project.run(MODEL, *UPDATE, "--pg-record=none", *workers), "none", "left as it was")
+    assert_verdict(project.run(MODEL, GATE, "--pg-retries=0", *two_workers), "none", "no answer for 1 of 4 items")
+    assert_verdict(project.run(MODEL, *UPDATE, "--pg-record=none", *two_workers), "none", "left as it was")
     assert baseline.read_bytes() == before
 
 

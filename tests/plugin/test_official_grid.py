@@ -1,12 +1,10 @@
 """The whole official grid, through the plugin."""
 
 import threading
-from collections import Counter
 
 import psutil
 import pytest
-from faults import flaky
-from official_grid import answer_as_conformance, assert_reference_figures, use_official
+from official_grid import use_official
 from standin import error
 
 from pytest_perspectivegap import evaluate
@@ -20,18 +18,6 @@ MODEL = "--pg-model=openai/stand-in"
 def grid(project, official, official_files):
     use_official(project, official, official_files)
     return project
-
-
-def test_440_items_of_which_a_third_meet_a_transient_fault(grid, shared, monkeypatch):
-    monkeypatch.setattr("pytest_perspectivegap.calls.retries.FIRST_BACKOFF", 0.01)
-    answer_as_conformance(grid, shared)
-    grid.server.respond = flaky(grid.server.respond, share=0.3, seed=5)
-    run = grid.run(MODEL, "--pg-concurrency=64")
-    if run.ret == 2:  # An item is given up after three attempts that may have been billed.
-        run = grid.run(MODEL, "--pg-concurrency=64")
-    assert_reference_figures(run, shared)
-    assert 0.25 < 1 - 440 / len(grid.server.seen) < 0.35
-    assert Counter(seen.prompt for seen in grid.server.seen if seen.answered) == Counter(grid.asked.keys())
 
 
 @pytest.mark.parametrize("generator", ["copy-all", "random"])

@@ -49,10 +49,12 @@ def test_a_prompt_change_is_a_diff_and_costs_nothing(project, monkeypatch, gener
     assert project.recordings == []
 
 
-def test_updating_snapshots_and_running_the_suite_leave_each_others_files_alone(project, workers):
+def test_updating_snapshots_and_running_the_suite_leave_each_others_files_alone(project, two_workers):
     project.write("test_mine.py", TESTS + "def test_roles(pg_result, pg_snapshot): assert pg_result == pg_snapshot")
     project.settings |= {"pg_model": "openai/stand-in", "pg_baseline": "baseline.json"}
-    assert project.run("--pg", "--pg-update-baseline", "--snapshot-update", "--pg-record=missing", *workers).ret == 0
+    assert (
+        project.run("--pg", "--pg-update-baseline", "--snapshot-update", "--pg-record=missing", *two_workers).ret == 0
+    )
 
     def stored():
         files = [*project.recordings, project.path / "baseline.json", *project.path.glob("__snapshots__/*/*")]
@@ -61,6 +63,6 @@ def test_updating_snapshots_and_running_the_suite_leave_each_others_files_alone(
     before = stored()
     assert len(before) == 4 + 1 + 4
     assert any(content.startswith(b"# cook\n\nEvery portion") for content in before.values())
-    for args in (["--pg", *workers], [MODEL], [MODEL, "--pg-seed=42"], ["test_mine.py"]):
+    for args in (["--pg", *two_workers], [MODEL], [MODEL, "--pg-seed=42"], ["test_mine.py"]):
         project.run("--snapshot-update", *args)
         assert stored() == before

@@ -77,10 +77,10 @@ def test_our_selection_applies(project):
     ]
 
 
-def test_last_failed_keeps_the_misses_and_the_users_failure(project, workers):
+def test_last_failed_keeps_the_misses_and_the_users_failure(project, two_workers):
     project.write("test_other.py", "def test_bad(): assert 0\ndef test_good(): assert 1")
     project.write("router.py", ROUTER)
-    args = ("--pg", "test_other.py", "--pg-generator=router:generate", *workers)
+    args = ("--pg", "test_other.py", "--pg-generator=router:generate", *two_workers)
     assert project.run(*args).outcomes == {"passed": 3, "failed": 3}
     assert project.run(*args, "--lf").outcomes == {"failed": 3}
 
@@ -128,13 +128,13 @@ def test_the_root_conftests_hooks_and_fixtures_apply_from_any_folder(project, tm
     assert run.ours["complete"] is True
 
 
-def test_items_that_are_deselected_or_skipped_are_not_paid_for(project, workers):
+def test_items_that_are_deselected_or_skipped_are_not_paid_for(project, two_workers):
     project.write(
         "conftest.py",
         "import pytest\ndef pytest_collection_modifyitems(items):\n"
         f"    [item.add_marker(pytest.mark.skip) for item in items if {ITEMS[0]!r} in item.name]",
     )
-    run = project.run(MODEL, "--pg-concurrency=8", "-k", "dish_0", *workers)
+    run = project.run(MODEL, "--pg-concurrency=8", "-k", "dish_0", *two_workers)
     assert run.ret == 0
     assert run.outcomes == {"passed": 1, "skipped": 1}
     assert [project.item_of(seen) for seen in project.server.seen] == [ITEMS[1]]
@@ -146,10 +146,10 @@ def test_looking_at_the_suite_pays_nothing(project, option):
     assert project.server.seen == []
 
 
-def test_exitfirst_ends_with_status_1_and_no_headline(project, workers):
+def test_exitfirst_ends_with_status_1_and_no_headline(project, two_workers):
     project.scenarios(10)
     project.server.respond = lambda seen: "{}"
-    run = project.run(MODEL, "-x", "--pg-concurrency=3", *workers)
+    run = project.run(MODEL, "-x", "--pg-concurrency=3", *two_workers)
     assert run.ret == 1
     assert run.report["exitcode"] == 1
     assert run.ours["combined_pass_rate"] is None

@@ -13,8 +13,8 @@ def twelve_items(project):
     project.scenarios(6)
 
 
-def test_many_misses_give_three_examples_and_the_way_to_the_rest(project, workers):
-    run = project.run(COPY_ALL, *workers)
+def test_many_misses_give_three_examples_and_the_way_to_the_rest(project, two_workers):
+    run = project.run(COPY_ALL, *two_workers)
     assert run.ret == 1
     assert run.text.count("0 missing, 4 leaked") == 3
     assert "9 more missed. To see them, add -v" in run.text

@@ -57,8 +57,8 @@ def test_the_perfect_answer_passes_on_every_official_row(official):
     assert len(official.rows) == 220
     for row in official.rows.values():
         assert score(row, "role_assignment", json.dumps(row.key.needs)).passed, row.id
-        for opening in ("", row.background):
-            assert score(row, "prompt_writing", answer_to(row, opening=opening)).passed, row.id
+        opening = row.background if row.seed == 1 else ""  # So each scenario is answered with it and without.
+        assert score(row, "prompt_writing", answer_to(row, opening=opening)).passed, row.id
 
 
 class TestSections:

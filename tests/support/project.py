@@ -176,7 +176,8 @@ class InProcessProject(Project):
 
     def run(self, *args):
         with mock.patch("sys.dont_write_bytecode", True):  # A test may rewrite a module within the second.
-            result = self.pytester.runpytest_inprocess(*self._prepare(args))
+            # pytest-metadata would spend a tenth of a short run on reading the plugins' versions.
+            result = self.pytester.runpytest_inprocess("-pno:metadata", *self._prepare(args))
         return self._finished(result.ret, "\n".join(result.outlines + result.errlines))
 
 
