@@ -1,4 +1,4 @@
-"""Speed and memory against a loopback server, as ratios to what is measured beside them. Takes about six minutes."""
+"""Speed and memory against a loopback server, as ratios to what is measured beside them. Takes about eight minutes."""
 
 import argparse
 import json
@@ -121,18 +121,21 @@ def row(work: str, measured: str, target: str, met: bool) -> None:
 
 
 def live_rows(bench: Bench) -> None:
-    run, ideal = bench.live(1, 16, "-n", "16")
-    measured = f"{run.seconds:.1f} s, {run.seconds / ideal:.2f} x ideal; {run.resident:.2f} GB"
-    row("Live, `-n 16`, 1 s a request", measured, "1.40 x", run.seconds <= 1.4 * ideal)
-    for delay, in_flight in ((1, 16), (10, 128)):
-        run, ideal = bench.live(delay, in_flight, f"--pg-concurrency={in_flight}")
-        measured = f"{run.seconds:.1f} s, {run.seconds / ideal:.2f} x ideal"
-        row(
-            f"Live, `--pg-concurrency={in_flight}`, {delay} s a request",
-            measured,
-            "1.30 x",
-            run.seconds <= 1.3 * ideal,
+    for option, delay, in_flight, rounds, target in (
+        ("-n 16", 1, 16, 3, 1.4),
+        ("--pg-concurrency=16", 1, 16, 3, 1.3),
+        ("--pg-concurrency=128", 10, 128, 1, 1.3),
+    ):
+        runs = sorted(
+            (bench.live(delay, in_flight, *option.split()) for _ in range(rounds)), key=lambda r: r[0].seconds
         )
+        run, ideal = runs[rounds // 2]
+        measured = f"{run.seconds:.1f} s, {run.seconds / ideal:.2f} x ideal"
+        if rounds > 1:
+            measured += f" ({runs[0][0].seconds / ideal:.2f} to {runs[-1][0].seconds / ideal:.2f})"
+        if run.resident:
+            measured += f"; {run.resident:.2f} GB"
+        row(f"Live, `{option}`, {delay} s a request", measured, f"{target:.2f} x", run.seconds <= target * ideal)
 
 
 def replay_rows(bench: Bench) -> None:

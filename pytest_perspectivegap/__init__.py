@@ -3,7 +3,7 @@
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
-__version__ = "0.2.0"
+__version__ = "0.2.1"
 
 # Every pytest run imports this package, so each public name is imported from its module on first use.
 _EXPORTS = {

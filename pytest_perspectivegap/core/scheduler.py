@@ -1,7 +1,7 @@
 """The one scheduler: it runs jobs in threads, in order, ahead of whoever will ask for their results."""
 
 import threading
-from collections import deque
+from collections import OrderedDict
 from collections.abc import Callable, Mapping
 from concurrent.futures import Future
 from typing import Generic, TypeVar
@@ -28,7 +28,7 @@ class Scheduler(Generic[Value]):
         fail_fast: bool = False,
         needs_to_run_alone: Callable[[Value], bool] = lambda value: False,
     ) -> None:
-        self._queue = deque(jobs.items())
+        self._queue = OrderedDict(jobs)
         self._outcomes = {name: Future[Value]() for name in jobs}
         self._places, self._fail_fast, self._needs_to_run_alone = threads, fail_fast, needs_to_run_alone
         self._running: set[str] = set()
@@ -39,19 +39,20 @@ class Scheduler(Generic[Value]):
 
     def result(self, name: str) -> Value | None:
         """Wait for a job, and return its value or raise its exception. Return None if it has been forgotten."""
-        if (outcome := self._outcomes.get(name)) is None:
-            return None
         with self._changed:
-            while not outcome.done():
-                if not self._running and not self._can_begin():  # The jobs before it are not being asked for.
-                    self._unreleased.clear()
-                    self._changed.notify_all()
+            while (outcome := self._outcomes.get(name)) and not outcome.done():
+                if name in self._queue:  # It is asked for out of turn, as an xdist worker may, so it goes next.
+                    self._queue.move_to_end(name, last=False)
+                    if self._unreleased and not self._can_begin():
+                        self._unreleased.pop()
+                        self._changed.notify_all()
                 self._changed.wait(_WAIT)
-        return outcome.result()
+        return outcome.result() if outcome else None
 
     def release(self, name: str) -> None:
         """Forget a job whose result has been used, or is no longer wanted."""
         with self._changed:
+            self._queue.pop(name, None)
             self._outcomes.pop(name, None)
             self._unreleased.discard(name)
             self._changed.notify_all()
@@ -79,11 +80,9 @@ class Scheduler(Generic[Value]):
                 if not self._queue:
                     self._changed.notify_all()
                     return
-                name, job = self._queue.popleft()
-                if (outcome := self._outcomes.get(name)) is None:
-                    continue
+                name, job = self._queue.popitem(last=False)
+                outcome, alone = self._outcomes[name], self._places == 1
                 self._running.add(name)
-                alone = self._places == 1
             try:
                 value = job()
                 if alone or not self._needs_to_run_alone(value):
@@ -92,9 +91,10 @@ class Scheduler(Generic[Value]):
                 outcome.set_exception(error)
             with self._changed:
                 self._running.remove(name)
-                if not outcome.done():
+                if not outcome.done() and name in self._outcomes:
                     self._places = 1
-                    self._queue.appendleft((name, job))
+                    self._queue[name] = job
+                    self._queue.move_to_end(name, last=False)
                 elif self._fail_fast and name in self._outcomes:
                     self._unreleased.add(name)
                 self._changed.notify_all()

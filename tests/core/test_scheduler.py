@@ -36,8 +36,20 @@ def test_with_fail_fast_a_job_keeps_its_place_until_it_is_released():
     scheduler.cancel()
 
 
-def test_with_fail_fast_a_job_can_be_asked_for_out_of_turn():
-    assert Scheduler(jobs(5, str), 1, fail_fast=True).result("4") == "4"
+def test_with_fail_fast_a_job_that_is_asked_for_out_of_turn_skips_those_before_it():
+    begun = []
+    scheduler = Scheduler(jobs(9, lambda number: begun.append(number) or number), 2, fail_fast=True)
+    scheduler.wait_until_idle()
+    assert scheduler.result("7") == 7
+    scheduler.wait_until_idle()
+    assert sorted(begun) == [0, 1, 7]
+    scheduler.cancel()
+
+
+def test_nobody_waits_for_a_job_that_has_been_released():
+    scheduler = Scheduler(jobs(2, str), 1, fail_fast=True)
+    scheduler.release("1")
+    assert scheduler.result("1") is None
 
 
 def test_a_job_that_is_released_or_cancelled_before_its_turn_never_runs():

@@ -43,6 +43,15 @@ def test_exitfirst_pays_for_no_more_than_one_batch(project):
     assert len(project.server.seen) == 4
 
 
+@pytest.mark.slow
+def test_exitfirst_does_not_pay_its_way_to_a_workers_far_off_first_item(project):
+    project.scenarios(20)
+    project.server.respond = lambda seen: "{}"
+    run = project.run("--pg-model=openai/stand-in", "--pg-concurrency=4", "-n", "2", "--dist=worksteal", "-x")
+    assert run.ret == 1
+    assert len(project.server.seen) <= 4 + run.outcomes["failed"]
+
+
 def test_a_fixture_for_each_test_is_in_force_for_the_generator_and_the_run_says_what_that_costs(project):
     project.write("mine.py", "import os\ndef generate(brief, model): return model(brief.prompt + os.environ['TAIL'])")
     project.write(
