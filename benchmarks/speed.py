@@ -126,9 +126,8 @@ def live_rows(bench: Bench) -> None:
         ("--pg-concurrency=16", 1, 16, 3, 1.3),
         ("--pg-concurrency=128", 10, 128, 1, 1.3),
     ):
-        runs = sorted(
-            (bench.live(delay, in_flight, *option.split()) for _ in range(rounds)), key=lambda r: r[0].seconds
-        )
+        runs = [bench.live(delay, in_flight, *option.split()) for _ in range(rounds)]
+        runs.sort(key=lambda each: each[0].seconds)
         run, ideal = runs[rounds // 2]
         measured = f"{run.seconds:.1f} s, {run.seconds / ideal:.2f} x ideal"
         if rounds > 1:
