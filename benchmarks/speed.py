@@ -89,10 +89,9 @@ class Bench:
         assert len(self.server.seen) == ITEMS
         return measured, delay * (ITEMS / in_flight if in_flight < 100 else -(-ITEMS // in_flight))
 
-    def alternate(self, rounds: int, *runs: tuple[list[str], int]) -> list[float]:
-        """Median seconds of each, taken in turn so that a slow spell of the machine falls on all."""
-        times = [[self.pytest(*args, tests=tests).seconds for args, tests in runs] for _ in range(rounds)]
-        return [statistics.median(column) for column in zip(*times, strict=True)]
+    def alternate(self, rounds: int, *runs: tuple[list[str], int]) -> list[list[float]]:
+        """The seconds of each run in each round. They are compared within a round, since a machine's speed drifts."""
+        return [[self.pytest(*args, tests=tests).seconds for args, tests in runs] for _ in range(rounds)]
 
 
 def resident(pid: int) -> int:
@@ -139,11 +138,15 @@ def live_rows(bench: Bench) -> None:
 
 def replay_rows(bench: Bench) -> None:
     replay = [*bench.suite, "--pg-record=none"]
-    full, empty = bench.alternate(5, (replay, ITEMS), (["test_many.py"], ITEMS))
-    row("Replay of 440 items", f"{full:.2f} s, {full / empty:.1f} x 440 empty tests", "5 x", full <= 5 * empty)
+    rounds = bench.alternate(11, (replay, ITEMS), (["test_many.py"], ITEMS))
+    ratios = [full / empty for full, empty in rounds]
+    seconds, ratio = statistics.median(full for full, _ in rounds), statistics.median(ratios)
+    measured = f"{seconds:.2f} s, {ratio:.1f} x 440 empty tests ({min(ratios):.1f} to {max(ratios):.1f})"
+    row("Replay of 440 items", measured, "5 x", ratio <= 5)
     node_id = "perspectivegap::test_strict_pass[pg_000__seed_1-role_assignment]"
-    one, empty = bench.alternate(7, ([*replay, node_id], 1), (["test_one.py"], 1))
-    row("Replay of one role assignment", f"{one - empty:.2f} s over one empty test", "0.5 s", one - empty <= 0.5)
+    rounds = bench.alternate(7, ([*replay, node_id], 1), (["test_one.py"], 1))
+    extra = statistics.median(one - empty for one, empty in rounds)
+    row("Replay of one role assignment", f"{extra:.2f} s over one empty test", "0.5 s", extra <= 0.5)
     command = [sys.executable, "-c", OWN_TIME]
     outputs = (subprocess.check_output(command, cwd=bench.folder, env=bench.environment) for _ in range(7))
     own = statistics.median(float(output.split()[-1]) for output in outputs)
