@@ -5,16 +5,22 @@ import itertools
 import pickle
 import threading
 from collections.abc import Callable
-from concurrent.futures import Future, ThreadPoolExecutor
+from concurrent.futures import Future
 from operator import attrgetter
 from typing import Any
 
 
+def in_new_thread(job: Callable[[], None]) -> None:
+    threading.Thread(target=job, daemon=True).start()
+
+
 def serve(
-    channel: Any, target: Callable[[], object], on_close: Callable[[], object] = lambda: None, *, in_turn: bool = False
+    channel: Any,
+    target: Callable[[], object],
+    on_close: Callable[[], object] = lambda: None,
+    run: Callable[[Callable[[], None]], object] = in_new_thread,
 ) -> None:
-    """Answer the calls `in_turn`, or else each in a thread of its own, since most of them wait on a model."""
-    queue = ThreadPoolExecutor(1)
+    """Answer each call with `run`. The default is a thread for each, since most calls wait on a model."""
 
     def answer(message: bytes) -> None:
         number, method, args, kwargs = pickle.loads(message)
@@ -29,12 +35,9 @@ def serve(
     def receive(message: bytes | None) -> None:
         if message is None:
             on_close()
-            return
-        _send_one_at_a_time(channel.gateway)  # Not sooner, so that a run that never calls us is left alone.
-        if in_turn:
-            queue.submit(answer, message)
         else:
-            threading.Thread(target=answer, args=(message,), daemon=True).start()
+            _send_one_at_a_time(channel.gateway)  # Not sooner, so that a run that never calls us is left alone.
+            run(lambda: answer(message))
 
     channel.setcallback(receive, endmarker=None)
 

@@ -14,7 +14,7 @@ from .rpc import Connection
 logger = logging.getLogger(__name__)
 
 _BOOT = """
-import gc, importlib, os, signal, sys, threading, traceback
+import gc, importlib, os, queue, signal, sys, threading, traceback
 gc.set_threshold(100_000)  # This takes a tenth off litellm's import, and 8% off a replay, which makes many n-grams.
 for name in ("SIGINT", "SIGTERM", "SIGHUP"):  # When the run is cancelled, the answers in flight are still wanted.
     if hasattr(signal, name):
@@ -37,8 +37,10 @@ try:
 except BaseException:
     errors.send(traceback.format_exc())
     os._exit(1)
-rpc.serve(channel, lambda: served, on_close=lambda: os._exit(0), in_turn=in_turn)
-threading.Event().wait()
+calls = queue.SimpleQueue()
+rpc.serve(channel, lambda: served, lambda: os._exit(0), calls.put if in_turn else rpc.in_new_thread)
+while True:
+    calls.get()()
 """
 
 

@@ -103,6 +103,7 @@ class Recorder:
         secrets = _with_ours(secrets) if recording.masked else secrets
         reply = recording.reply(recording_name(path), request, secrets, replayed=request not in self.recorded_now)
         self._calls[reply.call.recording] = reply.call
+        self.waiting_since.pop(request, None)
         if request.purpose == "model" and not request.intercepted:
             self.custom_endpoint |= recording.request.endpoint != endpoint_digest(None)
         return reply

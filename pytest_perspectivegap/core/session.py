@@ -32,6 +32,9 @@ from .pipeline import FinishedCase, error_result, one_at_a_time, run_case
 from .scheduler import Scheduler
 from .settings import Settings
 
+_READ_AHEAD = 80
+"""A replay reads so many answers while the tokenizer loads, and is a tenth faster. Many more finish out of order."""
+
 
 @dataclass(frozen=True)
 class SharedParts:
@@ -187,8 +190,10 @@ class Session:
         concurrency = self.settings.concurrency
         if not is_ours(generator) or self.settings.fail_fast or (self.unrecorded and concurrency == 1):
             return concurrency
-        # With spare threads, the next request goes out, or the next recording is read, while the last answer is being
-        # scored. The client still holds the limit on requests in flight.
+        if not self.unrecorded and self.scorer is self.paper:
+            return concurrency + _READ_AHEAD
+        # With spare threads, the next request goes out while the last answer is being scored. The client still holds
+        # the limit on requests in flight.
         return concurrency + max(4, concurrency // 4)
 
     def _finish_case(self, item: Item, generator: Generator, hooks: RecordingHooks | None) -> FinishedCase:
