@@ -157,9 +157,10 @@ def start_neighbour(rig):
 
 
 def test_two_runs_that_share_a_folder_pay_once(rig, held):
-    _, outcome = start_neighbour(rig)
+    neighbour, outcome = start_neighbour(rig)
     held.release.set()
     assert outcome().call.replayed
+    assert neighbour.recorder.waiting_since == {}  # Or its progress would go on saying that it waits.
     assert len(rig.provider.seen) == 1
 
 
