@@ -14,6 +14,7 @@ from .invocation import Invocation
 from .options import NAMES
 
 _PROMPT_FILES = {"system_prompt", "template"}
+_COMMENT = re.compile(r'[^"]*\s[#;]')
 
 
 def read_settings(config: pytest.Config, invocation: Invocation) -> Settings:
@@ -62,6 +63,9 @@ def _overridden_by(typed: dict[str, Any]) -> set[str]:
 def _read_ini(config: pytest.Config, overridden: set[str]) -> dict[str, Any]:
     values = {name: config.getini(f"pg_{name}") for name in NAMES if name not in overridden}
     folder = config.inipath.parent if config.inipath else config.invocation_params.dir
+    for name, value in values.items() if config.inipath and config.inipath.suffix != ".toml" else ():
+        if name != "label" and any(map(_COMMENT.match, map(str, value if isinstance(value, list) else [value]))):
+            raise InputError(f"pg_{name}: a comment would be read as part of the value. Put it on a line of its own.")
     try:
         return parse_settings({name: value for name, value in values.items() if value not in ("", [])}, folder)
     except InputError as error:

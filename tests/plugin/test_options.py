@@ -107,6 +107,23 @@ def test_every_kind_of_ini_file_gives_the_same_settings(pytester, name, text):
     assert settings.param == {"max_tokens": 16000, "top_p": 0.5}
 
 
+@pytest.mark.parametrize(
+    "line", ["pg_model = openai/a # new", "pg_cassettes = old ; shared", "pg_param = a=low  #fast"]
+)
+def test_a_comment_after_a_value_is_not_taken_for_part_of_it(pytester, line):
+    pytester.makeini(f"[pytest]\n{line}")
+    result = pytester.runpytest_inprocess()
+    assert result.ret == 4
+    assert f"{line.split()[0]}: a comment would be read as part of the value" in result.stderr.str()
+
+
+def test_a_label_or_a_quoted_parameter_may_hold_a_number_sign(pytester):
+    pytester.makeini('[pytest]\npg_label = run #2\npg_param = stop=[" # "]')
+    settings = settings_of(pytester)
+    assert settings.label == "run #2"
+    assert settings.param["stop"] == [" # "]
+
+
 def test_options_win_over_the_ini_file_and_paths_are_relative_to_where_they_are_written(pytester, monkeypatch):
     pytester.makeini("[pytest]\npg_sample = 3\npg_html = a.html\npg_generator = keyword\npg_param = top_p=0.5")
     folder = pytester.mkdir("sub")
