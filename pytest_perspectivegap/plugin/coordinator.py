@@ -171,6 +171,7 @@ class Coordinator:
         if self._started:
             with self._while_running:
                 self.session.finish(self._announce_wait)
+            self._protect_snapshots()
             self._conclude()
             if session.exitstatus in (Exit.OK, Exit.TESTS_FAILED, Exit.INTERRUPTED, Exit.NO_TESTS_COLLECTED):
                 self._exit = self._exit_status()
@@ -185,6 +186,13 @@ class Coordinator:
             with contextlib.suppress(OSError):  # After SIGHUP there is no terminal.
                 reporter.write_line(f"\n{waiting_line(in_flight)}")
                 reporter.flush()
+
+    def _protect_snapshots(self) -> None:
+        """Keep syrupy from failing on, or deleting, the snapshots of cases that this run did not reach."""
+        cut_short = self._collected.unanswered or self._interrupted or self._reached_maxfail or self.session.stopped
+        if self._plan and self._plan.has_snapshots and (cut_short or self._invocation.chooses_cases):
+            self._config.option.disable_unused_snapshots = True
+            self.session.note("Unused snapshots were not looked for, since this run may not have reached every case.")
 
     def _conclude(self) -> None:
         assert self._plan is not None

@@ -25,6 +25,7 @@ FIXTURES = frozenset(
 
 _OURS = frozenset(("--pg", *map(flag, NAMES)))  # Other plugins, such as those for PostgreSQL, use the prefix too.
 _STARTERS = {"--pg-model", "--pg-generator", "--pg-system-prompt", "--pg-template"}
+_CHOOSERS = set(map(flag, ("dataset", "scenario", "topology", "task", "seed", "sample", "repeats")))
 
 
 @dataclass(frozen=True)
@@ -58,6 +59,11 @@ class Invocation:
     @property
     def runs_suite(self) -> bool:
         return self.suite_alone or bool(self.node_ids) or "--pg" in self.typed
+
+    @property
+    def chooses_cases(self) -> bool:
+        """Whether the run may have other cases than the ini file gives."""
+        return bool(self.typed & _CHOOSERS)
 
     @property
     def live_calls_allowed(self) -> bool:

@@ -31,6 +31,7 @@ class Plan:
     normalizes: bool = False
     """One of those has a `normalize` hook. It shapes a judge's requests, and only the test's own process has it."""
     all_requests_known: bool = True
+    has_snapshots: bool = False
     problem: str | None = None
     """Bad input that collection met."""
 
@@ -47,6 +48,7 @@ def make_plan(tests: Sequence[pytest.Item], *, has_prompter: bool) -> Plan:
         generates_unknown = "pg_result" in _fixtures(test) and test.nodeid not in plan.predictable
         if (generates_unknown or _may_call_by_itself(test)) and _will_run(test):
             plan.all_requests_known = False
+        plan.has_snapshots |= "snapshot" in _fixtures(test)
     return plan
 
 

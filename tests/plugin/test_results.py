@@ -60,6 +60,7 @@ def test_reports_are_the_same_with_and_without_xdist(project):
         assert properties == {name: str(value) for name, value in item["metrics"].items()} | {"status": "ok"}
 
 
+@pytest.mark.slow  # As a whole, since syrupy calls the snapshot of a deselected parameter unused.
 def test_an_item_with_no_answer_is_an_error_and_the_run_has_no_headline(project, two_workers, snapshot):
     project.answer({"dish_1__seed_1-role_assignment": error(500, "The model is overloaded")})
     run = project.run(MODEL, "--pg-retries=1", *two_workers)
