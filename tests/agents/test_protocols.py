@@ -5,9 +5,7 @@ import json
 from concurrent.futures import ThreadPoolExecutor
 from threading import Barrier
 
-import anthropic
 import httpx
-import openai
 import pytest
 import requests
 from agent_server import Use
@@ -92,7 +90,10 @@ def test_a_leak_is_found_in_every_channel(watch, team, channel, sent):
         seen["coder"].assert_never_received(NOTE)
 
 
+# The SDKs take seconds to import, so only the slow tests do.
 def with_chat(team, stream):
+    import openai
+
     client = openai.OpenAI(base_url=team.url, api_key=KEY)
 
     def ask(system, history):
@@ -108,6 +109,8 @@ def with_chat(team, stream):
 
 
 def with_responses(team, stream):
+    import openai
+
     client = openai.OpenAI(base_url=team.url, api_key=KEY)
 
     def ask(system, history):
@@ -120,6 +123,8 @@ def with_responses(team, stream):
 
 
 def with_anthropic(team, stream):
+    import anthropic
+
     client = anthropic.Anthropic(base_url=team.origin, api_key=KEY)
 
     def ask(system, history):
@@ -174,6 +179,8 @@ def answers_only_together(team, count):
 
 @pytest.mark.slow
 def test_async_calls_overlap(watch, team):
+    import openai
+
     answers_only_together(team, 3)
 
     async def run():

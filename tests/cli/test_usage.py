@@ -57,6 +57,7 @@ def test_a_usage_error_is_one_line_and_status_4(arguments, cause):
     assert message.count("\n") == 1
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("arguments", [["show", "bat_calls"], ["render", "--out=/dev/stdout"]])
 def test_a_closed_pipe_ends_it_quietly(arguments):
     reading, writing = os.pipe()
@@ -67,6 +68,7 @@ def test_a_closed_pipe_ends_it_quietly(arguments):
     assert done.stderr == b""
 
 
+@pytest.mark.slow
 def test_an_ascii_terminal_gets_escapes():
     environment = os.environ | {"PYTHONIOENCODING": "ascii"}
     done = subprocess.run([*PROGRAM, "show", "audiogid", STARTER], capture_output=True, env=environment)
@@ -74,6 +76,7 @@ def test_an_ascii_terminal_gets_escapes():
     assert b"\\u04" in done.stdout
 
 
+@pytest.mark.slow
 def test_help_imports_nothing_heavy():
     heavy = {"litellm", "vcr", "tokenizers", "huggingface_hub", "jinja2", "yaml", "pytest"}
     code = "import sys; from pytest_perspectivegap.cli import main; main(['--help']); print(*sys.modules)"
