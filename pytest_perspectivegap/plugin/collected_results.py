@@ -35,8 +35,8 @@ class CollectedResults:
     def add(self, report: pytest.TestReport) -> None:
         self.unanswered |= hasattr(report, UNANSWERED_FIELD)
         if stored := getattr(report, RESULT_FIELD, None):
-            # Some xdist modes run an item again, after a crash or on every worker. A later pass undoes no failure.
-            if report.nodeid not in self.failed or report.nodeid not in self.results:
+            # An item can run again: after a crash, on every worker, or by a rerun plugin. A later pass undoes no miss.
+            if (earlier := self.results.get(report.nodeid)) is None or earlier.passed:
                 self.results[report.nodeid] = Result.from_dict(json.loads(stored))
             delattr(report, RESULT_FIELD)  # The terminal keeps every report.
         elif key := getattr(report, SKIPPED_FIELD, None):

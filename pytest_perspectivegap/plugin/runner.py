@@ -85,6 +85,8 @@ class Runner:
                 self.generator  # noqa: B018
             for test in planning.users_of(session.items, "pg_judge"):
                 self._check_judge(test)
+            for test in filter(planning.is_ours, session.items):
+                _check_not_forked(test)
         except InputError as error:
             self._problem = self._problem or str(error)
         self._controller.submit(planning.Plan(problem=self._problem) if self._problem else plan)
@@ -211,3 +213,13 @@ class Runner:
                     "--pg-concurrency says. To run them side by side, use -n."
                 )
         return report
+
+
+def _check_not_forked(test: pytest.Item) -> None:
+    """pytest-forked would leave the test waiting on threads that a fork does not copy, under a cap of its own."""
+    forked = test.config.getoption("forked", None)
+    if forked or (forked is not None and test.get_closest_marker("forked")):
+        raise InputError(
+            f"{test.nodeid} uses a pg_ fixture, and so cannot run in a forked process. Leave out --forked and the "
+            f"forked marker. To run tests in other processes, use -n."
+        )
