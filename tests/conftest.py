@@ -2,6 +2,8 @@ import gc
 import os
 import signal
 import sys
+from functools import cached_property
+from importlib import metadata
 from importlib.util import find_spec
 from types import SimpleNamespace
 
@@ -68,6 +70,22 @@ def libraries_stay_imported(tmp_path_factory):
 
     with pytest.MonkeyPatch.context() as patch:
         patch.setattr("_pytest.pytester.SysModulesSnapshot.restore", restore)
+        yield
+
+
+class ReadOnce(metadata.PathDistribution):
+    entry_points = cached_property(metadata.Distribution.entry_points.fget)
+    files = cached_property(metadata.Distribution.files.fget)
+    metadata = cached_property(metadata.Distribution.metadata.fget)
+
+
+@pytest.fixture(scope="session", autouse=True)
+def runs_start_quickly():
+    """The tests start pytest hundreds of times. None should read every package's metadata, or compile its plugins."""
+    installed = [ReadOnce(each._path) for each in metadata.distributions()]
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(metadata, "distributions", lambda: installed)
+        patch.delenv("PYTHONDONTWRITEBYTECODE", raising=False)
         yield
 
 
