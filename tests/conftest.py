@@ -2,12 +2,13 @@ import gc
 import os
 import signal
 import sys
-from functools import cached_property
+from functools import cached_property, lru_cache
 from importlib import metadata
 from importlib.util import find_spec
 from types import SimpleNamespace
 
 import pytest
+import yaml
 
 from pytest_perspectivegap.benchmark import downloads
 from pytest_perspectivegap.benchmark.datasets import load_dataset
@@ -64,8 +65,8 @@ def libraries_stay_imported(tmp_path_factory):
     written = str(tmp_path_factory.getbasetemp())
 
     def restore(snapshot):
-        for name, module in sys.modules.copy().items():
-            if str(getattr(module, "__dict__", {}).get("__file__")).startswith(written):
+        for name in sys.modules.copy().keys() - snapshot._SysModulesSnapshot__saved.keys():
+            if str(getattr(sys.modules.get(name), "__dict__", {}).get("__file__")).startswith(written):
                 del sys.modules[name]
 
     with pytest.MonkeyPatch.context() as patch:
@@ -81,10 +82,11 @@ class ReadOnce(metadata.PathDistribution):
 
 @pytest.fixture(scope="session", autouse=True)
 def runs_start_quickly():
-    """The tests start pytest hundreds of times. None should read every package's metadata, or compile its plugins."""
+    """The tests start pytest hundreds of times. Each would read the same metadata and YAML, and compile plugins."""
     installed = [ReadOnce(each._path) for each in metadata.distributions()]
     with pytest.MonkeyPatch.context() as patch:
         patch.setattr(metadata, "distributions", lambda: installed)
+        patch.setattr(yaml, "compose", lru_cache(1000)(yaml.compose))
         patch.delenv("PYTHONDONTWRITEBYTECODE", raising=False)
         yield
 

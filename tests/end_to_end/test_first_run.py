@@ -69,12 +69,12 @@ def example(project):
     return project
 
 
-def test_the_example_passes_in_replay(example, monkeypatch, workers):
+def test_the_example_passes_in_replay(example, monkeypatch):
     monkeypatch.delenv("OPENAI_API_KEY")
-    run = example.run("--pg", "--pg-record=none", *workers)
+    run = example.run("--pg", "--pg-record=none", "-n", "1")
     assert run.ret == 0
     assert run.ours["gate"]["line"] == "GATE PASSED: unchanged: 0/13 then, 0/13 now"
-    assert example.run(*workers).outcomes == {"passed": 3}
+    assert example.run().outcomes == {"passed": 3}
 
 
 def test_a_report_of_schema_version_1_opens(tmp_path):

@@ -77,10 +77,10 @@ def test_our_selection_applies(project):
     ]
 
 
-def test_last_failed_keeps_the_misses_and_the_users_failure(project, two_workers):
+def test_last_failed_keeps_the_misses_and_the_users_failure(project, workers):
     project.write("test_other.py", "def test_bad(): assert 0\ndef test_good(): assert 1")
     project.write("router.py", ROUTER)
-    args = ("--pg", "test_other.py", "--pg-generator=router:generate", *two_workers)
+    args = ("--pg", "test_other.py", "--pg-generator=router:generate", *workers)
     assert project.run(*args).outcomes == {"passed": 3, "failed": 3}
     assert project.run(*args, "--lf").outcomes == {"failed": 3}
 
