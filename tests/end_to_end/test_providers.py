@@ -1,5 +1,6 @@
 """Every documented provider and every kind of reply, through real litellm. The tests share one child process."""
 
+import contextlib
 import json
 import logging
 import socket
@@ -14,6 +15,7 @@ from standin import KEY, SECRETS, Raw, Reply, StandIn, answer, error
 
 from pytest_perspectivegap.calls.pricing import Price
 from pytest_perspectivegap.calls.secrets import redact_message
+from pytest_perspectivegap.calls.transports import litellm_transport
 from pytest_perspectivegap.calls.transports.litellm_transport import LiteLLMTransport
 from pytest_perspectivegap.errors import InputError, NoAnswerError, RunStoppedError
 from pytest_perspectivegap.setting_names import spell
@@ -290,6 +292,32 @@ def test_a_killed_provider_process_stops_the_run(tmp_path, monkeypatch):
         with pytest.raises(RunStoppedError, match="The process that holds litellm ended"):
             rig.ask(client)
         client.close()
+
+
+COLLECTING = """
+import contextvars, gc
+from pytest_perspectivegap.calls.transports.litellm_process import Caller
+
+gc.disable()
+
+class Collecting(Caller):
+    def variables_set_by_collecting(self):
+        context = contextvars.Context()
+        context.run(gc.collect)
+        return [variable.name for variable in context]
+"""
+
+
+def test_collecting_old_streams_sets_no_context_variable_which_can_crash_python_3_11(rig, tmp_path, monkeypatch):
+    (tmp_path / "collecting.py").write_text(COLLECTING)
+    monkeypatch.syspath_prepend(tmp_path)
+    child = Child("collecting", "Collecting", if_it_ends="It ended.", variables=litellm_transport._variables())
+    monkeypatch.setattr(litellm_transport, "Child", lambda *args, **kwargs: child)
+    rig.transport = LiteLLMTransport()
+    with contextlib.closing(child):
+        for _ in range(3):  # litellm's logging threads may still hold the last stream.
+            assert rig.ask(rig.client(record="all", stream=True)).answer.text == "fine"
+        assert child.submit("variables_set_by_collecting").result() == []
 
 
 def test_a_childs_crash_is_logged_and_kept_without_the_key(tmp_path, monkeypatch, caplog):

@@ -85,6 +85,9 @@ class Caller:
         litellm.suppress_debug_info = True
         # litellm builds its own clients, and httpx's default pool would hold a run to 100 requests in flight.
         httpx._config.DEFAULT_LIMITS.max_connections = None
+        # This finalizer only resets log ids. But it sets context variables in the middle of a garbage collection,
+        # which can crash Python 3.11 (python/cpython#148891).
+        litellm.CustomStreamWrapper.__del__ = lambda stream: None
         _tune_connections()
         self._patches = contextlib.ExitStack()  # They stay in place between calls.
         self._patches.enter_context(intercepting(Owner(lambda request: None, adopts_threads=False)))
