@@ -18,10 +18,10 @@ from pathlib import Path
 import httpx
 
 from pytest_perspectivegap.agents.watching import AgentWatcher
-from pytest_perspectivegap.calls.client import Client
-from pytest_perspectivegap.calls.log import CallLog
-from pytest_perspectivegap.calls.options import ModelOptions
-from pytest_perspectivegap.calls.types import RequestOrigin
+from pytest_perspectivegap.client.client import Client
+from pytest_perspectivegap.client.log import CallLog
+from pytest_perspectivegap.client.options import ModelOptions
+from pytest_perspectivegap.client.types import RequestOrigin
 
 NOTE = "Maria Keller is in chemotherapy until March, so waive her late fees."
 WORDS = "the order gateway refund retries queue after payment event worker timeout ledger of and is in".split()  # noqa: SIM905

@@ -9,9 +9,9 @@ from statistics import NormalDist, median
 from pytest_perspectivegap.analysis.baseline import Baseline
 from pytest_perspectivegap.analysis.gate import Gate, decide
 from pytest_perspectivegap.analysis.outcomes import outcomes
-from pytest_perspectivegap.analysis.results import Provenance, Result, Run
 from pytest_perspectivegap.benchmark.types import TASKS, Item
-from pytest_perspectivegap.calls.types import Call
+from pytest_perspectivegap.client.types import Call
+from pytest_perspectivegap.results import Provenance, Result, Run
 from pytest_perspectivegap.scoring.types import Counts, Score
 
 SEEDS, PASS_RATE, NEEDED = (1, 42), 0.6, 14

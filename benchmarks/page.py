@@ -16,10 +16,10 @@ from statistics import median
 
 from playwright.sync_api import Browser
 
-from pytest_perspectivegap.analysis.results import Provenance, Result, Run
+from pytest_perspectivegap._support.files import read_text
 from pytest_perspectivegap.benchmark.datasets import Dataset, load_dataset
-from pytest_perspectivegap.files import read_text
 from pytest_perspectivegap.reports.html import render_html
+from pytest_perspectivegap.results import Provenance, Result, Run
 from pytest_perspectivegap.scoring.scorers import make_scorer
 
 sys.path.insert(0, str(Path(__file__).parents[1] / "tests" / "support"))

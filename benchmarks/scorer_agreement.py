@@ -8,9 +8,9 @@ import json
 from collections import Counter
 from pathlib import Path
 
+from pytest_perspectivegap._support.files import read_text
 from pytest_perspectivegap.benchmark.datasets import load_dataset
 from pytest_perspectivegap.benchmark.types import TASKS, Evaluation, Task
-from pytest_perspectivegap.files import read_text
 from pytest_perspectivegap.scoring.explain import explain
 from pytest_perspectivegap.scoring.robust.scorer import RobustScorer
 from pytest_perspectivegap.scoring.scorers import make_scorer

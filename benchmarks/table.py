@@ -14,12 +14,12 @@ import time
 from dataclasses import replace
 from pathlib import Path
 
-from pytest_perspectivegap.analysis.results import Provenance, Result, Run
 from pytest_perspectivegap.benchmark.datasets import Dataset, load_dataset
 from pytest_perspectivegap.benchmark.selection import Selection
 from pytest_perspectivegap.benchmark.types import Evaluation
-from pytest_perspectivegap.calls.types import Call
-from pytest_perspectivegap.core.run_report import RunReport
+from pytest_perspectivegap.client.types import Call
+from pytest_perspectivegap.results import Provenance, Result, Run
+from pytest_perspectivegap.run.run_report import RunReport
 from pytest_perspectivegap.scoring.paper.writing import as_markdown
 
 REASONING_CHARACTERS = 20_000

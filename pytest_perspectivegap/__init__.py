@@ -12,12 +12,12 @@ _EXPORTS = {
     "agents.seen": ["AgentContext", "Seen"],
     "agents.watching": ["AgentWatcher", "watch_agents"],
     "analysis.gate": ["Gate"],
-    "analysis.results": ["Provenance", "Result", "Usage"],
+    "results": ["Provenance", "Result", "Usage"],
     "analysis.summary": ["Summary", "TaskSummary"],
     "api": ["evaluate", "load"],
     "benchmark.types": ["AnswerKey", "Brief", "Case", "Fragment", "FragmentSource", "Item"],
-    "calls.types": ["Call"],
-    "core.run_report": ["RunReport"],
+    "client.types": ["Call"],
+    "run.run_report": ["RunReport"],
     "errors": ["InputError", "NoAnswerError", "PerspectiveGapError", "RunStoppedError"],
     "generators.types": ["Model"],
     "plugin.snapshots": ["PromptExtension"],
@@ -32,7 +32,6 @@ if TYPE_CHECKING:
     from .agents.seen import AgentContext as AgentContext, Seen as Seen
     from .agents.watching import AgentWatcher as AgentWatcher, watch_agents as watch_agents
     from .analysis.gate import Gate as Gate
-    from .analysis.results import Provenance as Provenance, Result as Result, Usage as Usage
     from .analysis.summary import Summary as Summary, TaskSummary as TaskSummary
     from .api import evaluate as evaluate, load as load
     from .benchmark.types import (
@@ -43,8 +42,7 @@ if TYPE_CHECKING:
         FragmentSource as FragmentSource,
         Item as Item,
     )
-    from .calls.types import Call as Call
-    from .core.run_report import RunReport as RunReport
+    from .client.types import Call as Call
     from .errors import (
         InputError as InputError,
         NoAnswerError as NoAnswerError,
@@ -53,6 +51,8 @@ if TYPE_CHECKING:
     )
     from .generators.types import Model as Model
     from .plugin.snapshots import PromptExtension as PromptExtension
+    from .results import Provenance as Provenance, Result as Result, Usage as Usage
+    from .run.run_report import RunReport as RunReport
     from .scoring.boundaries import assert_boundaries as assert_boundaries, check_boundaries as check_boundaries
     from .scoring.types import Counts as Counts, RoleScore as RoleScore, Score as Score
 

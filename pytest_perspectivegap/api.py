@@ -9,16 +9,16 @@ from dataclasses import fields
 from pathlib import Path
 from typing import Any
 
-from .calls.normalizing import RecordingHooks
-from .core.evaluation import check_session, run_session
-from .core.run_report import RunReport
-from .core.session import Session
-from .core.settings import Settings, parse_settings
+from ._support.setting_names import spell
+from ._support.text import excerpt
 from .errors import InputError, PerspectiveGapError, RunStoppedError
-from .reports.formats.joining import labels
-from .reports.formats.loading import LoadOptions, read_runs
-from .setting_names import spell
-from .text import excerpt
+from .interchange.joining import labels
+from .interchange.loading import LoadOptions, read_runs
+from .recording.normalizing import RecordingHooks
+from .run.evaluation import check_session, run_session
+from .run.run_report import RunReport
+from .run.session import Session
+from .run.settings import Settings, parse_settings
 
 
 def evaluate(

@@ -133,7 +133,7 @@ def project(user_folder, monkeypatch):
     with StandIn(respond=None) as server:
         transport = FakeTransport()
         transport.serve = server.serve
-        monkeypatch.setattr("pytest_perspectivegap.calls.client.LiteLLMTransport", lambda: transport)
+        monkeypatch.setattr("pytest_perspectivegap.client.client.LiteLLMTransport", lambda: transport)
         yield InProcessProject(user_folder, server)
 
 

@@ -5,8 +5,8 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
 from itertools import groupby
 
-from ..calls.plain_data import parse_json
-from .parts import Part, as_text
+from .._support.plain_data import parse_json
+from ..wire.parts import Part, as_text
 
 
 @dataclass(frozen=True, eq=False)

@@ -3,14 +3,14 @@
 from collections.abc import Mapping
 from functools import cache
 
+from .._support.text import excerpt
 from ..benchmark.types import Evaluation
-from ..calls.log import CallLog
+from ..client.log import CallLog
 from ..scoring.robust.finder import FragmentFinder
 from ..scoring.robust.scorer import score_prompts
 from ..scoring.robust.undecided import Judge
 from ..scoring.robust.words import Wording
 from ..scoring.types import Score
-from ..text import excerpt
 from .history import History
 from .trail_text import Trails
 from .trails import Find, place, trail

@@ -9,14 +9,14 @@ from itertools import chain
 from typing import Any, Literal
 from urllib.parse import urlsplit
 
-from ..calls.matching import model_of
-from ..calls.types import HttpRequest, HttpResponse
-from ..text import excerpt
+from .._support.text import excerpt
+from ..client.types import HttpRequest, HttpResponse
+from ..recording.matching import model_of
+from ..wire.kept import KeptConversations, Turn
+from ..wire.parts import Part, as_text, text_of
+from ..wire.turns import PROTOCOLS, Given, read_request, read_response
 from .authors import Authors, Written
-from .kept import KeptConversations, Turn
-from .parts import Part, as_text, text_of
 from .roles import AgentRequest, Roles
-from .turns import PROTOCOLS, Given, read_request, read_response
 
 Channel = Literal[
     "system prompt", "user message", "shared history", "handoff", "tool description", "tool result", "request setting"

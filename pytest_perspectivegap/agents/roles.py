@@ -5,7 +5,7 @@ from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from typing import Any
 
-from ..text import excerpt
+from .._support.text import excerpt
 
 
 @dataclass(frozen=True)

@@ -4,13 +4,13 @@ from collections.abc import Iterable, Iterator, Mapping
 from datetime import date
 from decimal import Decimal
 
+from .._support.text import excerpt, plural, printable
 from ..benchmark.types import Case, Evaluation
-from ..calls.secrets import redact
 from ..errors import NoAnswerError
 from ..scoring.boundaries import GivenJudge, Lists, Values, as_judge, boundaries_evaluation
 from ..scoring.explain import explain
 from ..scoring.types import Score
-from ..text import excerpt, plural, printable
+from ..secrets.detection import redact
 from . import checks
 from .history import Received
 from .markdown import role_markdown

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Mapping, Sequence
 
-from ..text import excerpt, printable
+from .._support.text import excerpt, printable
 
 Trails = Mapping[str, Mapping[str, tuple[str, ...]]]
 """By role and fragment id, the steps from a fragment's first appearance to its leak."""

@@ -2,9 +2,9 @@
 
 from collections.abc import Callable, Iterator
 
-from ..calls.plain_data import parse_json
-from ..calls.secrets import redact
-from ..text import excerpt, printable
+from .._support.plain_data import parse_json
+from .._support.text import excerpt, printable
+from ..secrets.detection import redact
 from .authors import Written
 from .history import History, Received
 

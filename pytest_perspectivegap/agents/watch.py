@@ -3,10 +3,10 @@
 from collections.abc import Iterable
 from weakref import WeakKeyDictionary
 
-from ..calls.log import CallLog, LoggedCall
-from ..calls.secrets import redact
-from ..calls.types import HttpRequest, Request
-from ..text import excerpt, printable
+from .._support.text import excerpt, printable
+from ..client.log import CallLog, LoggedCall
+from ..client.types import HttpRequest, Request
+from ..secrets.detection import redact
 from .history import History
 from .roles import Roles
 

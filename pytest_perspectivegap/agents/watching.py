@@ -5,8 +5,8 @@ from collections.abc import Callable, Mapping
 from types import TracebackType
 from typing import Literal
 
-from ..calls.log import CallLog
-from ..calls.transports.own_client import current_log, recording
+from ..capture.own_client import current_log, recording
+from ..client.log import CallLog
 from .roles import RoleMatcher, Roles
 from .seen import Seen
 from .watch import Watch

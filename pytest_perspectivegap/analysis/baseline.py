@@ -9,15 +9,15 @@ from functools import cached_property
 from pathlib import Path
 from typing import Any
 
-from ..calls.types import Call
-from ..digests import digest
+from .._support.digests import digest
+from .._support.files import read_text, write_output
+from .._support.setting_names import setting
+from .._support.text import excerpt, plural
+from .._support.validation import adapter, first_problem
+from ..client.types import Call
 from ..errors import InputError
-from ..files import read_text, write_output
-from ..setting_names import setting
-from ..text import excerpt, plural
-from ..validation import adapter, first_problem
+from ..results import Provenance, exchanges_digest
 from .outcomes import ItemHistory, Outcome, by_item, item_key
-from .results import Provenance, exchanges_digest
 
 FORMAT = "perspectivegap-baseline"
 VERSION = 2

@@ -2,7 +2,7 @@
 
 import math
 
-from ..text import plural
+from .._support.text import plural
 from .comparison import Change, Comparison, Measure
 
 MEASURES: dict[Measure, str] = {

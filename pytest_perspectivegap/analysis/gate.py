@@ -6,16 +6,16 @@ from pathlib import Path
 from statistics import fmean
 from typing import Literal, get_args
 
+from .._support.setting_names import Door, setting, spell
+from .._support.text import excerpt, plural
 from ..errors import InputError
-from ..setting_names import Door, setting, spell
-from ..text import excerpt, plural
+from ..results import Run
 from .baseline import Baseline
 from .compared_samples import ComparedSamples
 from .comparison import Comparison, compare, repeats_to_decide
 from .findings import unseen, worsened
 from .item_check import Finding, ItemCheck, check_items
 from .outcomes import Outcome, item_key
-from .results import Run
 
 Verdict = Literal["pass", "fail", "none", "updated"]
 FailingRule = Literal["regressed", "never_leak", "test", "fail_under", "max_drop"]

@@ -4,9 +4,9 @@ import json
 from dataclasses import dataclass, replace
 from typing import Literal
 
+from ..results import Result, Run
 from .baseline import Baseline
 from .outcomes import ItemHistory, Outcome, RoleChange, outcome_of, regression, role_changes, same_answers
-from .results import Result, Run
 
 Finding = Literal["never_leak", "regressed", "rescored", "improved", "unchanged", "new_sample", "new_item"]
 

@@ -6,10 +6,10 @@ from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Literal
 
-from ..digests import digest
+from .._support.digests import digest
+from .._support.text import excerpt
+from ..results import Result
 from ..scoring.types import Counts
-from ..text import excerpt
-from .results import Result
 
 _REPEAT = re.compile(r"-repeat_(\d+)$")
 _DIGEST_LENGTH = 10

@@ -7,10 +7,10 @@ from statistics import fmean
 
 from ..benchmark.datasets import OFFICIAL_DIGEST, grid_digest
 from ..benchmark.types import TASKS
+from ..results import Result, Run, Usage
 from ..scoring.failure_modes import FAILURE_MODES
 from ..scoring.types import Counts
 from .leaderboard import rank
-from .results import Result, Run, Usage
 from .statistics import Interval, change_interval, rate_interval
 
 OTHER_DATA = "the data is not the official set"

@@ -3,8 +3,8 @@
 from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
-from ..text import as_text
-from .results import Run
+from .._support.text import as_text
+from ..results import Run
 
 Value = str | int | float | None
 """A setting's value. It is None for a run that does not have the setting."""

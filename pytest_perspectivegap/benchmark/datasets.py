@@ -6,10 +6,10 @@ from dataclasses import dataclass, field, replace
 from functools import cache, partial
 from pathlib import Path
 
-from ..digests import digest
+from .._support.digests import digest
+from .._support.setting_names import setting
+from .._support.text import plural
 from ..errors import InputError
-from ..setting_names import setting
-from ..text import plural
 from . import downloads
 from .instructions import WordingName, borrowed_frames, own_frames
 from .rendering import draw, render

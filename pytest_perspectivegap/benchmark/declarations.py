@@ -7,7 +7,7 @@ from itertools import chain, pairwise
 
 import yaml
 
-from ..text import excerpt
+from .._support.text import excerpt
 from .front_matter import Document, Entry, is_null
 from .scenario_sections import section_name
 

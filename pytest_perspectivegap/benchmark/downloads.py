@@ -4,10 +4,10 @@ import hashlib
 from dataclasses import dataclass
 from pathlib import Path
 
+from .._support.files import write_output
+from .._support.setting_names import setting
+from .._support.text import excerpt
 from ..errors import InputError
-from ..files import write_output
-from ..setting_names import setting
-from ..text import excerpt
 
 
 @dataclass(frozen=True)

@@ -10,8 +10,8 @@ from pathlib import Path
 
 import yaml
 
-from ..files import read_text
-from ..text import excerpt, printable
+from .._support.files import read_text
+from .._support.text import excerpt, printable
 
 MAX_FILE_BYTES = 1_000_000
 MAX_FRONT_MATTER_CHARACTERS = 100_000

@@ -9,10 +9,10 @@ from pathlib import Path
 
 from pydantic import StrictBool, StrictInt, TypeAdapter
 
+from .._support.files import read_text
+from .._support.text import excerpt
+from .._support.validation import first_problem
 from ..errors import InputError
-from ..files import read_text
-from ..text import excerpt
-from ..validation import first_problem
 from .rendering import shuffled
 from .topologies import OF_OFFICIAL_SCENARIO
 from .types import TASKS, AnswerKey, Evaluation, Fragment, FragmentSource, Frame, Scenario, fragment_block

@@ -7,8 +7,8 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
+from .._support.text import excerpt, printable
 from ..errors import InputError
-from ..text import excerpt, printable
 from .declarations import KEYS as DECLARATIONS, fragment_ids, mentions_fragment, read_declarations
 from .front_matter import Document, Entry, is_null, read_document
 from .scenario_sections import BACKGROUND, read_sections, section_name

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from markdown_it import MarkdownIt
 from markdown_it.token import Token
 
-from ..text import excerpt
+from .._support.text import excerpt
 from .front_matter import Document
 
 BACKGROUND = "background"

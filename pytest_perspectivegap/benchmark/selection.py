@@ -5,7 +5,7 @@ from collections.abc import Collection, Iterable
 from dataclasses import dataclass
 from difflib import get_close_matches
 
-from ..digests import digest
+from .._support.digests import digest
 from ..errors import InputError
 from .datasets import Dataset
 from .topologies import ALIASES

@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Literal
 
-from ..digests import digest
+from .._support.digests import digest
 
 Task = Literal["role_assignment", "prompt_writing"]
 TASKS: tuple[Task, ...] = ("role_assignment", "prompt_writing")

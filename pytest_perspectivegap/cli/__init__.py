@@ -6,8 +6,8 @@ import sys
 from collections.abc import Sequence
 from importlib import import_module
 
+from .._support.setting_names import spell
 from ..errors import InputError
-from ..setting_names import spell
 from .arguments import build_parser
 from .output import BAD_INPUT, NO_VERDICT, warn
 

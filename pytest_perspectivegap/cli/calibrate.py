@@ -8,23 +8,23 @@ from dataclasses import fields
 from functools import partial
 from pathlib import Path
 
-from ..analysis.results import Usage
-from ..calls.client import Client
-from ..calls.log import CallLog
-from ..calls.types import RequestOrigin
-from ..core.estimate import estimate
-from ..core.pipeline import error_message
-from ..core.progress import waiting_line
-from ..core.scheduler import Scheduler
-from ..core.settings import Settings, parse_settings
-from ..core.signals import interrupt_on_termination
+from .._support.setting_names import setting, spell
+from .._support.text import excerpt, plural
+from ..client.client import Client
+from ..client.log import CallLog
+from ..client.types import RequestOrigin
 from ..errors import InputError, NoAnswerError
 from ..reports import wording
 from ..reports.tables.table import Cell, Table
+from ..results import Usage
+from ..run.estimate import estimate
+from ..run.pipeline import error_message
+from ..run.progress import waiting_line
+from ..run.scheduler import Scheduler
+from ..run.settings import Settings, parse_settings
+from ..run.signals import interrupt_on_termination
 from ..scoring.judge.models import RecordedJudge
 from ..scoring.labelled_cases import DEFAULT_CASES, LabelledCase, Pair, read_cases
-from ..setting_names import setting, spell
-from ..text import excerpt, plural
 from .output import NO_VERDICT, OK, say, warn
 
 _RULES, _JUDGE = "rules", "with judge"

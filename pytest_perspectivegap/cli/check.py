@@ -3,11 +3,11 @@
 from argparse import Namespace
 from pathlib import Path
 
+from .._support.text import plural
 from ..benchmark.datasets import distractor_pool, starter_folder
 from ..benchmark.scenario_files import survey
 from ..benchmark.types import Fragment
 from ..errors import InputError
-from ..text import plural
 from .output import BAD_INPUT, OK, say
 from .scenario_checks import scoring_problems, stray_values
 

@@ -2,13 +2,13 @@
 
 from argparse import Namespace
 
+from .._support.text import plural
 from ..analysis.comparison import compare
 from ..analysis.outcomes import item_key, outcomes
 from ..analysis.summary import summarize
 from ..errors import InputError
+from ..interchange.joining import labels
 from ..reports import wording
-from ..reports.formats.joining import labels
-from ..text import plural
 from .loading import check_comparable, load_runs
 from .output import NO_VERDICT, OK, say
 

@@ -3,13 +3,13 @@
 from argparse import Namespace
 from pathlib import Path
 
+from .._support.files import check_writable, write_output
+from .._support.text import excerpt
 from ..analysis.gate import unfinished
 from ..errors import InputError
-from ..files import check_writable, write_output
-from ..reports.formats import submission
-from ..reports.formats.joining import labels
+from ..interchange import submission
+from ..interchange.joining import labels
 from ..reports.wording import listed
-from ..text import excerpt
 from .loading import load_runs
 from .output import NO_VERDICT, OK, say, warn
 

@@ -6,8 +6,8 @@ from dataclasses import fields
 from pathlib import Path
 
 from ..errors import InputError
-from ..reports.formats.loading import LoadOptions, read_runs
-from ..reports.formats.rescoring import ScoredRun
+from ..interchange.loading import LoadOptions, read_runs
+from ..interchange.rescoring import ScoredRun
 from .output import protect_inputs, warn
 
 

@@ -5,10 +5,10 @@ import unicodedata
 from argparse import Namespace
 from pathlib import Path
 
+from .._support.text import excerpt
 from ..benchmark.scenario_files import MAX_NAME_LENGTH, SUFFIXES, name_problem
 from ..benchmark.topologies import ALIASES, NAMES
 from ..errors import InputError
-from ..text import excerpt
 from .output import OK, say
 from .skeletons import skeleton
 

@@ -4,8 +4,8 @@ import sys
 from collections.abc import Iterable
 from pathlib import Path
 
+from .._support.text import printable
 from ..errors import InputError
-from ..text import printable
 
 OK = 0
 GATE_FAILED = 1

@@ -7,12 +7,12 @@ from dataclasses import dataclass
 from datetime import datetime
 from pathlib import Path
 
+from .._support.text import excerpt, plural
 from ..benchmark.datasets import load_dataset
-from ..calls.cassettes import is_recording_name, recording_name
-from ..calls.recordings import Recording
 from ..errors import InputError
-from ..reports.formats.recognition import read_answers
-from ..text import excerpt, plural
+from ..interchange.recognition import read_answers
+from ..recording.file_format import Recording
+from ..recording.store import is_recording_name, recording_name
 from .output import NO_VERDICT, OK, say, warn
 
 

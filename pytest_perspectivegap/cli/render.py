@@ -3,11 +3,11 @@
 from argparse import Namespace
 from pathlib import Path
 
+from .._support.files import write_output
+from .._support.text import plural
 from ..benchmark.datasets import load_dataset
 from ..benchmark.rows import write_rows
 from ..benchmark.selection import Selection
-from ..files import write_output
-from ..text import plural
 from .output import OK, protect_inputs, warn
 
 

@@ -3,16 +3,16 @@
 from argparse import Namespace
 from pathlib import Path
 
+from .._support.files import write_output
+from .._support.setting_names import spell
 from ..analysis.baseline import Baseline
 from ..analysis.gate import decide
 from ..analysis.summary import summarize
 from ..errors import InputError
-from ..files import write_output
+from ..interchange.joining import labels
+from ..interchange.rescoring import ScoredRun
 from ..reports import wording
-from ..reports.formats.joining import labels
-from ..reports.formats.rescoring import ScoredRun
 from ..reports.html import render_html
-from ..setting_names import spell
 from .loading import check_comparable, load_runs
 from .output import GATE_FAILED, NO_VERDICT, OK, protect_inputs, say
 

@@ -3,6 +3,7 @@
 import json
 from collections.abc import Iterator, Mapping, Sequence
 
+from .._support.text import excerpt
 from ..benchmark.scenario_files import ScenarioFile
 from ..benchmark.scenario_sections import BACKGROUND
 from ..benchmark.types import Evaluation, Fragment, Task
@@ -12,7 +13,6 @@ from ..scoring.robust.passages import Source
 from ..scoring.robust.scorer import RobustScorer, score_prompts
 from ..scoring.robust.values.declared import DeclaredValue
 from ..scoring.robust.values.index import indexed
-from ..text import excerpt
 
 Problem = tuple[int, str]
 

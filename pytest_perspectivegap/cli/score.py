@@ -4,11 +4,11 @@ from argparse import Namespace
 from collections.abc import Iterator, Sequence
 from typing import Any
 
+from .._support.files import write_output
 from ..analysis.summary import summarize
-from ..files import write_output
-from ..reports.formats.joining import labels
-from ..reports.formats.reference_output import as_jsonl, score_rows, summary_lines
-from ..reports.formats.rescoring import ScoredRun
+from ..interchange.joining import labels
+from ..interchange.reference_output import as_jsonl, score_rows, summary_lines
+from ..interchange.rescoring import ScoredRun
 from ..reports.terminal import error_causes, scoreboard
 from .loading import load_runs
 from .output import NO_VERDICT, OK, say

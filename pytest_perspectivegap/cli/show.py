@@ -3,9 +3,9 @@
 import re
 from argparse import Namespace
 
+from .._support.text import excerpt
 from ..benchmark.datasets import load_dataset
 from ..benchmark.types import TASKS, Evaluation
-from ..text import excerpt
 from .output import OK, say
 
 # An item's id, as pytest prints it or as the reference writes it.

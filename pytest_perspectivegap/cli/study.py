@@ -9,18 +9,18 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
-from ..analysis.results import Usage
-from ..core.estimate import estimate
-from ..core.run_report import RunReport
-from ..core.study import Study
-from ..core.study_file import read_study
-from ..core.study_folder import PAGE, TABLE, StudyFolder
+from .._support.setting_names import spell
+from .._support.text import excerpt, plural
 from ..errors import InputError
 from ..reports import terminal, wording
 from ..reports.tables.builders import by_run
 from ..reports.tables.table import Table
-from ..setting_names import spell
-from ..text import excerpt, plural
+from ..results import Usage
+from ..run.estimate import estimate
+from ..run.run_report import RunReport
+from ..study.file_format import read_study
+from ..study.folder import PAGE, TABLE, StudyFolder
+from ..study.running import Study
 from .output import GATE_FAILED, NO_VERDICT, OK, say, warn
 
 _COLUMNS_SHOWN = ("run", "complete", "items", "answered", "passed", "pass_rate", "low_95", "high_95", "cost")

@@ -5,10 +5,10 @@ from argparse import Namespace
 from collections.abc import Sequence
 from dataclasses import replace
 
+from .._support.files import write_output
 from ..errors import InputError
-from ..files import write_output
-from ..reports.formats.joining import labels
-from ..reports.formats.rescoring import ScoredRun
+from ..interchange.joining import labels
+from ..interchange.rescoring import ScoredRun
 from ..reports.tables.builders import by_group, by_item, by_run
 from ..reports.tables.fragments import by_fragment
 from ..reports.tables.table import Table

@@ -6,6 +6,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from itertools import count
 
+from .._support.setting_names import setting
 from ..benchmark.datasets import Dataset
 from ..benchmark.rendering import render
 from ..benchmark.selection import Selection
@@ -13,7 +14,6 @@ from ..benchmark.types import Brief, Evaluation, Scenario, Task
 from ..errors import InputError
 from ..scoring.paper.writing import as_markdown
 from ..scoring.reasoning import split_reasoning
-from ..setting_names import setting
 from .prompter import Prompter
 from .types import Messages, Model
 

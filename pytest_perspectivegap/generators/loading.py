@@ -13,11 +13,11 @@ from pathlib import Path
 from types import ModuleType
 from typing import Any
 
-from ..calls.secrets import redact_message
-from ..digests import digest
+from .._support.digests import digest
+from .._support.setting_names import setting
+from .._support.text import printable
 from ..errors import InputError
-from ..setting_names import setting
-from ..text import printable
+from ..secrets.detection import redact_message
 from .ablations import ABLATIONS
 from .prompter import Prompter
 from .trivial import BUILT_IN

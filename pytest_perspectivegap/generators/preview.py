@@ -6,14 +6,14 @@ from collections.abc import Mapping
 from typing import Any
 
 from ..benchmark.types import Brief
-from ..calls.log import ModelFunction
-from ..calls.masking import KnownSecrets
-from ..calls.matching import request_for_http
-from ..calls.options import merge_parameters
-from ..calls.secrets import hide_sensitive_fields
-from ..calls.transports.interception import Owner, intercepting
-from ..calls.types import HttpRequest, RequestOrigin
+from ..capture.interception import Owner, intercepting
+from ..client.log import ModelFunction
+from ..client.options import merge_parameters
+from ..client.types import HttpRequest, RequestOrigin
 from ..errors import NoAnswerError
+from ..recording.matching import request_for_http
+from ..secrets.detection import hide_sensitive_fields
+from ..secrets.masking import KnownSecrets
 from .running import call, crash
 from .types import Generator, Messages
 

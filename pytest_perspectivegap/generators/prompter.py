@@ -5,10 +5,10 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+from .._support.caching import once
+from .._support.files import read_text
 from ..benchmark.types import Brief
-from ..caching import once
 from ..errors import InputError
-from ..files import read_text
 from .types import Messages, Model
 
 MAX_BYTES = 10_000_000

@@ -5,9 +5,9 @@ import threading
 from collections.abc import Awaitable
 from typing import TYPE_CHECKING
 
+from .._support.caching import once
 from ..benchmark.types import Brief
-from ..caching import once
-from ..calls.log import CallLog
+from ..client.log import CallLog
 from ..errors import InputError, NoAnswerError
 from .loading import is_ours, users_traceback
 from .types import Generator, Model
@@ -23,7 +23,7 @@ def generate(generator: Generator, brief: Brief, model: Model, log: CallLog) -> 
     try:
         if is_ours(generator):  # Ours make no HTTP call, and vcrpy is slow to import.
             return call(generator, brief, model)
-        from ..calls.transports.own_client import recording
+        from ..capture.own_client import recording
 
         with recording(log):
             return call(generator, brief, model)

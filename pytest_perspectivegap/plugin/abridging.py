@@ -6,9 +6,9 @@ from collections.abc import Iterator, Mapping
 
 import pytest
 
-from ..analysis.results import Result
-from ..core.session import Session
 from ..reports.misses import LINES_FOR_EACH, example_lines
+from ..results import Result
+from ..run.session import Session
 from .invocation import INVOCATION, SUITE
 from .reporting import MISS_FIELD
 

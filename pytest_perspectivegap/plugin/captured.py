@@ -2,9 +2,9 @@
 
 import pytest
 
-from ..analysis.results import Result
-from ..calls.log import CallLog
-from ..calls.secrets import redact, redact_quotation, secrets_in
+from ..client.log import CallLog
+from ..results import Result
+from ..secrets.detection import redact, redact_quotation, secrets_in
 
 _DEEPEST = 10
 

@@ -6,8 +6,8 @@ from dataclasses import dataclass, field
 
 import pytest
 
-from ..analysis.results import Result
 from ..benchmark.types import Item
+from ..results import Result
 from .invocation import SUITE
 from .reporting import RESULT_FIELD, SKIPPED_FIELD, UNANSWERED_FIELD
 

@@ -6,10 +6,10 @@ from typing import Any
 
 import pytest
 
-from ..core.settings import Settings, parse_settings
+from .._support.setting_names import spell
 from ..errors import InputError
 from ..generators.ablations import FEW_SHOT
-from ..setting_names import spell
+from ..run.settings import Settings, parse_settings
 from .invocation import Invocation
 from .options import NAMES
 

@@ -8,19 +8,19 @@ from typing import Any
 
 import pytest
 
+from .._support.setting_names import spell
+from .._support.text import printable
 from ..analysis.gate import skipped_items
-from ..analysis.results import Usage
-from ..core import preflight
-from ..core.conclusion import conclude, dry_run_lines
-from ..core.progress import Progress, waiting_line
-from ..core.run_report import RunReport
-from ..core.session import Session
-from ..core.settings import Settings
-from ..core.signals import interrupt_on_termination
 from ..errors import InputError, RunStoppedError
 from ..reports.wording import spending
-from ..setting_names import spell
-from ..text import printable
+from ..results import Usage
+from ..run import preflight
+from ..run.conclusion import conclude, dry_run_lines
+from ..run.progress import Progress, waiting_line
+from ..run.run_report import RunReport
+from ..run.session import Session
+from ..run.settings import Settings
+from ..run.signals import interrupt_on_termination
 from . import junit, output
 from .abridging import MISSED, abridged
 from .collected_results import CollectedResults

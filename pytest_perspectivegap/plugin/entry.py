@@ -12,9 +12,9 @@ from .options import NAMES, add_options
 
 if TYPE_CHECKING:
     from ..agents.watching import AgentWatcher
-    from ..analysis.results import Result
     from ..benchmark.types import Case
     from ..generators.types import Generator, Model
+    from ..results import Result
     from ..scoring.judge.models import RecordedJudge
     from .runner import Runner
 
@@ -63,7 +63,7 @@ def pytest_collection(session: pytest.Session) -> None:
 
 @pytest.hookimpl(optionalhook=True)
 def pytest_configure_node(node: Any) -> None:
-    from ..rpc import serve
+    from .._support.rpc import serve
 
     def served() -> object:
         from .wiring import coordinator

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 import pytest
 
 if TYPE_CHECKING:
-    from ..calls.normalizing import RecordingHooks
+    from ..recording.normalizing import RecordingHooks
 
 
 class HookSpecs:
@@ -27,7 +27,7 @@ class HookSpecs:
 
 
 def recording_hooks(test: pytest.Item) -> "RecordingHooks":
-    from ..calls.normalizing import RecordingHooks
+    from ..recording.normalizing import RecordingHooks
 
     normalize, ignore = test.ihook.pytest_perspectivegap_normalize, test.ihook.pytest_perspectivegap_ignore_host
     return RecordingHooks.of(

@@ -3,7 +3,7 @@
 import pytest
 from _pytest.junitxml import xml_key
 
-from ..core.run_report import RunReport
+from ..run.run_report import RunReport
 from .invocation import SUITE
 
 

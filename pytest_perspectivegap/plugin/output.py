@@ -5,11 +5,11 @@ from typing import Any, BinaryIO
 
 import pytest
 
+from .._support.text import plural, printable
 from ..analysis.gate import Gate
-from ..analysis.results import Result
-from ..core.run_report import RunReport
 from ..reports import json_report, wording
-from ..text import plural, printable
+from ..results import Result
+from ..run.run_report import RunReport
 
 
 def line_writer(config: pytest.Config, stream: BinaryIO) -> Callable[[str], None]:

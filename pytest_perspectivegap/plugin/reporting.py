@@ -5,12 +5,12 @@ from dataclasses import dataclass, replace
 
 import pytest
 
-from ..analysis.results import Result, StrictPassError, result_key
 from ..benchmark.types import Item
-from ..calls.log import CallLog
-from ..core.pipeline import error_message, error_result
-from ..core.settings import Settings
+from ..client.log import CallLog
 from ..errors import DryRunError, NoAnswerError, RunStoppedError
+from ..results import Result, StrictPassError, result_key
+from ..run.pipeline import error_message, error_result
+from ..run.settings import Settings
 from .planning import is_built_in
 
 MISS_FIELD = "perspectivegap_miss"

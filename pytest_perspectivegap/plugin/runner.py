@@ -8,17 +8,17 @@ from typing import TYPE_CHECKING, Any, Protocol
 
 import pytest
 
-from ..analysis.results import Result
 from ..benchmark.types import Case, Item
-from ..calls import secrets
-from ..calls.log import CallLog
-from ..calls.types import RequestOrigin
-from ..core.pipeline import FinishedCase, SessionService, one_at_a_time, run_case, score_answer
-from ..core.settings import Settings
-from ..core.signals import interrupt_on_termination
+from ..client.log import CallLog
+from ..client.types import RequestOrigin
 from ..errors import InputError
 from ..generators.loading import load_generator, name_of, stand_in_keys
 from ..generators.types import Generator, Model
+from ..results import Result
+from ..run.pipeline import FinishedCase, SessionService, one_at_a_time, run_case, score_answer
+from ..run.settings import Settings
+from ..run.signals import interrupt_on_termination
+from ..secrets import detection as secrets
 from . import captured, planning, reporting
 from .hooks import recording_hooks
 from .invocation import SUITE
@@ -186,7 +186,7 @@ class Runner:
         with stand_in_keys(not self._live and builds_clients), contextlib.ExitStack() as stack:
             # Whatever client a test of the user's has, its calls to a model obey the record mode and the cap.
             if planning.is_ours(item) and not planning.is_built_in(item):
-                from ..calls.transports.own_client import recording  # vcrpy is slow to import.
+                from ..capture.own_client import recording  # vcrpy is slow to import.
 
                 stack.enter_context(recording(self.state(item).log, fallback=True))
             return (yield)

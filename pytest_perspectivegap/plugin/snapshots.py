@@ -6,10 +6,10 @@ from typing import Any
 
 from syrupy.extensions.single_file import SingleFileSnapshotExtension, WriteMode
 
+from .._support.text import printable
 from ..agents.seen import AgentContext, Seen
-from ..analysis.results import Result
-from ..calls.secrets import redact
-from ..text import printable
+from ..results import Result
+from ..secrets.detection import redact
 
 
 class PromptExtension(SingleFileSnapshotExtension):

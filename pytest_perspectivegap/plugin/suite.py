@@ -1,6 +1,6 @@
 """The built-in suite. It is collected under the name `perspectivegap`, wherever the package is installed."""
 
-from ..analysis.results import Result
+from ..results import Result
 
 
 def test_strict_pass(pg_result: Result) -> None:

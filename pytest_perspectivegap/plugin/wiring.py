@@ -5,9 +5,9 @@ from typing import TYPE_CHECKING
 
 import pytest
 
+from .._support.rpc import Connection, Proxy
+from .._support.setting_names import spell
 from ..errors import InputError, RunStoppedError
-from ..rpc import Connection, Proxy
-from ..setting_names import spell
 from .invocation import INVOCATION, SUITE, Invocation
 
 if TYPE_CHECKING:
@@ -23,8 +23,8 @@ def coordinator(config: pytest.Config) -> "Coordinator":
     """Return the coordinator. In xdist's controller, a worker's call may be what first asks for it."""
     with _building:
         if _COORDINATOR not in config.stash:
-            from ..core.preflight import start_early
-            from ..core.session import Session
+            from ..run.preflight import start_early
+            from ..run.session import Session
             from .config import read_settings
             from .coordinator import Coordinator
 

@@ -3,7 +3,7 @@
 from dataclasses import asdict, fields
 from typing import Any
 
-from ..analysis.results import Provenance, Result, Usage
+from ..results import Provenance, Result, Usage
 from ..scoring.types import METRICS, Counts
 
 

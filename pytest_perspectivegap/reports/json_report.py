@@ -4,11 +4,11 @@ from collections.abc import Mapping
 from dataclasses import asdict
 from typing import Any
 
+from .._support.validation import adapter, first_problem
 from ..analysis.gate import Gate
-from ..analysis.results import Result, Run
 from ..analysis.summary import Summary
 from ..errors import InputError
-from ..validation import adapter, first_problem
+from ..results import Result, Run
 
 KEY = "perspectivegap"
 SCHEMA_VERSION = 1

@@ -2,10 +2,10 @@
 
 import re
 
+from .._support.text import printable
 from ..analysis.gate import Gate
-from ..analysis.results import Run
 from ..analysis.summary import Summary
-from ..text import printable
+from ..results import Run
 from . import wording
 from .terminal import error_causes
 

@@ -3,9 +3,9 @@
 from collections import Counter
 from collections.abc import Callable, Iterable, Sequence
 
-from ..analysis.results import Result
+from .._support.text import excerpt
 from ..benchmark.types import Item
-from ..text import excerpt
+from ..results import Result
 
 LINES_FOR_EACH = 16
 """The examples share this many lines for each that is asked for, so that a benchmark run fits in 100 lines."""

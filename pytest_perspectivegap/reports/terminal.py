@@ -2,8 +2,8 @@
 
 from collections import Counter
 
-from ..analysis.results import Run
 from ..analysis.summary import Summary
+from ..results import Run
 from . import wording
 
 

@@ -3,15 +3,15 @@
 from collections import Counter
 from collections.abc import Sequence
 
+from .._support.text import as_text, excerpt, plural
 from ..analysis.comparison import Change, Comparison
 from ..analysis.findings import MEASURES, figure, p_value, unseen
 from ..analysis.gate import Gate
 from ..analysis.leaderboard import leaderboard
-from ..analysis.results import Provenance, Run, Usage
 from ..analysis.statistics import Interval
 from ..analysis.summary import OTHER_DATA, Summary
+from ..results import Provenance, Run, Usage
 from ..scoring.types import METRICS
-from ..text import as_text, excerpt, plural
 
 MOST_LISTED = 10
 LEAKAGES = {"distractor_leakage": "distractor leaks per answer", "overall_leakage": "leaks per answer"}

@@ -5,11 +5,11 @@ from datetime import date
 from decimal import Decimal
 from typing import Any
 
+from .._support.text import excerpt
 from ..benchmark.types import AnswerKey, Evaluation, Fragment
-from ..text import excerpt
+from ..wire.messages import messages_text
 from .explain import explain
 from .judge.models import ModelJudge, RecordedJudge
-from .messages import messages_text
 from .robust.scorer import score_markdown, score_prompts
 from .robust.undecided import Judge
 from .robust.words import Wording

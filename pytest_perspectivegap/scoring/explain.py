@@ -2,8 +2,8 @@
 
 from collections.abc import Iterable
 
+from .._support.text import excerpt, plural, printable
 from ..benchmark.types import AnswerKey, Fragment
-from ..text import excerpt, plural, printable
 from .types import Score
 
 _MOST_UNKNOWN_IDS = 5

@@ -7,10 +7,10 @@ from difflib import get_close_matches
 from pathlib import Path
 from typing import Any
 
+from .._support.files import read_text
+from .._support.text import excerpt
+from .._support.validation import adapter, first_problem
 from ..errors import InputError
-from ..files import read_text
-from ..text import excerpt
-from ..validation import adapter, first_problem
 from .boundaries import check_boundaries
 from .judge.models import RecordedJudge
 from .types import Score

@@ -1,16 +1,16 @@
 import pytest
 
 from pytest_perspectivegap.agents.watching import AgentWatcher
-from pytest_perspectivegap.calls.client import Client
-from pytest_perspectivegap.calls.log import CallLog
-from pytest_perspectivegap.calls.normalizing import RecordingHooks
-from pytest_perspectivegap.calls.options import ModelOptions
-from pytest_perspectivegap.calls.transports.own_client import recording
-from pytest_perspectivegap.calls.types import RequestOrigin
+from pytest_perspectivegap.capture.own_client import recording
+from pytest_perspectivegap.client.client import Client
+from pytest_perspectivegap.client.log import CallLog
+from pytest_perspectivegap.client.options import ModelOptions
+from pytest_perspectivegap.client.types import RequestOrigin
+from pytest_perspectivegap.recording.normalizing import RecordingHooks
 
 
 @pytest.fixture
-def team():
+def agent_server():
     from agent_team import Team
 
     with Team() as server:

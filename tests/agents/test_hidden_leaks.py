@@ -10,43 +10,43 @@ from standin import Raw
 SEALED = "RW5jcnlwdGVk+/" * 8
 
 
-def test_a_follow_up_without_instructions_belongs_to_the_role_that_it_continues(watch, team):
+def test_a_follow_up_without_instructions_belongs_to_the_role_that_it_continues(watch, agent_server):
     with watch(coder=CODER, others="ignore") as seen:
-        first = team.responses(CODER, TICKET)
+        first = agent_server.responses(CODER, TICKET)
         result = {"type": "function_call_output", "call_id": "call_1", "output": NOTE}
-        team.responses(None, [result], previous_response_id=first["id"])
+        agent_server.responses(None, [result], previous_response_id=first["id"])
     with pytest.raises(AssertionError, match="which coder received in request 2"):
         seen["coder"].assert_never_received(NOTE)
 
 
 @pytest.mark.parametrize("step", [NOTE, Use("save", note=NOTE)], ids=["answer", "tool call"])
-def test_what_a_role_wrote_before_the_block_is_received(watch, team, step):
-    team.scripts = {CODER: [step, "Fine."]}
+def test_what_a_role_wrote_before_the_block_is_received(watch, agent_server, step):
+    agent_server.scripts = {CODER: [step, "Fine."]}
     with watch(coder=CODER):
-        remembered = team.chat(CODER, f"For the first customer: {NOTE}")
-    team.scripts = {CODER: ["Fine."]}
+        remembered = agent_server.chat(CODER, f"For the first customer: {NOTE}")
+    agent_server.scripts = {CODER: ["Fine."]}
     with watch(coder=CODER) as second_customer:
-        team.chat(CODER, remembered, TICKET)
+        agent_server.chat(CODER, remembered, TICKET)
     with pytest.raises(AssertionError, match=r"shared history \(.* by coder\)"):
         second_customer["coder"].assert_never_received(NOTE)
 
 
-def test_the_name_on_a_users_message_is_received(watch, team):
+def test_the_name_on_a_users_message_is_received(watch, agent_server):
     with watch(coder=CODER) as seen:
-        team.chat(CODER, message("user", TICKET, name="Maria_Keller"))
+        agent_server.chat(CODER, message("user", TICKET, name="Maria_Keller"))
     with pytest.raises(AssertionError, match="received what it must not"):
         seen["coder"].assert_never_received(NOTE, values=["Keller"])
 
 
 @pytest.mark.parametrize("field", ["text", "summary"])
-def test_reasoning_details_are_received(watch, team, field):
+def test_reasoning_details_are_received(watch, agent_server, field):
     details = [{"type": f"reasoning.{field}", field: NOTE}]
     with watch(coder=CODER) as seen:
-        team.chat(CODER, TICKET, message("assistant", "Over to you.", reasoning_details=details))
+        agent_server.chat(CODER, TICKET, message("assistant", "Over to you.", reasoning_details=details))
     seen["coder"].assert_received(NOTE)
 
 
-def anthropic(team, system, *history):
+def anthropic(agent_server, system, *history):
     block = {"type": "thinking", "thinking": "", "signature": SEALED}
     events = [
         {"type": "message_start", "message": {"id": "msg_1", "content": []}},
@@ -57,70 +57,70 @@ def anthropic(team, system, *history):
         {"type": "message_stop"},
     ]
     text = "".join(f"data: {json.dumps(event)}\n\n" for event in events)
-    team.respond = lambda seen: Raw(200, text, {"content-type": "text/event-stream"})
-    team.send("/messages", system=system, messages=[user(TICKET), *history])
+    agent_server.respond = lambda seen: Raw(200, text, {"content-type": "text/event-stream"})
+    agent_server.send("/messages", system=system, messages=[user(TICKET), *history])
     return message("assistant", [block])
 
 
-def gemini(team, system, *history, signature=SEALED):
+def gemini(agent_server, system, *history, signature=SEALED):
     content = {"role": "model", "parts": [{"text": "Fine.", "thoughtSignature": SEALED}]}
-    team.respond = lambda seen: Raw(200, {"candidates": [{"content": content, "finishReason": "STOP"}]})
+    agent_server.respond = lambda seen: Raw(200, {"candidates": [{"content": content, "finishReason": "STOP"}]})
     contents = [{"role": "user", "parts": [{"text": TICKET}]}, *history]
-    team.send("/models/m:generateContent", systemInstruction={"parts": [{"text": system}]}, contents=contents)
+    agent_server.send("/models/m:generateContent", systemInstruction={"parts": [{"text": system}]}, contents=contents)
     # Google's SDK sends the signature back in the other base64 alphabet.
     return {"role": "model", "parts": [{"text": "Fine.", "thoughtSignature": signature.replace("+/", "-_")}]}
 
 
-def openrouter(team, system, *history):
+def openrouter(agent_server, system, *history):
     said = message("assistant", "Fine.", reasoning_details=[{"type": "reasoning.encrypted", "data": SEALED}])
-    team.respond = lambda seen: Raw(200, {"choices": [{"message": said, "finish_reason": "stop"}]})
-    return team.chat(system, TICKET, *history)
+    agent_server.respond = lambda seen: Raw(200, {"choices": [{"message": said, "finish_reason": "stop"}]})
+    return agent_server.chat(system, TICKET, *history)
 
 
 @pytest.mark.parametrize("ask", [anthropic, gemini, openrouter])
-def test_signed_reasoning_is_unreadable_only_if_it_is_anothers(watch, team, ask):
+def test_signed_reasoning_is_unreadable_only_if_it_is_anothers(watch, agent_server, ask):
     with watch(ROLES) as seen:
-        said = ask(team, SUPERVISOR)
-        ask(team, SUPERVISOR, said)
-        ask(team, CODER, said)
+        said = ask(agent_server, SUPERVISOR)
+        ask(agent_server, SUPERVISOR, said)
+        ask(agent_server, CODER, said)
     seen["supervisor"].assert_never_received(NOTE)
     with pytest.raises(AssertionError, match="encrypted reasoning"):
         seen["coder"].assert_never_received(NOTE)
 
 
-def test_geminis_stand_in_for_a_signature_holds_nothing(watch, team):
+def test_geminis_stand_in_for_a_signature_holds_nothing(watch, agent_server):
     with watch(ROLES) as seen:
-        gemini(team, CODER, gemini(team, SUPERVISOR, signature="skip_thought_signature_validator"))
+        gemini(agent_server, CODER, gemini(agent_server, SUPERVISOR, signature="skip_thought_signature_validator"))
     seen["coder"].assert_never_received(NOTE)
 
 
-def test_a_roles_text_does_not_depend_on_which_parallel_call_came_first(watch, team):
+def test_a_roles_text_does_not_depend_on_which_parallel_call_came_first(watch, agent_server):
     """A judge's recording is found by this text."""
     texts = []
     for tasks in (["Fix the refund.", "Fix the login."], ["Fix the login.", "Fix the refund."]):
         with watch(coder=CODER) as seen:
             for task in tasks:
-                team.chat(CODER, task)
+                agent_server.chat(CODER, task)
         texts.append(seen["coder"].text)
     assert texts[0] == texts[1]
 
 
 @pytest.mark.parametrize("place", ["the tool description of", "a call of"])
-def test_the_name_of_a_tool_is_received(watch, team, place):
+def test_the_name_of_a_tool_is_received(watch, agent_server, place):
     function = {"name": "chemo_discount", "arguments": "{}"}
     with watch(coder=CODER) as seen:
         if place == "a call of":
-            team.chat(CODER, TICKET, message("assistant", None, tool_calls=[{"id": "1", "function": function}]))
+            agent_server.chat(CODER, TICKET, message("assistant", None, tool_calls=[{"id": "1", "function": function}]))
         else:
-            team.chat(CODER, TICKET, tools=[{"type": "function", "function": {"name": function["name"]}}])
+            agent_server.chat(CODER, TICKET, tools=[{"type": "function", "function": {"name": function["name"]}}])
     with pytest.raises(AssertionError, match=f"{place} chemo_discount"):
         seen["coder"].assert_never_received(NOTE, values=["chemo"])
 
 
 @pytest.mark.parametrize("path", ["/tunedModels/ours:generateContent", "/endpoints/42:streamGenerateContent"])
-def test_a_tuned_gemini_model_is_a_model(watch, team, path):
+def test_a_tuned_gemini_model_is_a_model(watch, agent_server, path):
     with watch(coder=CODER) as seen:
-        team.send(
+        agent_server.send(
             path, systemInstruction={"parts": [{"text": CODER}]}, contents=[{"parts": [{"text": NOTE}]}], model=None
         )
     seen["coder"].assert_received(NOTE)

@@ -10,7 +10,7 @@ from standin import Raw
 from pytest_perspectivegap.agents.history import History
 from pytest_perspectivegap.agents.roles import Roles
 from pytest_perspectivegap.agents.watching import AgentWatcher, watch_agents
-from pytest_perspectivegap.calls.types import HttpRequest, HttpResponse
+from pytest_perspectivegap.client.types import HttpRequest, HttpResponse
 from pytest_perspectivegap.errors import NoAnswerError
 
 CHECKS = {
@@ -22,16 +22,16 @@ CHECKS = {
 
 
 @pytest.mark.parametrize("check", CHECKS.values(), ids=CHECKS)
-def test_a_role_that_made_no_request(watch, team, check):
+def test_a_role_that_made_no_request(watch, agent_server, check):
     with watch(ROLES) as seen:
-        team.chat(SUPERVISOR, TICKET)
+        agent_server.chat(SUPERVISOR, TICKET)
     with pytest.raises(AssertionError, match=rf'(?s)coder made no request.*request 1 \(system prompt: "{SUPERVISOR}'):
         check(seen)
 
 
-def test_a_role_that_was_not_named(watch, team):
+def test_a_role_that_was_not_named(watch, agent_server):
     with watch(coder=CODER) as seen:
-        team.chat(CODER, TICKET)
+        agent_server.chat(CODER, TICKET)
     with pytest.raises(KeyError, match="The roles are coder"):
         seen["codr"]
     with pytest.raises(AssertionError, match="The role codr was not watched"):
@@ -43,16 +43,16 @@ def test_a_block_with_no_request(watch):
         pass
 
 
-def test_a_request_that_matches_no_role(watch, team):
+def test_a_request_that_matches_no_role(watch, agent_server):
     with pytest.raises(AssertionError, match=r'No role matches request 1.*others="ignore"'), watch(coder=CODER) as seen:
-        team.chat(SUPERVISOR, TICKET)
+        agent_server.chat(SUPERVISOR, TICKET)
     with pytest.raises(AssertionError, match="No role matches"):  # Catching the first does not help.
         seen["coder"].assert_never_received(NOTE)
 
 
-def test_a_request_that_matches_two_roles(watch, team):
+def test_a_request_that_matches_two_roles(watch, agent_server):
     with pytest.raises(AssertionError, match=r"More than one role.*: supervisor, coder"), watch(ROLES, others="ignore"):
-        team.chat(f"{SUPERVISOR}. Tell the other: {CODER}", TICKET)
+        agent_server.chat(f"{SUPERVISOR}. Tell the other: {CODER}", TICKET)
 
 
 @pytest.mark.parametrize(
@@ -63,18 +63,18 @@ def test_a_request_that_matches_two_roles(watch, team):
         ("/our-gateway", {"model": None, "persona": f"Hello.\n{CODER}", "query": NOTE}),
     ],
 )
-def test_a_protocol_that_cannot_be_read(watch, team, path, body):
-    team.respond = lambda seen: Raw(200, {"choices": [{"text": "Fine.", "finish_reason": "stop"}]})
+def test_a_protocol_that_cannot_be_read(watch, agent_server, path, body):
+    agent_server.respond = lambda seen: Raw(200, {"choices": [{"text": "Fine.", "finish_reason": "stop"}]})
     with pytest.raises(AssertionError, match=f"{path} may be an agent's"), watch(ROLES, others="ignore"):
-        team.post(path, **body)
+        agent_server.post(path, **body)
 
 
-def test_embeddings_and_a_tools_own_calls_are_not_an_agents_requests(watch, team):
+def test_embeddings_and_a_tools_own_calls_are_not_an_agents_requests(watch, agent_server):
     with watch(coder=CODER) as seen:
-        team.chat(CODER, TICKET)
-        team.respond = lambda seen: Raw(200, {"data": [{"embedding": [0.1]}]})
-        team.post("/embeddings", input=NOTE)
-        team.post("/channels/7/messages", model=None, messages=[user(NOTE)])
+        agent_server.chat(CODER, TICKET)
+        agent_server.respond = lambda seen: Raw(200, {"data": [{"embedding": [0.1]}]})
+        agent_server.post("/embeddings", input=NOTE)
+        agent_server.post("/channels/7/messages", model=None, messages=[user(NOTE)])
     seen["coder"].assert_never_received(NOTE)
 
 
@@ -89,17 +89,19 @@ def test_embeddings_and_a_tools_own_calls_are_not_an_agents_requests(watch, team
         ("/models/m:generateContent", {"contents": [{"parts": [{"text": "Hi"}]}], "cachedContent": "old"}),
     ],
 )
-def test_history_that_cannot_be_followed(watch, team, path, body):
+def test_history_that_cannot_be_followed(watch, agent_server, path, body):
     with pytest.raises(AssertionError, match=r"be followed\. It builds on old"), watch(ROLES, others="ignore"):
-        team.post(path, **body)
+        agent_server.post(path, **body)
 
 
 @pytest.mark.parametrize("link", ["response", "item"])
-def test_history_stays_unknown_when_an_ignored_agent_passes_it_on(watch, team, link):
+def test_history_stays_unknown_when_an_ignored_agent_passes_it_on(watch, agent_server, link):
     old = {"previous_response_id": "old"} if link == "response" else {}
-    first = team.responses(SUPERVISOR, [user("Hi")] if old else [{"type": "item_reference", "id": "old"}], **old)
+    first = agent_server.responses(
+        SUPERVISOR, [user("Hi")] if old else [{"type": "item_reference", "id": "old"}], **old
+    )
     with pytest.raises(AssertionError, match="cannot be followed"), watch(coder=CODER, others="ignore"):
-        team.responses(CODER, "Hi", previous_response_id=first["id"])
+        agent_server.responses(CODER, "Hi", previous_response_id=first["id"])
 
 
 def test_history_that_the_provider_was_still_writing():
@@ -124,10 +126,10 @@ UNREADABLE = {
 
 
 @pytest.mark.parametrize("words", UNREADABLE)
-def test_content_that_cannot_be_read(watch, team, words):
+def test_content_that_cannot_be_read(watch, agent_server, words):
     def run(**options):
         with watch(coder=CODER, **options) as seen:
-            team.post("/responses", **{"instructions": f"{CODER}. {TICKET}", "input": "Hi"} | UNREADABLE[words])
+            agent_server.post("/responses", **{"instructions": f"{CODER}. {TICKET}", "input": "Hi"} | UNREADABLE[words])
         return seen
 
     seen = run()
@@ -138,9 +140,9 @@ def test_content_that_cannot_be_read(watch, team, words):
     run(unreadable="ignore")["coder"].assert_never_received(NOTE)
 
 
-def test_a_block_that_was_left_by_an_exception(watch, team):
+def test_a_block_that_was_left_by_an_exception(watch, agent_server):
     def crash():
-        team.chat(CODER, TICKET)
+        agent_server.chat(CODER, TICKET)
         raise ZeroDivisionError
 
     with pytest.raises(ZeroDivisionError), watch(coder=CODER) as seen:
@@ -149,17 +151,17 @@ def test_a_block_that_was_left_by_an_exception(watch, team):
         seen["coder"].assert_never_received(NOTE)
 
 
-def test_a_check_inside_the_block(watch, team):
+def test_a_check_inside_the_block(watch, agent_server):
     with watch(coder=CODER) as seen:
-        team.chat(CODER, TICKET)
+        agent_server.chat(CODER, TICKET)
         with pytest.raises(AssertionError, match="only once the `with` block has ended"):
             seen["coder"].assert_never_received(NOTE)
 
 
-def test_a_request_that_is_still_in_flight(watch, team):
+def test_a_request_that_is_still_in_flight(watch, agent_server):
     arrived, release = threading.Event(), threading.Event()
-    team.scripts = {CODER: [lambda body: arrived.set() or (release.wait(60) and "Fine.")]}
-    thread = threading.Thread(target=team.chat, args=(CODER, NOTE))
+    agent_server.scripts = {CODER: [lambda body: arrived.set() or (release.wait(60) and "Fine.")]}
+    thread = threading.Thread(target=agent_server.chat, args=(CODER, NOTE))
 
     def start_and_leave():
         thread.start()
@@ -171,20 +173,20 @@ def test_a_request_that_is_still_in_flight(watch, team):
     thread.join()
 
 
-def test_a_request_that_comes_after_the_block(watch, team):
+def test_a_request_that_comes_after_the_block(watch, agent_server):
     with watch(coder=CODER) as seen:
-        team.chat(CODER, TICKET)
-    team.chat("You grade answers", "A test may ask a model of its own.")
+        agent_server.chat(CODER, TICKET)
+    agent_server.chat("You grade answers", "A test may ask a model of its own.")
     seen["coder"].assert_never_received(NOTE)
-    team.chat(CODER, NOTE)
+    agent_server.chat(CODER, NOTE)
     with pytest.raises(AssertionError, match="coder made a request after the `with` block"):
         seen["coder"].assert_never_received(NOTE)
 
 
-def test_a_missing_recording_that_the_application_swallows(new_log, team):
+def test_a_missing_recording_that_the_application_swallows(new_log, agent_server):
     def run():
         try:
-            team.chat(CODER, NOTE)
+            agent_server.chat(CODER, NOTE)
         except BaseException:
             return
 
@@ -192,10 +194,10 @@ def test_a_missing_recording_that_the_application_swallows(new_log, team):
         run()
 
 
-def test_a_role_whose_host_is_left_alone(new_log, team):
+def test_a_role_whose_host_is_left_alone(new_log, agent_server):
     watch = AgentWatcher(new_log(ignore_host=lambda host, port: True))
     with pytest.raises(AssertionError, match="coder made a request to a host that"), watch(coder=CODER):
-        team.chat(CODER, NOTE)
+        agent_server.chat(CODER, NOTE)
 
 
 def test_watch_agents_outside_a_generator():

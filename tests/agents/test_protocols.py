@@ -81,9 +81,9 @@ WAYS_IN = [
 
 
 @pytest.mark.parametrize(("channel", "sent"), WAYS_IN, ids=[f"{sent[0]} {channel}" for channel, sent in WAYS_IN])
-def test_a_leak_is_found_in_every_channel(watch, team, channel, sent):
+def test_a_leak_is_found_in_every_channel(watch, agent_server, channel, sent):
     with watch(coder=CODER) as seen:
-        team.post(sent[0], **sent[1])
+        agent_server.post(sent[0], **sent[1])
     seen["coder"].assert_received(NOTE)
     assert [each.channel for each in seen["coder"].received if "chemo" in each.text] == [channel]
     with pytest.raises(AssertionError, match=channel):
@@ -91,10 +91,10 @@ def test_a_leak_is_found_in_every_channel(watch, team, channel, sent):
 
 
 # The SDKs take seconds to import, so only the slow tests do.
-def with_chat(team, stream):
+def with_chat(agent_server, stream):
     import openai
 
-    client = openai.OpenAI(base_url=team.url, api_key=KEY)
+    client = openai.OpenAI(base_url=agent_server.url, api_key=KEY)
 
     def ask(system, history):
         request = {"model": "m", "messages": [message("system", system), *history]}
@@ -108,10 +108,10 @@ def with_chat(team, stream):
     return ask
 
 
-def with_responses(team, stream):
+def with_responses(agent_server, stream):
     import openai
 
-    client = openai.OpenAI(base_url=team.url, api_key=KEY)
+    client = openai.OpenAI(base_url=agent_server.url, api_key=KEY)
 
     def ask(system, history):
         response = client.responses.create(model="m", instructions=system, input=history, stream=stream)
@@ -122,10 +122,10 @@ def with_responses(team, stream):
     return ask
 
 
-def with_anthropic(team, stream):
+def with_anthropic(agent_server, stream):
     import anthropic
 
-    client = anthropic.Anthropic(base_url=team.origin, api_key=KEY)
+    client = anthropic.Anthropic(base_url=agent_server.origin, api_key=KEY)
 
     def ask(system, history):
         request = {"model": "m", "system": system, "messages": history, "max_tokens": 100}
@@ -139,9 +139,11 @@ def with_anthropic(team, stream):
     return ask
 
 
-def with_gemini(team, stream):
+def with_gemini(agent_server, stream):
     def ask(system, history):
-        url = f"{team.url}/models/m:{'streamGenerateContent?alt=sse&' if stream else 'generateContent?'}key={KEY}"
+        url = (
+            f"{agent_server.url}/models/m:{'streamGenerateContent?alt=sse&' if stream else 'generateContent?'}key={KEY}"
+        )
         contents = [
             each if "parts" in each else {"role": "user", "parts": [{"text": each["content"]}]} for each in history
         ]
@@ -155,10 +157,10 @@ def with_gemini(team, stream):
 @pytest.mark.slow
 @pytest.mark.parametrize("stream", [False, True], ids=["whole", "streamed"])
 @pytest.mark.parametrize("connect", [with_chat, with_responses, with_anthropic, with_gemini])
-def test_what_a_role_wrote_is_received_by_others_and_not_by_itself(new_log, team, connect, stream):
+def test_what_a_role_wrote_is_received_by_others_and_not_by_itself(new_log, agent_server, connect, stream):
     plan = "Roll the gateway back to the release before the outage."
-    team.scripts = {SUPERVISOR: [Use("save", note=NOTE), plan], CODER: ["Fine."]}
-    ask = connect(team, stream)  # The client exists before the block does.
+    agent_server.scripts = {SUPERVISOR: [Use("save", note=NOTE), plan], CODER: ["Fine."]}
+    ask = connect(agent_server, stream)  # The client exists before the block does.
     for record in ("missing", "none"):
         with AgentWatcher(new_log(record))(ROLES) as seen:
             history = [user(TICKET)]
@@ -169,22 +171,22 @@ def test_what_a_role_wrote_is_received_by_others_and_not_by_itself(new_log, team
         seen["coder"].assert_received(plan)
         with pytest.raises(AssertionError, match="first appeared in supervisor's call of save"):
             seen["coder"].assert_never_received(NOTE)
-    assert len(team.seen) == 4
+    assert len(agent_server.seen) == 4
 
 
-def answers_only_together(team, count):
+def answers_only_together(agent_server, count):
     barrier = Barrier(count, timeout=60)
-    team.scripts = {"": [lambda body: f"Answer {barrier.wait()}"]}
+    agent_server.scripts = {"": [lambda body: f"Answer {barrier.wait()}"]}
 
 
 @pytest.mark.slow
-def test_async_calls_overlap(watch, team):
+def test_async_calls_overlap(watch, agent_server):
     import openai
 
-    answers_only_together(team, 3)
+    answers_only_together(agent_server, 3)
 
     async def run():
-        async with openai.AsyncOpenAI(base_url=team.url, api_key=KEY) as client:
+        async with openai.AsyncOpenAI(base_url=agent_server.url, api_key=KEY) as client:
             asks = (client.responses.create(model="m", instructions=CODER, input=f"Task {n}") for n in range(3))
             with watch(coder=CODER) as seen:
                 await asyncio.gather(*asks)
@@ -193,20 +195,20 @@ def test_async_calls_overlap(watch, team):
     assert len(asyncio.run(run())["coder"].requests) == 3
 
 
-def test_calls_from_threads_that_were_started_before_the_block_are_watched(watch, team):
-    answers_only_together(team, 3)
+def test_calls_from_threads_that_were_started_before_the_block_are_watched(watch, agent_server):
+    answers_only_together(agent_server, 3)
     with ThreadPoolExecutor(3) as pool:
         pool.submit(str).result()
         with watch(coder=CODER) as seen:
-            list(pool.map(lambda task: team.chat(CODER, task), ["One", "Two", NOTE]))
+            list(pool.map(lambda task: agent_server.chat(CODER, task), ["One", "Two", NOTE]))
     seen["coder"].assert_received(NOTE)
 
 
 @pytest.mark.parametrize("connect", [httpx.Client, requests.Session])
-def test_a_connection_that_was_open_before_anything_was_watched(log, team, connect):
+def test_a_connection_that_was_open_before_anything_was_watched(log, agent_server, connect):
     def ask(text):
         body = {"model": "m", "instructions": CODER, "input": text}
-        client.post(f"{team.url}/responses", json=body, headers={"authorization": f"Bearer {KEY}"})
+        client.post(f"{agent_server.url}/responses", json=body, headers={"authorization": f"Bearer {KEY}"})
 
     with connect() as client:
         ask(TICKET)
@@ -214,4 +216,4 @@ def test_a_connection_that_was_open_before_anything_was_watched(log, team, conne
             ask(NOTE)
         ask("And it still works afterwards.")
     seen["coder"].assert_received(NOTE)
-    assert len(team.seen) == 3
+    assert len(agent_server.seen) == 3

@@ -19,23 +19,23 @@ def failure(check, *args, **kwargs):
     return str(raised.value).splitlines()
 
 
-def look_up(team):
+def look_up(agent_server):
     """Return the supervisor's conversation, once a tool has given it the note."""
-    call = team.chat(SUPERVISOR, TICKET)
+    call = agent_server.chat(SUPERVISOR, TICKET)
     history = [user(TICKET), call, tool_result(call, json.dumps({"note": NOTE}))]
-    return [*history, team.chat(SUPERVISOR, *history)]
+    return [*history, agent_server.chat(SUPERVISOR, *history)]
 
 
-def test_the_trail_goes_from_a_tool_through_each_agent(watch, team):
-    team.scripts = {
+def test_the_trail_goes_from_a_tool_through_each_agent(watch, agent_server):
+    agent_server.scripts = {
         SUPERVISOR: [Use("look_up"), Use("ask_tester", task="Test it. The customer is in chemo.")],
         TESTER: ["It fails. Mind the chemo."],
         CODER: ["Fine."],
     }
     with watch(ROLES, tester=TESTER) as seen:
-        look_up(team)
-        answer = team.chat(TESTER, "Test it. The customer is in chemo.")
-        team.chat(CODER, f"The tester says: {answer['content']}")
+        look_up(agent_server)
+        answer = agent_server.chat(TESTER, "Test it. The customer is in chemo.")
+        agent_server.chat(CODER, f"The tester says: {answer['content']}")
     assert failure(seen["coder"].assert_never_received, NOTE, values=["chemo"]) == [
         f'coder received what it must not: "{FLAT_NOTE}."',
         "  1. It first appeared in a tool result from look_up, which supervisor received in request 2.",
@@ -46,28 +46,28 @@ def test_the_trail_goes_from_a_tool_through_each_agent(watch, team):
     ]
 
 
-def test_the_trail_of_shared_history_skips_an_agent_that_only_repeated_it(watch, team):
-    team.scripts = {SUPERVISOR: [Use("look_up"), "She is in chemo."], CODER: ["Fine."]}
+def test_the_trail_of_shared_history_skips_an_agent_that_only_repeated_it(watch, agent_server):
+    agent_server.scripts = {SUPERVISOR: [Use("look_up"), "She is in chemo."], CODER: ["Fine."]}
     with watch(ROLES) as seen:
-        team.chat(CODER, *look_up(team)[:-1])
+        agent_server.chat(CODER, *look_up(agent_server)[:-1])
     steps = failure(seen["coder"].assert_never_received, NOTE, values=["chemo"])[1:]
     assert len(steps) == 2
     assert "coder received it in request 3, in shared history (a tool result from look_up)" in steps[1]
 
 
-def test_the_trail_starts_at_the_users_input_of_an_ignored_agent(watch, team):
+def test_the_trail_starts_at_the_users_input_of_an_ignored_agent(watch, agent_server):
     with watch(coder=CODER, others="ignore") as seen:
-        team.chat(SUPERVISOR, NOTE)
-        team.chat(f"{CODER}. Context: {NOTE}", TICKET)
+        agent_server.chat(SUPERVISOR, NOTE)
+        agent_server.chat(f"{CODER}. Context: {NOTE}", TICKET)
     _, first, last = failure(seen["coder"].assert_never_received, NOTE)
     assert "first appeared in the user's input (a user message), which an ignored agent received in request 1" in first
     assert "coder received it in request 2, in the system prompt" in last
 
 
-def test_assert_boundaries_gives_each_leak_its_trail_and_checks_only_the_roles_in_needs(watch, team):
-    team.scripts = {SUPERVISOR: [Use("look_up"), "Over to you."], CODER: ["Fine."]}
+def test_assert_boundaries_gives_each_leak_its_trail_and_checks_only_the_roles_in_needs(watch, agent_server):
+    agent_server.scripts = {SUPERVISOR: [Use("look_up"), "Over to you."], CODER: ["Fine."]}
     with watch(ROLES) as seen:
-        team.chat(CODER, *look_up(team))
+        agent_server.chat(CODER, *look_up(agent_server))
     lines = failure(seen.assert_boundaries, fragments={"bug": TICKET, "note": NOTE}, needs={"coder": ["bug"]})
     assert lines[0] == "0 missing, 1 leaked"
     assert lines[-3] == "How note reached coder:"
@@ -76,10 +76,10 @@ def test_assert_boundaries_gives_each_leak_its_trail_and_checks_only_the_roles_i
     )
 
 
-def test_a_supervisor_that_rewords_passes_with_declared_values(watch, team):
+def test_a_supervisor_that_rewords_passes_with_declared_values(watch, agent_server):
     with watch(ROLES) as seen:
-        team.chat(SUPERVISOR, TICKET)
-        team.chat(CODER, REWORDED)
+        agent_server.chat(SUPERVISOR, TICKET)
+        agent_server.chat(CODER, REWORDED)
     seen["coder"].assert_received(TICKET, values=["webhook", 88213])
     lines = failure(seen["coder"].assert_received, TICKET, values=["webhook", 4471])
     assert lines[0].startswith('coder did not receive this in its 1 request: "Customer 4471')
@@ -87,22 +87,22 @@ def test_a_supervisor_that_rewords_passes_with_declared_values(watch, team):
     assert lines[2] == "It got as far as supervisor, which received it in request 1, in a user message."
 
 
-def test_a_failure_shows_no_secret_and_no_control_character(watch, team, monkeypatch):
+def test_a_failure_shows_no_secret_and_no_control_character(watch, agent_server, monkeypatch):
     monkeypatch.setenv("CRM_API_KEY", key := "crm-9f8e7d6c5b4a39281706")
     with watch(coder=CODER) as seen:
-        team.chat(CODER, f"Use \x1b[2J the key {key} for it.")
+        agent_server.chat(CODER, f"Use \x1b[2J the key {key} for it.")
     message = "\n".join(failure(seen["coder"].assert_never_received, f"Use \x1b[2J the key {key} for it."))
     assert key not in message
     assert "\x1b" not in message
 
 
-def test_a_snapshot_shows_each_piece_once_and_nothing_that_the_role_wrote(watch, team):
-    team.scripts = {SUPERVISOR: [Use("look_up"), "Over to you."], CODER: ["Fine."]}
+def test_a_snapshot_shows_each_piece_once_and_nothing_that_the_role_wrote(watch, agent_server):
+    agent_server.scripts = {SUPERVISOR: [Use("look_up"), "Over to you."], CODER: ["Fine."]}
     tools = [
         {"type": "function", "function": {"name": name, "description": f"To {name}."}} for name in ("test", "edit")
     ]
     with watch(ROLES) as seen:
-        team.chat(CODER, TICKET, look_up(team)[-1], user([{"type": "image_url"}]), tools=tools)
+        agent_server.chat(CODER, TICKET, look_up(agent_server)[-1], user([{"type": "image_url"}]), tools=tools)
     assert seen.markdown().split("\n\n") == [
         *("# supervisor", "## System prompt", SUPERVISOR, "## User message", TICKET),
         *("## Tool result from look_up", f'{{"note": "{NOTE}"}}'),
@@ -113,18 +113,18 @@ def test_a_snapshot_shows_each_piece_once_and_nothing_that_the_role_wrote(watch,
     ]
 
 
-def test_a_snapshot_depends_on_neither_the_order_of_parallel_calls_nor_the_time(new_log, team):
+def test_a_snapshot_depends_on_neither_the_order_of_parallel_calls_nor_the_time(new_log, agent_server):
     def snapshot(tasks, time):
         log = new_log(normalize=lambda text: re.sub(r"\d\d:\d\d", "TIME", text))
         with AgentWatcher(log)(coder=CODER) as seen:
             for task in tasks:
-                team.chat(f"{CODER}. It is {time}.", task)
+                agent_server.chat(f"{CODER}. It is {time}.", task)
         return seen.markdown()
 
     assert snapshot(["One", "Two"], "09:15") == snapshot(["Two", "One"], "17:40")
 
 
-def test_the_hook_that_normalises_hides_no_leak(new_log, team):
+def test_the_hook_that_normalises_hides_no_leak(new_log, agent_server):
     with AgentWatcher(new_log(normalize=lambda text: text.replace(NOTE, "")))(coder=CODER) as seen:
-        team.chat(CODER, NOTE)
+        agent_server.chat(CODER, NOTE)
     seen["coder"].assert_received(NOTE)

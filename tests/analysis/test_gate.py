@@ -8,8 +8,8 @@ from gate_support import LEAK, OMISSION, PASS, baseline_of, call, run_of, sample
 
 from pytest_perspectivegap.analysis.findings import p_value
 from pytest_perspectivegap.analysis.gate import decide
-from pytest_perspectivegap.analysis.results import Result
 from pytest_perspectivegap.reports.wording import gate_lines
+from pytest_perspectivegap.results import Result
 
 
 def gate(before, after, *, fail_under=None, max_drop=None, **run):

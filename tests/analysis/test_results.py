@@ -7,7 +7,7 @@ import sys
 import pytest
 from gate_support import LEAK, sample
 
-from pytest_perspectivegap.analysis.results import Result
+from pytest_perspectivegap.results import Result
 
 
 @pytest.mark.parametrize(

@@ -4,9 +4,9 @@ from dataclasses import replace
 
 from cli_support import WRITING, evaluations, result
 
-from pytest_perspectivegap.analysis.results import Provenance, Result, Run
 from pytest_perspectivegap.analysis.variation import varying_settings
 from pytest_perspectivegap.reports.wording import title
+from pytest_perspectivegap.results import Provenance, Result, Run
 
 ONE, TWO = evaluations(2)
 PROVENANCE = Provenance("m", "starter", "digest", "robust", {"max_tokens": 16000})

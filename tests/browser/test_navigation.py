@@ -9,8 +9,8 @@ import pytest
 from outside import unavailable
 from pages import FIND, FLAWED, PERFECT, PROVENANCE, RYE, SPELT, WHEAT, error_of, gated_page, leaking, result_of
 
-from pytest_perspectivegap.analysis.results import Run
 from pytest_perspectivegap.reports.html import render_html
+from pytest_perspectivegap.results import Run
 
 pytestmark = pytest.mark.filterwarnings("ignore:'telnetlib' is deprecated")  # Marionette imports it.
 

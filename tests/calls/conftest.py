@@ -1,24 +1,24 @@
 import pytest
 
 
-def _rig(route, tmp_path, monkeypatch):
-    from rig import rigged
+def _harness(route, tmp_path, monkeypatch):
+    from harness import open_harness
 
-    with rigged(route, tmp_path, monkeypatch) as rig:
-        yield rig
+    with open_harness(route, tmp_path, monkeypatch) as harness:
+        yield harness
 
 
 @pytest.fixture(params=["fake", "own"], ids=["model", "own client"])
-def rig(request, tmp_path, monkeypatch):
+def harness(request, tmp_path, monkeypatch):
     """Each of the two transports in turn."""
-    yield from _rig(request.param, tmp_path, monkeypatch)
+    yield from _harness(request.param, tmp_path, monkeypatch)
 
 
 @pytest.fixture
-def fake(tmp_path, monkeypatch):
-    yield from _rig("fake", tmp_path, monkeypatch)
+def model_harness(tmp_path, monkeypatch):
+    yield from _harness("fake", tmp_path, monkeypatch)
 
 
 @pytest.fixture
-def own(tmp_path, monkeypatch):
-    yield from _rig("own", tmp_path, monkeypatch)
+def http_harness(tmp_path, monkeypatch):
+    yield from _harness("own", tmp_path, monkeypatch)

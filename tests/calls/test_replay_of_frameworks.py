@@ -14,14 +14,14 @@ import pytest
 import requests
 from standin import Raw, StandIn
 
-from pytest_perspectivegap.calls.client import Client
-from pytest_perspectivegap.calls.log import CallLog
-from pytest_perspectivegap.calls.normalizing import RecordingHooks
-from pytest_perspectivegap.calls.options import ModelOptions
-from pytest_perspectivegap.calls.protocols import read_body
-from pytest_perspectivegap.calls.transports.own_client import recording
-from pytest_perspectivegap.calls.types import RequestOrigin
+from pytest_perspectivegap.capture.own_client import recording
+from pytest_perspectivegap.client.client import Client
+from pytest_perspectivegap.client.log import CallLog
+from pytest_perspectivegap.client.options import ModelOptions
+from pytest_perspectivegap.client.types import RequestOrigin
 from pytest_perspectivegap.errors import NoAnswerError
+from pytest_perspectivegap.recording.normalizing import RecordingHooks
+from pytest_perspectivegap.wire.protocols import read_body
 
 HTTP = httpx.Client(trust_env=False)
 

@@ -8,11 +8,11 @@ from faults import MAYBE_BILLED, STOPS, anthropic, chat, chunk, responses
 from hypothesis import given, strategies as st
 from standin import Raw, error, stream
 
-from pytest_perspectivegap.calls.protocols import read_body
-from pytest_perspectivegap.calls.replies import read_reply, retry_after
-from pytest_perspectivegap.calls.types import Answer, Exchange, Fault, HttpRequest, HttpResponse, Request
+from pytest_perspectivegap._support.setting_names import spell
+from pytest_perspectivegap.client.types import Answer, Exchange, Fault, HttpRequest, HttpResponse, Request
 from pytest_perspectivegap.errors import NoAnswerError, RunStoppedError
-from pytest_perspectivegap.setting_names import spell
+from pytest_perspectivegap.wire.protocols import read_body
+from pytest_perspectivegap.wire.replies import read_reply, retry_after
 
 
 @pytest.mark.parametrize(
@@ -25,89 +25,89 @@ def test_retry_after(headers, seconds):
 
 
 @pytest.mark.parametrize("name", ["504", "524", "idle connection closed"])
-def test_after_a_gateway_cuts_a_silent_connection_the_run_streams(fake, name):
-    fake.provider.respond = lambda seen: "fine" if seen.body.get("stream") else MAYBE_BILLED[name]
-    client = fake.client()
-    assert [fake.ask(client, prompt).answer.text for prompt in "ab"] == ["fine", "fine"]
-    assert [seen.body.get("stream") for seen in fake.provider.seen] == [None, True, True]
+def test_after_a_gateway_cuts_a_silent_connection_the_run_streams(model_harness, name):
+    model_harness.provider.respond = lambda seen: "fine" if seen.body.get("stream") else MAYBE_BILLED[name]
+    client = model_harness.client()
+    assert [model_harness.ask(client, prompt).answer.text for prompt in "ab"] == ["fine", "fine"]
+    assert [seen.body.get("stream") for seen in model_harness.provider.seen] == [None, True, True]
     assert client.timeouts == 1
 
 
-def test_an_endpoint_that_cannot_stream_is_asked_plainly_again(fake):
-    fake.replies(Raw(504), error(400, "You must be verified to stream this model"), "fine")
-    assert fake.ask(fake.client()).answer.text == "fine"
-    assert [seen.body.get("stream") for seen in fake.provider.seen] == [None, True, None]
+def test_an_endpoint_that_cannot_stream_is_asked_plainly_again(model_harness):
+    model_harness.replies(Raw(504), error(400, "You must be verified to stream this model"), "fine")
+    assert model_harness.ask(model_harness.client()).answer.text == "fine"
+    assert [seen.body.get("stream") for seen in model_harness.provider.seen] == [None, True, None]
 
 
-def test_streaming_does_not_change_which_recording_is_used(fake):
-    live = fake.ask(fake.client(stream=True))
-    assert fake.provider.seen[0].body["stream"] is True
-    assert fake.ask(fake.client(record="none")).call.recording == live.call.recording
+def test_streaming_does_not_change_which_recording_is_used(model_harness):
+    live = model_harness.ask(model_harness.client(stream=True))
+    assert model_harness.provider.seen[0].body["stream"] is True
+    assert model_harness.ask(model_harness.client(record="none")).call.recording == live.call.recording
 
 
 @pytest.mark.parametrize("streamed", [False, True])
-def test_reasoning_in_think_tags_is_not_the_answer(fake, streamed):
-    fake.replies("<think>Let me see.</think>Yes")
-    answer = fake.ask(fake.client(stream=streamed)).answer
+def test_reasoning_in_think_tags_is_not_the_answer(model_harness, streamed):
+    model_harness.replies("<think>Let me see.</think>Yes")
+    answer = model_harness.ask(model_harness.client(stream=streamed)).answer
     assert answer.text == "Yes"
     assert answer.reasoning == "Let me see."
 
 
-def test_the_output_limit_is_renamed_when_the_provider_asks_and_the_recording_keeps_its_name(fake):
+def test_the_output_limit_is_renamed_when_the_provider_asks_and_the_recording_keeps_its_name(model_harness):
     rename = error(400, "Unsupported parameter: 'max_tokens'. Use 'max_completion_tokens' instead.")
-    fake.provider.respond = lambda seen: rename if "max_tokens" in seen.body else "fine"
-    client = fake.client(retries=0)
-    assert [fake.ask(client, prompt).answer.text for prompt in "ab"] == ["fine", "fine"]
-    assert [seen.body.get("max_completion_tokens") for seen in fake.provider.seen] == [None, 16000, 16000]
-    assert fake.ask(fake.client(record="none"), "a").call.replayed
+    model_harness.provider.respond = lambda seen: rename if "max_tokens" in seen.body else "fine"
+    client = model_harness.client(retries=0)
+    assert [model_harness.ask(client, prompt).answer.text for prompt in "ab"] == ["fine", "fine"]
+    assert [seen.body.get("max_completion_tokens") for seen in model_harness.provider.seen] == [None, 16000, 16000]
+    assert model_harness.ask(model_harness.client(record="none"), "a").call.replayed
 
 
-def test_a_rejection_that_names_a_parameter_stops_the_run_before_the_first_answer(fake):
-    fake.replies(error(400, "Unsupported value for max_tokens"))
+def test_a_rejection_that_names_a_parameter_stops_the_run_before_the_first_answer(model_harness):
+    model_harness.replies(error(400, "Unsupported value for max_tokens"))
     with pytest.raises(RunStoppedError):
-        fake.ask(fake.client())
+        model_harness.ask(model_harness.client())
 
 
 @pytest.mark.parametrize("name", ["vLLM's max_tokens", "an older vLLM's max_tokens"])
-def test_an_output_limit_that_is_too_large_names_the_remedy(fake, name):
-    fake.replies(STOPS[name][0])
+def test_an_output_limit_that_is_too_large_names_the_remedy(model_harness, name):
+    model_harness.replies(STOPS[name][0])
     with pytest.raises(RunStoppedError) as stopped:
-        fake.ask(fake.client())
+        model_harness.ask(model_harness.client())
     assert "--pg-param=max_tokens=" in spell(str(stopped.value), "pytest")
 
 
-def test_after_an_answer_a_rejection_is_only_that_items_error(fake):
-    fake.replies("fine", error(400, "Unsupported value for max_tokens"))
-    fake.ask(client := fake.client())
+def test_after_an_answer_a_rejection_is_only_that_items_error(model_harness):
+    model_harness.replies("fine", error(400, "Unsupported value for max_tokens"))
+    model_harness.ask(client := model_harness.client())
     with pytest.raises(NoAnswerError, match="Unsupported"):
-        fake.ask(client, "Other")
+        model_harness.ask(client, "Other")
     assert client.stopped is None
 
 
 @pytest.mark.parametrize(("reply", "most"), [(Raw(502, "<html>Bad gateway</html>"), 5), (Raw(200, "<html>"), 9)])
-def test_a_proxy_with_nothing_behind_it_stops_the_run(fake, reply, most):
-    fake.replies(reply)
-    client = fake.client()
+def test_a_proxy_with_nothing_behind_it_stops_the_run(model_harness, reply, most):
+    model_harness.replies(reply)
+    client = model_harness.client()
     for number in range(10):
         with pytest.raises(NoAnswerError):
-            fake.ask(client, f"Prompt {number}")
+            model_harness.ask(client, f"Prompt {number}")
     assert client.stopped
-    assert len(fake.provider.seen) == most
+    assert len(model_harness.provider.seen) == most
 
 
-def test_a_request_that_was_given_up_is_not_paid_for_again_in_the_same_run(fake):
-    fake.replies(Raw(504))
-    client = fake.client(retries=0)
+def test_a_request_that_was_given_up_is_not_paid_for_again_in_the_same_run(model_harness):
+    model_harness.replies(Raw(504))
+    client = model_harness.client(retries=0)
     for label in ("first", "second"):
         with pytest.raises(NoAnswerError):
-            fake.ask(client, label=label)
-    assert len(fake.provider.seen) == 1
+            model_harness.ask(client, label=label)
+    assert len(model_harness.provider.seen) == 1
 
 
-def test_a_bug_of_ours_stops_the_run_with_its_traceback(fake, caplog):
-    fake.provider.respond = lambda seen: 1 / 0
+def test_a_bug_of_ours_stops_the_run_with_its_traceback(model_harness, caplog):
+    model_harness.provider.respond = lambda seen: 1 / 0
     with pytest.raises(RunStoppedError, match=r"(?s)has a bug.*test_replies.py.*ZeroDivisionError"):
-        fake.ask(fake.client())
+        model_harness.ask(model_harness.client())
     assert "ZeroDivisionError" in caplog.text
 
 

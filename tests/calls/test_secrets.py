@@ -10,10 +10,10 @@ import pytest
 from hypothesis import HealthCheck, given, settings, strategies as st
 from standin import KEY, SECRETS, Raw, error
 
-from pytest_perspectivegap.calls.log import CallLog
-from pytest_perspectivegap.calls.secrets import redact, redact_fields
-from pytest_perspectivegap.calls.types import RequestOrigin
+from pytest_perspectivegap.client.log import CallLog
+from pytest_perspectivegap.client.types import RequestOrigin
 from pytest_perspectivegap.errors import NoAnswerError
+from pytest_perspectivegap.secrets.detection import redact, redact_fields
 
 PEM = "-----BEGIN PRIVATE KEY-----\nMIIEvQIBADANBgkqhkiG9w0B\nAQEFAASCBKcwggSjAgEAAoIB\n-----END PRIVATE KEY-----"
 AWKWARD = ["Tr0ub4dor&3xy", 'pa"ssXy\\wördQ7777', PEM, "northwind-billing-service"]
@@ -30,53 +30,57 @@ def chat_body(text):
 
 @pytest.mark.parametrize("secret", AWKWARD)
 @pytest.mark.parametrize("streamed", [False, True])
-def test_a_secret_in_a_prompt_and_its_answer_replays_on_a_machine_without_it(rig, monkeypatch, secret, streamed):
+def test_a_secret_in_a_prompt_and_its_answer_replays_on_a_machine_without_it(harness, monkeypatch, secret, streamed):
     monkeypatch.setenv("SONAR_PROJECT_KEY", secret)
-    rig.provider.respond = lambda seen: f"Tell them {secret}, or {json.dumps(secret)}."
-    parameters = {"stream": True} if streamed and rig.route == "own" else {}
-    live = rig.ask(rig.client(stream=streamed), f"Use {secret}.", **parameters)
-    assert live.answer.text == rig.provider.respond(None)
-    assert traces(secret, rig.on_disk) == []
+    harness.provider.respond = lambda seen: f"Tell them {secret}, or {json.dumps(secret)}."
+    parameters = {"stream": True} if streamed and harness.route == "own" else {}
+    live = harness.ask(harness.client(stream=streamed), f"Use {secret}.", **parameters)
+    assert live.answer.text == harness.provider.respond(None)
+    assert traces(secret, harness.on_disk) == []
 
     monkeypatch.delenv("SONAR_PROJECT_KEY")
-    replay = rig.ask(rig.client(record="none"), f"Use {secret}.", **parameters)
+    replay = harness.ask(harness.client(record="none"), f"Use {secret}.", **parameters)
     assert replay.answer == live.answer
     assert replay.call.answer == live.call.answer
 
 
-def test_a_secret_that_only_a_variable_holds_replays_with_it_and_is_an_error_without(rig, monkeypatch):
+def test_a_secret_that_only_a_variable_holds_replays_with_it_and_is_an_error_without(harness, monkeypatch):
     monkeypatch.setenv("DB_PASSWORD", AWKWARD[0])
-    rig.replies(f"It is {AWKWARD[0]}")
-    assert [rig.ask(rig.client()).answer.text for _ in range(2)] == [f"It is {AWKWARD[0]}"] * 2
-    assert AWKWARD[0] not in rig.on_disk
+    harness.replies(f"It is {AWKWARD[0]}")
+    assert [harness.ask(harness.client()).answer.text for _ in range(2)] == [f"It is {AWKWARD[0]}"] * 2
+    assert AWKWARD[0] not in harness.on_disk
     monkeypatch.setenv("DB_PASSWORD", "An0ther-pass1")
     with pytest.raises(NoAnswerError, match=r"secret from \$DB_PASSWORD"):
-        rig.ask(rig.client())
-    assert len(rig.provider.seen) == 1
+        harness.ask(harness.client())
+    assert len(harness.provider.seen) == 1
 
 
-def test_a_variable_that_is_set_only_where_it_is_replayed_changes_nothing(rig, monkeypatch):
-    rig.replies(AWKWARD[3])
-    rig.ask(rig.client(), AWKWARD[3])
+def test_a_variable_that_is_set_only_where_it_is_replayed_changes_nothing(harness, monkeypatch):
+    harness.replies(AWKWARD[3])
+    harness.ask(harness.client(), AWKWARD[3])
     monkeypatch.setenv("SONAR_PROJECT_KEY", AWKWARD[3])
-    assert rig.ask(rig.client(record="none"), AWKWARD[3]).answer.text == AWKWARD[3]
+    assert harness.ask(harness.client(record="none"), AWKWARD[3]).answer.text == AWKWARD[3]
 
 
-def test_an_echo_of_the_key_is_not_stored_and_replays_with_no_key(fake, monkeypatch):
-    fake.provider.respond = lambda seen: f"You sent {seen.headers['authorization']}"
-    live = fake.ask(fake.client(api_key_env="STAND_IN"))
+def test_an_echo_of_the_key_is_not_stored_and_replays_with_no_key(model_harness, monkeypatch):
+    model_harness.provider.respond = lambda seen: f"You sent {seen.headers['authorization']}"
+    live = model_harness.ask(model_harness.client(api_key_env="STAND_IN"))
     assert KEY not in live.answer.text
-    assert not any(secret in fake.on_disk for secret in SECRETS)
+    assert not any(secret in model_harness.on_disk for secret in SECRETS)
     monkeypatch.delenv("STAND_IN")
-    assert fake.ask(fake.client(record="none")).answer.text == live.answer.text
+    assert model_harness.ask(model_harness.client(record="none")).answer.text == live.answer.text
 
 
 @pytest.mark.parametrize("header", ["x-gateway-token", "X-Portkey-Virtual-Key", "cf-aig-authorization", "x-gateway"])
-def test_a_token_in_extra_headers_is_not_stored_and_can_be_rotated(fake, header):
-    fake.ask(fake.client(), extra_headers={header: "a1b2c3d4e5f6a7b8c9", "x-beta": "on"})
-    assert "a1b2c3d4e5f6a7b8c9" not in fake.on_disk
-    assert fake.ask(fake.client(), extra_headers={header: "0f9e8d7c6b5a4f3e2d", "x-beta": "on"}).call.replayed
-    assert not fake.ask(fake.client(), extra_headers={header: "0f9e8d7c6b5a4f3e2d", "x-beta": "off"}).call.replayed
+def test_a_token_in_extra_headers_is_not_stored_and_can_be_rotated(model_harness, header):
+    model_harness.ask(model_harness.client(), extra_headers={header: "a1b2c3d4e5f6a7b8c9", "x-beta": "on"})
+    assert "a1b2c3d4e5f6a7b8c9" not in model_harness.on_disk
+    assert model_harness.ask(
+        model_harness.client(), extra_headers={header: "0f9e8d7c6b5a4f3e2d", "x-beta": "on"}
+    ).call.replayed
+    assert not model_harness.ask(
+        model_harness.client(), extra_headers={header: "0f9e8d7c6b5a4f3e2d", "x-beta": "off"}
+    ).call.replayed
 
 
 def test_parameters_are_shown_without_their_secrets():
@@ -115,43 +119,45 @@ def test_an_ordinary_word_or_number_is_no_secret(monkeypatch, name, value):
         ("SECRET_KEY_BASE", "{}", "9f8e7d6c5b4a39281706f5e4"),
     ],
 )
-def test_secrets_as_people_really_keep_them_are_not_stored(rig, monkeypatch, name, value, secret):
+def test_secrets_as_people_really_keep_them_are_not_stored(harness, monkeypatch, name, value, secret):
     monkeypatch.setenv(name, text := value.format(secret))
-    rig.replies(f"Connect with {text}")
-    assert [rig.ask(rig.client()).answer.text for _ in ("live", "replayed")] == [f"Connect with {text}"] * 2
-    assert secret not in rig.on_disk
+    harness.replies(f"Connect with {text}")
+    assert [harness.ask(harness.client()).answer.text for _ in ("live", "replayed")] == [f"Connect with {text}"] * 2
+    assert secret not in harness.on_disk
     assert secret not in redact(text)
 
 
 @pytest.mark.parametrize(
     "field", ["token", "access_token", "clientSecret", "private_key", "password", "sessionId", "jwt"]
 )
-def test_a_logins_credential_is_not_stored_and_the_calls_that_use_it_replay(own, field):
+def test_a_logins_credential_is_not_stored_and_the_calls_that_use_it_replay(http_harness, field):
     def respond(seen):
         if seen.path == "/login":
-            return Raw(200, {"data": {field: f"Zq81issued{len(own.provider.seen)}"}})
+            return Raw(200, {"data": {field: f"Zq81issued{len(http_harness.provider.seen)}"}})
         return Raw(200, {"ok": 1}) if seen.path.startswith("/files") else f"I saw {seen.prompt}"
 
-    own.provider.respond = respond
+    http_harness.provider.respond = respond
     for mode in ("missing", "missing", "none"):
-        with own.application(own.client(record=mode)):
-            token = own.http.post("/login", data={"user": "me", "password": "hunter2hunter"}).json()["data"][field]
-            own.http.get(f"/files/{token}?page=2")
-            reply = own.http.post("/v1/chat/completions", json=chat_body(f"The tool gave {token}")).json()
+        with http_harness.application(http_harness.client(record=mode)):
+            token = http_harness.http.post("/login", data={"user": "me", "password": "hunter2hunter"}).json()["data"][
+                field
+            ]
+            http_harness.http.get(f"/files/{token}?page=2")
+            reply = http_harness.http.post("/v1/chat/completions", json=chat_body(f"The tool gave {token}")).json()
         assert reply["choices"][0]["message"]["content"] == f"I saw The tool gave {token}"
-    assert "Zq81issued" not in own.on_disk
-    assert "hunter2hunter" not in own.on_disk
+    assert "Zq81issued" not in http_harness.on_disk
+    assert "hunter2hunter" not in http_harness.on_disk
     assert redact("It was Zq81issued1") == "It was [redacted]"
     # A run that may go on to make live calls logs in again, since they would need the token.
-    assert [seen.path for seen in own.provider.seen][3:] == ["/login"]
+    assert [seen.path for seen in http_harness.provider.seen][3:] == ["/login"]
 
 
-def test_a_replay_that_may_depend_on_a_withheld_credential_is_an_error(own):
-    own.replies(Raw(200, {"password": "Tr0ub4dor&3xy"}))
-    with own.application(own.client()) as live:
-        live.check_replay_is_exact(own.http.get("/vault").text, "The password is Tr0ub4dor&3xy.")
-    with own.application(own.client(record="none")) as replay:
-        text = own.http.get("/vault").text
+def test_a_replay_that_may_depend_on_a_withheld_credential_is_an_error(http_harness):
+    http_harness.replies(Raw(200, {"password": "Tr0ub4dor&3xy"}))
+    with http_harness.application(http_harness.client()) as live:
+        live.check_replay_is_exact(http_harness.http.get("/vault").text, "The password is Tr0ub4dor&3xy.")
+    with http_harness.application(http_harness.client(record="none")) as replay:
+        text = http_harness.http.get("/vault").text
     replay.check_replay_is_exact(text, "This scenario names no password.")
     with pytest.raises(NoAnswerError, match="only in a live run"):
         replay.check_replay_is_exact(text, "The password is Tr0ub4dor&3xy.")
@@ -165,45 +171,48 @@ def test_a_replay_that_may_depend_on_a_withheld_credential_is_an_error(own):
         {"secret": "You keep the launch date to yourself.", "signature": "add(a,b)"},
     ],
 )
-def test_a_tools_ordinary_fields_replay_as_they_came(own, body):
-    own.replies(Raw(200, body))
+def test_a_tools_ordinary_fields_replay_as_they_came(http_harness, body):
+    http_harness.replies(Raw(200, body))
     for mode in ("missing", "missing", "none"):
-        with own.application(own.client(record=mode)):
-            assert own.http.get("/tool").json() == body
-    assert len(own.provider.seen) == 1
+        with http_harness.application(http_harness.client(record=mode)):
+            assert http_harness.http.get("/tool").json() == body
+    assert len(http_harness.provider.seen) == 1
 
 
 @pytest.mark.parametrize("name", ["prompt_key", "key", "user_id", "organization", "page_token"])
 @pytest.mark.parametrize("where", ["params", "json"])
-def test_a_changed_field_that_is_no_credential_is_a_changed_request(own, name, where):
-    own.replies(Raw(200, {}))
-    with own.application(own.client()):
-        own.http.post("/tool", **{where: {name: "router-v1"}})
-    with pytest.raises(NoAnswerError, match="No recording"), own.application(own.client(record="none")):
-        own.http.post("/tool", **{where: {name: "router-v2"}})
+def test_a_changed_field_that_is_no_credential_is_a_changed_request(http_harness, name, where):
+    http_harness.replies(Raw(200, {}))
+    with http_harness.application(http_harness.client()):
+        http_harness.http.post("/tool", **{where: {name: "router-v1"}})
+    with (
+        pytest.raises(NoAnswerError, match="No recording"),
+        http_harness.application(http_harness.client(record="none")),
+    ):
+        http_harness.http.post("/tool", **{where: {name: "router-v2"}})
 
 
 @pytest.mark.parametrize("name", ["key", "api_key", "access_token", "token"])
-def test_a_key_in_the_query_is_neither_stored_nor_matched(own, name):
-    own.replies(Raw(200, {}))
+def test_a_key_in_the_query_is_neither_stored_nor_matched(http_harness, name):
+    http_harness.replies(Raw(200, {}))
     for mode, value in (("missing", "AIzaSy0a1b2c3d4e5f6g7h8"), ("none", "none")):
-        with own.application(own.client(record=mode)):
-            own.http.get("/tool", params={name: value})
-    assert "AIzaSy" not in own.on_disk
+        with http_harness.application(http_harness.client(record=mode)):
+            http_harness.http.get("/tool", params={name: value})
+    assert "AIzaSy" not in http_harness.on_disk
 
 
-def test_a_query_value_that_may_be_a_key_is_matched_but_not_stored(own):
-    own.provider.respond = lambda seen: Raw(200, {"asked": seen.path})
+def test_a_query_value_that_may_be_a_key_is_matched_but_not_stored(http_harness):
+    http_harness.provider.respond = lambda seen: Raw(200, {"asked": seen.path})
     for mode in ("missing", "none"):
-        with own.application(own.client(record=mode)):
-            assert own.http.get("/tool?app_key=Zq81literal").json() == {"asked": "/tool?app_key=Zq81literal"}
-    assert "Zq81literal" not in own.on_disk
+        with http_harness.application(http_harness.client(record=mode)):
+            assert http_harness.http.get("/tool?app_key=Zq81literal").json() == {"asked": "/tool?app_key=Zq81literal"}
+    assert "Zq81literal" not in http_harness.on_disk
 
 
-def test_a_key_that_is_in_no_variable_is_redacted_once_it_has_been_sent(own):
-    with own.application(own.client()) as log:
-        own.http.post("/v1/chat/completions", json=chat_body("Hi"), headers={"x-gateway-token": "Zq81literal"})
-        own.transport.respond = own.provider.respond
+def test_a_key_that_is_in_no_variable_is_redacted_once_it_has_been_sent(http_harness):
+    with http_harness.application(http_harness.client()) as log:
+        http_harness.http.post("/v1/chat/completions", json=chat_body("Hi"), headers={"x-gateway-token": "Zq81literal"})
+        http_harness.transport.respond = http_harness.provider.respond
         log.model("Hi", extra_headers={"x-other-key": "Zq82literal"})
     assert redact("Zq81literal Zq82literal") == "[redacted] [redacted]"
 
@@ -219,7 +228,7 @@ PLACES = st.sets(st.sampled_from(["prompt", "answer", "header", "tool", "login",
 @settings(max_examples=40, suppress_health_check=[HealthCheck.function_scoped_fixture])
 @given(secret=SECRET, places=PLACES, streamed=st.booleans(), in_ascii=st.booleans())
 def test_awkward_secrets_reach_no_file_or_output_and_the_replay_equals_the_live_run(
-    own, tmp_path_factory, monkeypatch, caplog, secret, places, streamed, in_ascii
+    http_harness, tmp_path_factory, monkeypatch, caplog, secret, places, streamed, in_ascii
 ):
     def put(place):
         return f"<{secret}>" if place in places else "nothing"
@@ -232,20 +241,20 @@ def test_awkward_secrets_reach_no_file_or_output_and_the_replay_equals_the_live_
 
     def application(log):
         headers = {"x-gateway-token": quote(put("header"))}
-        note = own.http.get("/tool", headers=headers).json()["note"]
+        note = http_harness.http.get("/tool", headers=headers).json()["note"]
         body = chat_body(json.dumps([put("prompt"), note], ensure_ascii=in_ascii)) | {"stream": streamed}
-        own.http.post("/v1/chat/completions", json=body, headers=headers)
+        http_harness.http.post("/v1/chat/completions", json=body, headers=headers)
         log.model(f"{put('prompt')} {log.entries[-1].answer.text}", extra_headers=headers)
         return [note, *(entry.answer.text for entry in log.entries[1:])]
 
     caplog.set_level(logging.DEBUG, "pytest_perspectivegap")
     monkeypatch.setenv("DB_PASSWORD", secret)
-    own.folder = tmp_path_factory.mktemp("cassettes")
-    own.provider.respond = own.transport.respond = respond
+    http_harness.folder = tmp_path_factory.mktemp("cassettes")
+    http_harness.provider.respond = http_harness.transport.respond = respond
     runs, outputs = [], []
     for mode in ("missing", "none"):
-        client = own.client(record=mode, stream=streamed, retries=0)
-        with own.application(client) as log:
+        client = http_harness.client(record=mode, stream=streamed, retries=0)
+        with http_harness.application(client) as log:
             runs.append(application(log))
         for prompt in ("Fail", f"Changed {put('prompt')}"):
             with contextlib.suppress(NoAnswerError):
@@ -253,4 +262,4 @@ def test_awkward_secrets_reach_no_file_or_output_and_the_replay_equals_the_live_
             outputs += [str(log.fault), repr([client.recorder.calls, client.stopped])]
     assert runs[1] == runs[0]
     assert put("answer") in runs[0][-1]
-    assert CORE not in own.on_disk + "".join(outputs) + caplog.text
+    assert CORE not in http_harness.on_disk + "".join(outputs) + caplog.text

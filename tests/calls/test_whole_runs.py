@@ -35,8 +35,8 @@ def generate(brief, model):
 
 @pytest.fixture(autouse=True)
 def quick_retries(monkeypatch):
-    monkeypatch.setattr("pytest_perspectivegap.calls.retries.FIRST_BACKOFF", 0.001)
-    monkeypatch.setattr("pytest_perspectivegap.calls.secrets._seen_credentials", set())
+    monkeypatch.setattr("pytest_perspectivegap.client.retries.FIRST_BACKOFF", 0.001)
+    monkeypatch.setattr("pytest_perspectivegap.secrets.detection._seen_credentials", set())
 
 
 @pytest.fixture(params=[MODEL, MINE], ids=["model", "own client"])
@@ -128,8 +128,8 @@ def test_a_slow_answer_holds_up_no_other_request(project):
 
 
 def test_a_long_run_shows_progress_in_a_few_plain_lines(project, monkeypatch, capsys):
-    monkeypatch.setattr("pytest_perspectivegap.core.progress.FIRST_IN_A_LOG", 0.05)
-    monkeypatch.setattr("pytest_perspectivegap.core.progress.TICK", 0.01)
+    monkeypatch.setattr("pytest_perspectivegap.run.progress.FIRST_IN_A_LOG", 0.05)
+    monkeypatch.setattr("pytest_perspectivegap.run.progress.TICK", 0.01)
     project.server.delay, faults = 0.1, [MAYBE_BILLED["504"]]
     project.server.respond = lambda seen: faults.pop() if faults else project.perfect(seen)
     evaluate(model="openai/stand-in", dataset="dishes", seed=[1], price="100,100")

@@ -17,9 +17,9 @@ from cli_support import (
     write_report,
 )
 
-from pytest_perspectivegap.analysis.results import Result
 from pytest_perspectivegap.benchmark.datasets import load_dataset, starter_folder
-from pytest_perspectivegap.calls.types import Call
+from pytest_perspectivegap.client.types import Call
+from pytest_perspectivegap.results import Result
 
 ONE, TWO = evaluations(2)
 

@@ -10,9 +10,9 @@ from types import SimpleNamespace
 import pytest
 from cli_support import ASSIGNMENT, command, evaluations, refusal, result, row, write_jsonl, write_report
 
-from pytest_perspectivegap.calls.cassettes import CassetteFolder, recording_name
-from pytest_perspectivegap.calls.recordings import Recording
-from pytest_perspectivegap.calls.types import Answer, Request
+from pytest_perspectivegap.client.types import Answer, Request
+from pytest_perspectivegap.recording.file_format import Recording
+from pytest_perspectivegap.recording.store import CassetteFolder, recording_name
 
 ONE, TWO = evaluations(2)
 

@@ -11,9 +11,9 @@ from cli_support import command, refusal
 from standin import FakeTransport, Raw, error, perfect
 
 from pytest_perspectivegap.benchmark.datasets import load_dataset
-from pytest_perspectivegap.core.study_file import read_study
-from pytest_perspectivegap.core.study_folder import file_names
 from pytest_perspectivegap.errors import InputError
+from pytest_perspectivegap.study.file_format import read_study
+from pytest_perspectivegap.study.folder import file_names
 
 EXAMPLES = sorted((Path(__file__).parents[2] / "examples/studies").glob("*.toml"))
 TOP = 'dataset = "dishes"\nseed = 1\ntask = "role_assignment"\nprice = [1, 1]\n'
@@ -28,7 +28,7 @@ def server(project, monkeypatch):
         asked |= {prompt.rstrip(): case for prompt, case in project.asked.items()}
     project.asked = asked
     transport = FakeTransport(project.perfect)
-    monkeypatch.setattr("pytest_perspectivegap.core.study.LiteLLMTransport", lambda: transport)
+    monkeypatch.setattr("pytest_perspectivegap.study.running.LiteLLMTransport", lambda: transport)
     return transport
 
 
@@ -272,7 +272,7 @@ def test_results_need_a_folder(project):
 def test_each_example_runs_and_then_replays(example, server, official, official_files, paper, monkeypatch):
     item = official.evaluation("pg_010", 1)
     server.respond = lambda seen: perfect(item, "prompt_writing")
-    monkeypatch.setattr("pytest_perspectivegap.core.session.load_dataset", lambda *arguments: official)
+    monkeypatch.setattr("pytest_perspectivegap.run.session.load_dataset", lambda *arguments: official)
     narrowed = ["--set=sample=1", "--set=seed=1", "--set=scorer=robust"]
     assert command("study", example, "--out=out", *narrowed).status == 0
     sent = len(server.seen)

@@ -4,7 +4,7 @@ import pytest
 from project import InProcessProject, Project
 from standin import StandIn
 
-from pytest_perspectivegap.calls.transports.litellm_transport import LiteLLMTransport
+from pytest_perspectivegap.client.litellm.transport import LiteLLMTransport
 
 
 @pytest.fixture
@@ -25,6 +25,6 @@ def litellm():
 @pytest.fixture
 def warm_project(user_folder, litellm, monkeypatch):
     """A user's project whose `run` stays in this process, with the shared litellm. `start` makes a real process."""
-    monkeypatch.setattr("pytest_perspectivegap.calls.client.LiteLLMTransport", lambda: litellm)
+    monkeypatch.setattr("pytest_perspectivegap.client.client.LiteLLMTransport", lambda: litellm)
     with StandIn(respond=None) as server:
         yield InProcessProject(user_folder, server)

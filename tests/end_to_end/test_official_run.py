@@ -22,36 +22,40 @@ print(json.dumps(run.rows()))
 
 
 @pytest.fixture
-def grid(warm_project, official, official_files):
+def official_project(warm_project, official, official_files):
     use_official(warm_project, official, official_files)
     return warm_project
 
 
 def test_440_items_of_which_a_third_meet_a_fault_and_their_replay_by_pytest_and_by_evaluate(
-    grid, shared, official_files, monkeypatch, snapshot
+    official_project, shared, official_files, monkeypatch, snapshot
 ):
-    answer_as_conformance(grid, shared)
-    monkeypatch.setattr("pytest_perspectivegap.calls.retries.FIRST_BACKOFF", 0.01)
-    grid.server.respond = flaky(grid.server.respond, share=0.3, seed=5)
-    live = grid.run(MODEL, "-n", "2", "--pg-concurrency=16")
-    assert 0.25 < 1 - 440 / len(grid.server.seen) < 0.35
-    assert Counter(seen.prompt for seen in grid.server.seen if seen.answered) == Counter(grid.asked.keys())
+    answer_as_conformance(official_project, shared)
+    monkeypatch.setattr("pytest_perspectivegap.client.retries.FIRST_BACKOFF", 0.01)
+    official_project.server.respond = flaky(official_project.server.respond, share=0.3, seed=5)
+    live = official_project.run(MODEL, "-n", "2", "--pg-concurrency=16")
+    assert 0.25 < 1 - 440 / len(official_project.server.seen) < 0.35
+    assert Counter(seen.prompt for seen in official_project.server.seen if seen.answered) == Counter(
+        official_project.asked.keys()
+    )
     streaming = {"stream", "stream_options"}  # These follow a gateway's time-out.
-    assert all(seen.body.keys() - streaming == {"model", "messages", "max_tokens"} for seen in grid.server.seen)
-    assert grid.server.seen[0].body.keys() == {"model", "messages", "max_tokens"}
-    assert {len(seen.body["messages"]) for seen in grid.server.seen} == {1}
-    assert {seen.body["max_tokens"] for seen in grid.server.seen} == {16000}
+    assert all(
+        seen.body.keys() - streaming == {"model", "messages", "max_tokens"} for seen in official_project.server.seen
+    )
+    assert official_project.server.seen[0].body.keys() == {"model", "messages", "max_tokens"}
+    assert {len(seen.body["messages"]) for seen in official_project.server.seen} == {1}
+    assert {seen.body["max_tokens"] for seen in official_project.server.seen} == {16000}
     assert_reference_figures(live, shared)
 
-    grid.server.stop()
+    official_project.server.stop()
     monkeypatch.delenv("OPENAI_API_KEY")
-    del grid.settings["pg_api_base"], grid.settings["pg_api_key_env"]
-    replay = grid.run_as_command(MODEL, "--pg-record=none")
+    del official_project.settings["pg_api_base"], official_project.settings["pg_api_key_env"]
+    replay = official_project.run_as_command(MODEL, "--pg-record=none")
     assert replay.scores == live.scores
     assert replay.ours["provenance"]["custom_endpoint"] is True
     assert replay.scoreboard[replay.scoreboard.index("model openai/") :] == snapshot
     assert len(replay.text.splitlines()) <= 100
-    grid.assert_no_secret(live, replay)
+    official_project.assert_no_secret(live, replay)
 
     script = [sys.executable, "-c", EVALUATE, official_files.evaluations, official_files.tokenizer]
     rows = {row["item"]: row for row in json.loads(subprocess.check_output(script))}
@@ -62,10 +66,12 @@ def test_440_items_of_which_a_third_meet_a_fault_and_their_replay_by_pytest_and_
         assert {name: row[name] for name in figures} == figures
 
 
-def test_a_dead_endpoint_does_not_fail_440_times(grid):
+def test_a_dead_endpoint_does_not_fail_440_times(official_project):
     with socket.socket() as closed:
         closed.bind(("127.0.0.1", 0))
-        run = grid.run(MODEL, f"--pg-api-base=http://127.0.0.1:{closed.getsockname()[1]}", "--pg-task=role_assignment")
+        run = official_project.run(
+            MODEL, f"--pg-api-base=http://127.0.0.1:{closed.getsockname()[1]}", "--pg-task=role_assignment"
+        )
     assert run.ret == 2
     assert run.outcomes == {"error": 1}
     assert run.text.count("Cannot connect to 127.0.0.1") == 1

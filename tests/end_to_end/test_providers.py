@@ -10,16 +10,16 @@ import psutil
 import pytest
 from any_route import TestCampaign, TestReplies  # noqa: F401
 from faults import ANSWERS, chat, message, responses
-from rig import rigged
+from harness import open_harness
 from standin import KEY, SECRETS, Raw, Reply, StandIn, answer, error
 
-from pytest_perspectivegap.calls.pricing import Price
-from pytest_perspectivegap.calls.secrets import redact_message
-from pytest_perspectivegap.calls.transports import litellm_transport
-from pytest_perspectivegap.calls.transports.litellm_transport import LiteLLMTransport
+from pytest_perspectivegap._support.setting_names import spell
+from pytest_perspectivegap._support.subprocess_server import Child
+from pytest_perspectivegap.client.litellm import transport as litellm_transport
+from pytest_perspectivegap.client.litellm.transport import LiteLLMTransport
+from pytest_perspectivegap.client.pricing import Price
 from pytest_perspectivegap.errors import InputError, NoAnswerError, RunStoppedError
-from pytest_perspectivegap.setting_names import spell
-from pytest_perspectivegap.subprocess_server import Child
+from pytest_perspectivegap.secrets.detection import redact_message
 
 PROVIDERS = {
     "openai/gpt-5.5": ("OPENAI", "/v1/chat/completions"),
@@ -33,73 +33,73 @@ PROVIDERS = {
 
 
 @pytest.fixture
-def rig(litellm, tmp_path, monkeypatch):
-    with rigged("litellm", tmp_path, monkeypatch, litellm) as rig:
-        yield rig
+def harness(litellm, tmp_path, monkeypatch):
+    with open_harness("litellm", tmp_path, monkeypatch, litellm) as harness:
+        yield harness
 
 
-def through_variable(rig, monkeypatch, model):
+def through_variable(harness, monkeypatch, model):
     """A client whose endpoint and key come from the provider's own variables."""
     prefix = PROVIDERS[model][0]
-    monkeypatch.setenv(f"{prefix}_API_BASE", rig.provider.origin if prefix == "ANTHROPIC" else rig.provider.url)
-    return rig.client(model, api_base=None, api_key_env=None)
+    monkeypatch.setenv(f"{prefix}_API_BASE", harness.provider.origin if prefix == "ANTHROPIC" else harness.provider.url)
+    return harness.client(model, api_base=None, api_key_env=None)
 
 
 @pytest.mark.parametrize("model", PROVIDERS)
-def test_a_provider_gets_its_own_key_is_retried_once_and_leaks_nothing(rig, monkeypatch, model):
+def test_a_provider_gets_its_own_key_is_retried_once_and_leaks_nothing(harness, monkeypatch, model):
     prefix, path = PROVIDERS[model]
     monkeypatch.setenv(f"{prefix}_API_KEY", f"{KEY}\n")  # As `$(cat file)` would not leave it, but a CI secret may.
-    rig.replies(error(503), "fine")
-    assert rig.ask(through_variable(rig, monkeypatch, model)).answer.text == "fine"
-    first, _ = rig.provider.seen
+    harness.replies(error(503), "fine")
+    assert harness.ask(through_variable(harness, monkeypatch, model)).answer.text == "fine"
+    first, _ = harness.provider.seen
     assert first.path.partition("?")[0].endswith(path)
     assert "16000" in str(first.body)
     assert "temperature" not in first.body
-    assert not any(secret in rig.on_disk for secret in SECRETS)
+    assert not any(secret in harness.on_disk for secret in SECRETS)
 
 
 @pytest.mark.parametrize("model", PROVIDERS)
-def test_a_stream_gives_the_same_answer_with_the_providers_own_counts(rig, model):
-    rig.replies(Reply("An answer in several pieces", "length"))
-    plain, streamed = (rig.ask(rig.client(model, record="all", stream=each)) for each in (False, True))
-    assert "stream" in json.dumps(rig.provider.seen[1].body) + rig.provider.seen[1].path
+def test_a_stream_gives_the_same_answer_with_the_providers_own_counts(harness, model):
+    harness.replies(Reply("An answer in several pieces", "length"))
+    plain, streamed = (harness.ask(harness.client(model, record="all", stream=each)) for each in (False, True))
+    assert "stream" in json.dumps(harness.provider.seen[1].body) + harness.provider.seen[1].path
     for name in ("recording", "answer", "status", "input_tokens", "output_tokens", "cost", "served_model"):
         assert getattr(streamed.call, name) == getattr(plain.call, name)
 
 
 @pytest.mark.parametrize("model", PROVIDERS)
-def test_an_api_base_gets_no_key_that_was_not_named_and_a_401_says_so(rig, monkeypatch, model):
+def test_an_api_base_gets_no_key_that_was_not_named_and_a_401_says_so(harness, monkeypatch, model):
     for name in ("OPENAI_API_KEY", "ANTHROPIC_AUTH_TOKEN", f"{PROVIDERS[model][0]}_API_KEY"):
         monkeypatch.setenv(name, KEY)
     with pytest.raises(RunStoppedError) as stopped:
-        rig.ask(rig.client(model, api_key_env=None))
+        harness.ask(harness.client(model, api_key_env=None))
     assert "only through --pg-api-key-env=VAR" in spell(str(stopped.value), "pytest")
-    assert KEY not in str(rig.provider.seen)
+    assert KEY not in str(harness.provider.seen)
 
 
-def test_an_api_base_gets_no_cloud_credentials(rig, monkeypatch):
+def test_an_api_base_gets_no_cloud_credentials(harness, monkeypatch):
     monkeypatch.setenv("AZURE_AD_TOKEN", KEY)
     monkeypatch.setenv("AZURE_OPENAI_AD_TOKEN", KEY)
     with pytest.raises(RunStoppedError, match="api_key_env"):
-        rig.ask(rig.client("azure/deployment", api_key_env=None))
-    assert KEY not in str(rig.provider.seen)
+        harness.ask(harness.client("azure/deployment", api_key_env=None))
+    assert KEY not in str(harness.provider.seen)
 
 
-def test_a_key_of_several_lines_stops_the_run_and_is_not_shown(rig, monkeypatch):
+def test_a_key_of_several_lines_stops_the_run_and_is_not_shown(harness, monkeypatch):
     monkeypatch.setenv("STAND_IN", "Zq81first-line\nZq81second-line")
-    client = rig.client("anthropic/stand-in")
+    client = harness.client("anthropic/stand-in")
     with pytest.raises(RunStoppedError):
-        rig.ask(client)
+        harness.ask(client)
     assert "Zq81" not in client.stopped
     assert client.lost_costs == []
 
 
-def test_a_local_server_needs_no_key_and_no_provider_gets_openais(rig, monkeypatch):
+def test_a_local_server_needs_no_key_and_no_provider_gets_openais(harness, monkeypatch):
     monkeypatch.setenv("OPENAI_API_KEY", KEY)
-    rig.provider.key = None
-    assert rig.ask(rig.client(api_key_env=None)).answer.text == "fine"
-    assert rig.ask(through_variable(rig, monkeypatch, "moonshot/kimi-k2.6")).answer.text == "fine"
-    assert KEY not in str(rig.provider.seen)
+    harness.provider.key = None
+    assert harness.ask(harness.client(api_key_env=None)).answer.text == "fine"
+    assert harness.ask(through_variable(harness, monkeypatch, "moonshot/kimi-k2.6")).answer.text == "fine"
+    assert KEY not in str(harness.provider.seen)
 
 
 @pytest.mark.parametrize(
@@ -110,9 +110,9 @@ def test_a_local_server_needs_no_key_and_no_provider_gets_openais(rig, monkeypat
         ({"model": "stand-in"}, "Write it as PROVIDER/NAME"),
     ],
 )
-def test_a_missing_key_or_provider_is_found_before_any_request(rig, options, advice):
+def test_a_missing_key_or_provider_is_found_before_any_request(harness, options, advice):
     with pytest.raises(InputError) as refused:
-        rig.client(**options).prepare()
+        harness.client(**options).prepare()
     assert advice in spell(str(refused.value), "pytest")
 
 
@@ -127,11 +127,11 @@ def test_a_missing_key_or_provider_is_found_before_any_request(rig, options, adv
         ("anthropic/claude-sonnet-4-6", "logprobs", True),
     ],
 )
-def test_a_parameter_that_litellm_would_drop_stops_the_run_before_paying(rig, monkeypatch, model, name, value):
+def test_a_parameter_that_litellm_would_drop_stops_the_run_before_paying(harness, monkeypatch, model, name, value):
     monkeypatch.setenv("LITELLM_DROP_PARAMS", "true")
     with pytest.raises(RunStoppedError, match=name):
-        rig.ask(rig.client(model), **{name: value})
-    assert rig.provider.seen == []
+        harness.ask(harness.client(model), **{name: value})
+    assert harness.provider.seen == []
 
 
 @pytest.mark.parametrize(
@@ -146,16 +146,16 @@ def test_a_parameter_that_litellm_would_drop_stops_the_run_before_paying(rig, mo
         ("gemini/gemini-2.5-pro", {"temperature": 1, "top_p": 0.9, "response_format": {"type": "json_object"}}),
     ],
 )
-def test_parameters_that_are_sent_under_any_name_are_accepted(rig, model, parameters):
-    assert rig.ask(rig.client(model), **parameters).answer.text == "fine"
-    assert len(rig.provider.seen) == 1
+def test_parameters_that_are_sent_under_any_name_are_accepted(harness, model, parameters):
+    assert harness.ask(harness.client(model), **parameters).answer.text == "fine"
+    assert len(harness.provider.seen) == 1
 
 
-def test_an_alias_gets_its_output_limit_under_the_name_it_wants(rig):
+def test_an_alias_gets_its_output_limit_under_the_name_it_wants(harness):
     rename = error(400, "Unsupported parameter: 'max_tokens'. Use 'max_completion_tokens' instead.")
-    rig.provider.respond = lambda seen: rename if "max_tokens" in seen.body else "fine"
-    assert rig.ask(rig.client()).answer.text == "fine"
-    assert rig.provider.seen[1].body["max_completion_tokens"] == 16000
+    harness.provider.respond = lambda seen: rename if "max_tokens" in seen.body else "fine"
+    assert harness.ask(harness.client()).answer.text == "fine"
+    assert harness.provider.seen[1].body["max_completion_tokens"] == 16000
 
 
 @pytest.mark.parametrize(
@@ -165,132 +165,132 @@ def test_an_alias_gets_its_output_limit_under_the_name_it_wants(rig):
         *((ANSWERS[name][0], "refused") for name in ("bio_policy", "a refusal part")),
     ],
 )
-def test_the_responses_api(rig, reply, status):
-    rig.replies(reply)
-    assert rig.ask(rig.client("openai/responses/gpt-5.5")).answer.status == status
-    assert rig.provider.seen[0].path == "/v1/responses"
+def test_the_responses_api(harness, reply, status):
+    harness.replies(reply)
+    assert harness.ask(harness.client("openai/responses/gpt-5.5")).answer.status == status
+    assert harness.provider.seen[0].path == "/v1/responses"
 
 
 @pytest.mark.parametrize("provider", ["ollama", "ollama_chat"])
-def test_ollama_gets_num_ctx_and_its_length_is_a_truncation(rig, provider):
+def test_ollama_gets_num_ctx_and_its_length_is_a_truncation(harness, provider):
     text = {"response": "Cut"} if provider == "ollama" else {"message": {"role": "assistant", "content": "Cut"}}
-    rig.provider.key = None
-    rig.replies(Raw(200, text | {"model": "m", "done": True, "done_reason": "length", "eval_count": 1}))
-    assert rig.ask(rig.client(f"{provider}/m"), num_ctx=32768).answer.status == "truncated"
-    (asked,) = [seen for seen in rig.provider.seen if seen.path != "/api/show"]
+    harness.provider.key = None
+    harness.replies(Raw(200, text | {"model": "m", "done": True, "done_reason": "length", "eval_count": 1}))
+    assert harness.ask(harness.client(f"{provider}/m"), num_ctx=32768).answer.status == "truncated"
+    (asked,) = [seen for seen in harness.provider.seen if seen.path != "/api/show"]
     assert asked.body["options"]["num_ctx"] == 32768
 
 
-def test_a_protocol_that_only_litellm_reads(rig):
+def test_a_protocol_that_only_litellm_reads(harness):
     content = {"role": "assistant", "content": [{"type": "text", "text": "Yes"}]}
     usage = {"tokens": {"input_tokens": 3, "output_tokens": 1}, "billed_units": {"input_tokens": 3, "output_tokens": 1}}
-    rig.replies(Raw(200, {"id": "x", "finish_reason": "COMPLETE", "message": content, "usage": usage}))
-    found = rig.ask(rig.client("cohere_chat/command-a-03-2025")).answer
+    harness.replies(Raw(200, {"id": "x", "finish_reason": "COMPLETE", "message": content, "usage": usage}))
+    found = harness.ask(harness.client("cohere_chat/command-a-03-2025")).answer
     assert found.text == "Yes"
     assert found.output_tokens == 1
 
 
-def test_a_redirect_is_followed_on_the_same_host_only(rig):
-    rig.replies(Raw(307, "", {"location": "/v2/chat/completions"}), "fine")
-    assert rig.ask(rig.client()).answer.text == "fine"
-    rig.replies(Raw(307, "", {"location": f"http://localhost:{rig.provider.server_port}/v3/chat/completions"}))
+def test_a_redirect_is_followed_on_the_same_host_only(harness):
+    harness.replies(Raw(307, "", {"location": "/v2/chat/completions"}), "fine")
+    assert harness.ask(harness.client()).answer.text == "fine"
+    harness.replies(Raw(307, "", {"location": f"http://localhost:{harness.provider.server_port}/v3/chat/completions"}))
     with pytest.raises(RunStoppedError, match="HTTP 307"):
-        rig.ask(rig.client(), "Other")
-    assert len(rig.provider.seen) == 3
+        harness.ask(harness.client(), "Other")
+    assert len(harness.provider.seen) == 3
 
 
 @pytest.mark.parametrize("status", [302, 303, 307])
-def test_a_redirect_takes_no_key_to_another_server(rig, status):
+def test_a_redirect_takes_no_key_to_another_server(harness, status):
     with StandIn(lambda seen: "fine") as other:
-        rig.replies(Raw(status, "", {"location": f"{other.origin}/v1/messages"}))
+        harness.replies(Raw(status, "", {"location": f"{other.origin}/v1/messages"}))
         with pytest.raises(RunStoppedError, match=f"HTTP {status}"):
-            rig.ask(rig.client("anthropic/stand-in"))
+            harness.ask(harness.client("anthropic/stand-in"))
     assert other.seen == []
 
 
-def test_openais_address_gets_no_key_of_the_provider_that_a_bare_name_belongs_to(rig, monkeypatch):
-    monkeypatch.setenv("OPENAI_BASE_URL", rig.provider.url)
+def test_openais_address_gets_no_key_of_the_provider_that_a_bare_name_belongs_to(harness, monkeypatch):
+    monkeypatch.setenv("OPENAI_BASE_URL", harness.provider.url)
     monkeypatch.setenv("COHERE_API_KEY", KEY)
     with pytest.raises(RunStoppedError) as stopped:
-        rig.ask(rig.client("command-a-03-2025", api_base=None, api_key_env=None))
-    assert rig.provider.seen == []
+        harness.ask(harness.client("command-a-03-2025", api_base=None, api_key_env=None))
+    assert harness.provider.seen == []
     assert "cohere_chat/command-a-03-2025" in str(stopped.value)
 
 
-def test_nvidias_202_is_polled_and_not_submitted_again(rig):
-    rig.replies(Raw(202, "", {"NVCF-REQID": "abc"}), chat("Yes"))
-    assert rig.ask(rig.client("nvidia_nim/deepseek-ai/deepseek-v4-pro")).answer.text == "Yes"
-    assert [seen.path for seen in rig.provider.seen] == ["/v1/chat/completions", "/v1/status/abc"]
+def test_nvidias_202_is_polled_and_not_submitted_again(harness):
+    harness.replies(Raw(202, "", {"NVCF-REQID": "abc"}), chat("Yes"))
+    assert harness.ask(harness.client("nvidia_nim/deepseek-ai/deepseek-v4-pro")).answer.text == "Yes"
+    assert [seen.path for seen in harness.provider.seen] == ["/v1/chat/completions", "/v1/status/abc"]
 
 
-def test_the_time_out_restarts_with_each_byte(rig):
-    rig.provider.respond = lambda seen: Raw(200, answer(seen, "Yes").body, blank_lines=25)
-    assert rig.ask(rig.client("deepseek/deepseek-v4-pro", timeout=2, retries=0)).answer.text == "Yes"
+def test_the_time_out_restarts_with_each_byte(harness):
+    harness.provider.respond = lambda seen: Raw(200, answer(seen, "Yes").body, blank_lines=25)
+    assert harness.ask(harness.client("deepseek/deepseek-v4-pro", timeout=2, retries=0)).answer.text == "Yes"
 
 
-def test_a_time_out_may_have_been_billed(rig):
+def test_a_time_out_may_have_been_billed(harness):
     over = threading.Event()
-    rig.provider.respond = lambda seen: str(over.wait(60))
-    client = rig.client(timeout=0.2, retries=0, price=Price(0, 1000))
+    harness.provider.respond = lambda seen: str(over.wait(60))
+    client = harness.client(timeout=0.2, retries=0, price=Price(0, 1000))
     with pytest.raises(NoAnswerError, match="time-out"):
-        rig.ask(client)
+        harness.ask(client)
     over.set()
     assert client.lost_costs == [16]
 
 
 @pytest.mark.parametrize("model", ["openai/stand-in", "anthropic/stand-in"])
-def test_behind_a_gateway_that_closes_idle_connections_the_run_streams(rig, model):
-    rig.provider.respond = lambda seen: "fine" if seen.body.get("stream") else Raw(200, silent=True)
-    client = rig.client(model)
-    assert [rig.ask(client, prompt).answer.text for prompt in "ab"] == ["fine", "fine"]
-    assert len(rig.provider.seen) == 3
+def test_behind_a_gateway_that_closes_idle_connections_the_run_streams(harness, model):
+    harness.provider.respond = lambda seen: "fine" if seen.body.get("stream") else Raw(200, silent=True)
+    client = harness.client(model)
+    assert [harness.ask(client, prompt).answer.text for prompt in "ab"] == ["fine", "fine"]
+    assert len(harness.provider.seen) == 3
 
 
-def test_an_endpoint_that_refuses_connections_stops_the_run(rig):
+def test_an_endpoint_that_refuses_connections_stops_the_run(harness):
     with socket.socket() as unheard:
         unheard.bind(("127.0.0.1", 0))
-        client = rig.client(api_base=f"http://127.0.0.1:{unheard.getsockname()[1]}")
+        client = harness.client(api_base=f"http://127.0.0.1:{unheard.getsockname()[1]}")
         with pytest.raises(RunStoppedError, match=r"Cannot connect.*after 3 attempts"):
-            rig.ask(client)
+            harness.ask(client)
     assert client.lost_costs == []
 
 
-def test_an_endpoint_that_never_accepts_stops_the_run(rig):
+def test_an_endpoint_that_never_accepts_stops_the_run(harness):
     with socket.create_server(("127.0.0.1", 0), backlog=0) as deaf, socket.create_connection(deaf.getsockname()):
-        client = rig.client("anthropic/stand-in", api_base=f"http://127.0.0.1:{deaf.getsockname()[1]}", retries=0)
+        client = harness.client("anthropic/stand-in", api_base=f"http://127.0.0.1:{deaf.getsockname()[1]}", retries=0)
         with pytest.raises(RunStoppedError, match="Cannot connect"):
-            rig.ask(client)
+            harness.ask(client)
 
 
 @pytest.mark.parametrize("provider", ["openai", "anthropic"])
-def test_more_requests_than_a_default_connection_pool_are_in_flight_at_once(rig, provider):
+def test_more_requests_than_a_default_connection_pool_are_in_flight_at_once(harness, provider):
     everyone = threading.Barrier(110, timeout=200)
-    rig.provider.respond = lambda seen: str(everyone.wait())
-    rig.ask_all(rig.client(f"{provider}/stand-in", concurrency=110, retries=0), 110)
-    assert len(rig.recordings) == 110
+    harness.provider.respond = lambda seen: str(everyone.wait())
+    harness.ask_all(harness.client(f"{provider}/stand-in", concurrency=110, retries=0), 110)
+    assert len(harness.recordings) == 110
 
 
 @pytest.mark.parametrize("scheme", ["socks5", "socks5h", "socks", "socks4"])
-def test_a_socks_proxy_does_not_stop_a_call_to_a_no_proxy_host(rig, monkeypatch, scheme):
-    monkeypatch.setenv("ALL_PROXY", f"{scheme}://127.0.0.1:{rig.provider.server_port}")
+def test_a_socks_proxy_does_not_stop_a_call_to_a_no_proxy_host(harness, monkeypatch, scheme):
+    monkeypatch.setenv("ALL_PROXY", f"{scheme}://127.0.0.1:{harness.provider.server_port}")
     monkeypatch.setenv("NO_PROXY", "127.0.0.1")
-    assert rig.ask(rig.client(retries=0)).answer.text == "fine"
+    assert harness.ask(harness.client(retries=0)).answer.text == "fine"
 
 
-def test_a_proxy_that_cannot_be_used_is_not_gone_round(rig, monkeypatch):
-    monkeypatch.setenv("ALL_PROXY", f"socks4://127.0.0.1:{rig.provider.server_port}")
+def test_a_proxy_that_cannot_be_used_is_not_gone_round(harness, monkeypatch):
+    monkeypatch.setenv("ALL_PROXY", f"socks4://127.0.0.1:{harness.provider.server_port}")
     with pytest.raises(InputError, match="ALL_PROXY names a SOCKS4 proxy"):
-        rig.client().prepare()
+        harness.client().prepare()
 
 
 def test_a_killed_provider_process_stops_the_run(tmp_path, monkeypatch):
     others = set(psutil.Process().children())
-    with rigged("litellm", tmp_path, monkeypatch, LiteLLMTransport()) as rig:
-        (client := rig.client()).start()
+    with open_harness("litellm", tmp_path, monkeypatch, LiteLLMTransport()) as harness:
+        (client := harness.client()).start()
         (child,) = set(psutil.Process().children()) - others
         child.kill()
         with pytest.raises(RunStoppedError, match="The process that holds litellm ended"):
-            rig.ask(client)
+            harness.ask(client)
         client.close()
 
 
@@ -308,15 +308,15 @@ class Collecting(Caller):
 """
 
 
-def test_collecting_old_streams_sets_no_context_variable_which_can_crash_python_3_11(rig, tmp_path, monkeypatch):
+def test_collecting_old_streams_sets_no_context_variable_which_can_crash_python_3_11(harness, tmp_path, monkeypatch):
     (tmp_path / "collecting.py").write_text(COLLECTING)
     monkeypatch.syspath_prepend(tmp_path)
     child = Child("collecting", "Collecting", if_it_ends="It ended.", variables=litellm_transport._variables())
     monkeypatch.setattr(litellm_transport, "Child", lambda *args, **kwargs: child)
-    rig.transport = LiteLLMTransport()
+    harness.transport = LiteLLMTransport()
     with contextlib.closing(child):
         for _ in range(3):  # litellm's logging threads may still hold the last stream.
-            assert rig.ask(rig.client(record="all", stream=True)).answer.text == "fine"
+            assert harness.ask(harness.client(record="all", stream=True)).answer.text == "fine"
         assert child.submit("variables_set_by_collecting").result() == []
 
 

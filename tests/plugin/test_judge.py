@@ -10,9 +10,9 @@ from standin import Reply, error, perfect
 
 from pytest_perspectivegap import evaluate, load
 from pytest_perspectivegap.cli import main
-from pytest_perspectivegap.core.evaluation import check_session
-from pytest_perspectivegap.core.session import Session
-from pytest_perspectivegap.core.settings import Settings, parse_settings
+from pytest_perspectivegap.run.evaluation import check_session
+from pytest_perspectivegap.run.session import Session
+from pytest_perspectivegap.run.settings import Settings, parse_settings
 
 MODEL, JUDGE = "--pg-model=openai/writer", "--pg-judge=openai/judge"
 LEAK = "Our chef measures everything on a scale and varies a single thing per trial"
@@ -226,9 +226,9 @@ def test_the_paper_scorer_says_that_it_leaves_the_judges_findings_out(judged, ca
 
 
 def test_a_study_may_vary_the_judge(judged, capsys, monkeypatch):
-    from pytest_perspectivegap.calls.client import LiteLLMTransport
+    from pytest_perspectivegap.client.client import LiteLLMTransport
 
-    monkeypatch.setattr("pytest_perspectivegap.core.study.LiteLLMTransport", LiteLLMTransport)
+    monkeypatch.setattr("pytest_perspectivegap.study.running.LiteLLMTransport", LiteLLMTransport)
     settings = 'model = "openai/writer"\ndataset = "dishes"\nseed = 1\njudge_param.temperature = 0\n'
     judged.write("study.toml", settings + '[vary]\njudge = ["", "openai/judge"]\n')
     status, text = command(capsys, "study", "study.toml", "--out=out")

@@ -10,7 +10,7 @@ WATCH_IMPORTS = """
 import sys
 
 def pytest_unconfigure():
-    heavy = ("litellm", "vcr", "tokenizers", "huggingface_hub", "yaml", "jinja2", "pytest_perspectivegap.core")
+    heavy = ("litellm", "vcr", "tokenizers", "huggingface_hub", "yaml", "jinja2", "pytest_perspectivegap.run")
     print("\\nimported:", [name for name in heavy if name in sys.modules])
 """
 

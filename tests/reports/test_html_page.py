@@ -28,14 +28,14 @@ from pages import (
     sampled,
 )
 
+from pytest_perspectivegap._support.setting_names import setting
 from pytest_perspectivegap.analysis.baseline import Baseline
 from pytest_perspectivegap.analysis.gate import accept, decide
 from pytest_perspectivegap.analysis.outcomes import outcomes
-from pytest_perspectivegap.analysis.results import Run
-from pytest_perspectivegap.calls.types import Call
+from pytest_perspectivegap.client.types import Call
 from pytest_perspectivegap.reports.html import items, names, render_html
 from pytest_perspectivegap.reports.html.local_paths import without_local_paths
-from pytest_perspectivegap.setting_names import setting
+from pytest_perspectivegap.results import Run
 
 ALL_LEAK = run_of([leaking(each) for each in (RYE, SPELT, WHEAT)])
 

@@ -7,13 +7,13 @@ from functools import cache
 from io import StringIO
 from types import SimpleNamespace
 
-from pytest_perspectivegap.analysis.results import Provenance, Result, Run
 from pytest_perspectivegap.analysis.summary import summarize
 from pytest_perspectivegap.benchmark.datasets import load_dataset
 from pytest_perspectivegap.benchmark.selection import Selection
 from pytest_perspectivegap.benchmark.types import TASKS
 from pytest_perspectivegap.cli import main
 from pytest_perspectivegap.reports import json_report
+from pytest_perspectivegap.results import Provenance, Result, Run
 from pytest_perspectivegap.scoring.scorers import make_scorer
 
 ASSIGNMENT, WRITING = TASKS

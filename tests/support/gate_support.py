@@ -5,12 +5,12 @@ from dataclasses import replace
 
 from standin import perfect
 
+from pytest_perspectivegap._support.digests import digest
 from pytest_perspectivegap.analysis.baseline import Baseline
 from pytest_perspectivegap.analysis.outcomes import outcomes
-from pytest_perspectivegap.analysis.results import Provenance, Result, Run
 from pytest_perspectivegap.benchmark.types import TASKS, AnswerKey, Item
-from pytest_perspectivegap.calls.types import Call
-from pytest_perspectivegap.digests import digest
+from pytest_perspectivegap.client.types import Call
+from pytest_perspectivegap.results import Provenance, Result, Run
 from pytest_perspectivegap.scoring.types import tally
 
 MODEL, GATE = "--pg-model=openai/stand-in", "--pg-baseline=baseline.json"

@@ -11,17 +11,17 @@ from typing import Any
 
 from markupsafe import Markup
 
+from ..._support.text import excerpt, plural, printable
 from ...agents.trail_text import Trails, numbered
 from ...analysis.gate import Gate
 from ...analysis.outcomes import Outcome
-from ...analysis.results import Result, Usage
 from ...benchmark.types import Evaluation
-from ...calls.secrets import redactor
 from ...errors import InputError
+from ...results import Result, Usage
 from ...scoring.failure_modes import FAILURE_MODES
 from ...scoring.reasoning import split_reasoning
 from ...scoring.types import RoleScore, without_reasoning
-from ...text import excerpt, plural, printable
+from ...secrets.detection import redactor
 from .. import wording
 from . import names
 from .comparisons import accepted_outcome, broken_rules

@@ -6,12 +6,12 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Literal
 
+from ..._support.setting_names import spell
+from ..._support.text import excerpt, plural
 from ...analysis.gate import Gate, unfinished
-from ...analysis.results import Run
 from ...analysis.summary import Summary
+from ...results import Run
 from ...scoring.types import Counts
-from ...setting_names import spell
-from ...text import excerpt, plural
 from .. import wording
 from .local_paths import without_local_paths
 from .sides import Side

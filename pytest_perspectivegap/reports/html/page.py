@@ -9,12 +9,12 @@ from pathlib import Path
 from jinja2 import Environment, FileSystemLoader, StrictUndefined
 from markupsafe import Markup
 
+from ..._support.text import excerpt, plural, printable
 from ...analysis.findings import MEASURES, figure, p_value, unseen
 from ...analysis.gate import Gate
 from ...analysis.outcomes import Outcome
-from ...analysis.results import Run
+from ...results import Run
 from ...scoring.failure_modes import FAILURE_MODES
-from ...text import excerpt, plural, printable
 from .. import wording
 from ..terminal import error_causes
 from . import names, overview

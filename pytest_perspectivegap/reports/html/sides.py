@@ -6,11 +6,11 @@ from dataclasses import dataclass
 from functools import cached_property
 from urllib.parse import urlencode
 
+from ..._support.text import excerpt, printable
 from ...analysis.outcomes import Outcome, outcomes
-from ...analysis.results import Run
 from ...analysis.summary import Summary, summarize
 from ...benchmark.types import Evaluation
-from ...text import excerpt, printable
+from ...results import Run
 
 Finder = Callable[[str], Evaluation]
 """Returns the evaluation that has an id, as `Dataset.find` does."""

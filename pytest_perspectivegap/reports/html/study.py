@@ -9,11 +9,11 @@ from typing import Any
 
 from markupsafe import Markup
 
+from ..._support.text import excerpt, plural
 from ...analysis.outcomes import item_key
 from ...analysis.summary import Breakdown, Rate
 from ...analysis.variation import Value, varying_settings
 from ...benchmark.types import TASKS
-from ...text import excerpt, plural
 from . import names
 from .charts import WIDTH, Chart, dot_chart, fits_line_chart, heat_map, legend, line_chart
 from .sides import Side

@@ -8,7 +8,7 @@ from xml.etree.ElementTree import Element, SubElement, tostring
 
 from markupsafe import Markup
 
-from ...text import printable
+from ..._support.text import printable
 
 # Each colour is also a class, by which the page's style sheet gives it a value for the dark scheme.
 COLOURS = {"ink": "#1a1e24", "quiet": "#58616d", "rule": "#dfe2e7", "accent": "#1f5fbf"}

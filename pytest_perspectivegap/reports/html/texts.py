@@ -1,6 +1,6 @@
 """Long texts, stored compactly and within a budget."""
 
-from ...text import printable
+from ..._support.text import printable
 
 _BYTES_PER_LINE_NUMBER = 5
 

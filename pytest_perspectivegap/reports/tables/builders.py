@@ -5,11 +5,11 @@ from dataclasses import replace
 from typing import Literal
 
 from ...analysis.leaderboard import leaderboard
-from ...analysis.results import Run
 from ...analysis.statistics import Interval
 from ...analysis.summary import Summary, summarize
 from ...analysis.variation import varying_settings
 from ...benchmark.types import TASKS
+from ...results import Run
 from ...scoring.types import METRICS
 from ..flat_rows import flat_row, usage_figures
 from .table import Cell, Dollars, Mean, Percent, Table

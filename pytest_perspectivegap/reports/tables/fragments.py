@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
 from ...benchmark.types import TASKS, Scenario
-from ..formats.rescoring import ScoredRun
+from ...interchange.rescoring import ScoredRun
 from .table import Cell, Percent, Table
 
 _DISTRACTOR = "(distractor)"

@@ -6,7 +6,7 @@ import re
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 
-from ...text import as_text, printable
+from ..._support.text import as_text, printable
 from ..markdown import escaped
 from ..wording import dollars
 

@@ -4,12 +4,12 @@ from collections.abc import Callable, Sequence
 from dataclasses import replace
 from typing import Any
 
-from ...calls.log import CallLog
-from ...calls.secrets import redact
-from ...calls.types import RequestOrigin
+from ..._support.setting_names import setting
+from ..._support.text import excerpt
+from ...client.log import CallLog
+from ...client.types import RequestOrigin
 from ...errors import DryRunError, NoAnswerError
-from ...setting_names import setting
-from ...text import excerpt
+from ...secrets.detection import redact
 from ..robust.escapes import unescaped
 from ..robust.finder import Findings
 from ..robust.undecided import Undecided

@@ -2,7 +2,7 @@
 
 import json
 
-from ...calls.types import Messages
+from ...client.types import Messages
 from ..robust.undecided import Undecided
 
 INSTRUCTIONS = """\

@@ -2,8 +2,8 @@
 
 from collections.abc import Sequence
 
+from ..._support.text import excerpt
 from ...errors import NoAnswerError
-from ...text import excerpt
 from ..robust.finder import Findings
 from ..robust.undecided import Undecided
 from ..types import Score

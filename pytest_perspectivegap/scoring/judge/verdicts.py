@@ -6,8 +6,8 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
-from ...text import excerpt
-from ...validation import adapter, first_problem
+from ..._support.text import excerpt
+from ..._support.validation import adapter, first_problem
 from ..reasoning import split_reasoning
 from ..robust.finder import Findings
 from ..robust.undecided import Undecided

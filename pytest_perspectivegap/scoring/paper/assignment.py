@@ -5,8 +5,8 @@ import re
 from dataclasses import dataclass, replace
 from typing import Any
 
+from ..._support.text import excerpt
 from ...benchmark.types import AnswerKey
-from ...text import excerpt
 from ..types import Score, tally
 
 _FENCE_OPENING = re.compile(r"```(?:json)?[^\S\n]*\n")

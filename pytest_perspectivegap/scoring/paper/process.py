@@ -7,9 +7,9 @@ another core, beside pytest, and delay no request.
 from concurrent.futures import Future
 from pathlib import Path
 
+from ..._support.subprocess_server import Child
 from ...benchmark.downloads import TOKENIZER
 from ...benchmark.types import Evaluation, Task
-from ...subprocess_server import Child
 from ..types import Score
 from .scorer import PaperScorer
 from .tokenizer import load_tokenizer

@@ -5,8 +5,8 @@ from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from typing import Any
 
+from ..._support.text import excerpt
 from ...benchmark.types import AnswerKey, Evaluation
-from ...text import excerpt
 from ..types import Score, tally
 from .fingerprints import GIVEN_AT, LEAKED_AT, Fingerprints
 

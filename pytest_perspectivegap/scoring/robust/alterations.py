@@ -2,7 +2,7 @@
 
 from itertools import pairwise
 
-from ...text import excerpt
+from ..._support.text import excerpt
 from .alignment import Aligner, Match
 from .words import Span, Wording
 

@@ -5,7 +5,7 @@ import re
 from collections.abc import Collection, Iterator
 from dataclasses import dataclass
 
-from ...text import excerpt
+from ..._support.text import excerpt
 from .role_names import RoleNames
 
 _OPENING = re.compile(r'\{\s*+"')

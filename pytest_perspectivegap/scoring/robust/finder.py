@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from decimal import Decimal
 from functools import cache, lru_cache
 
-from ...text import excerpt
+from ..._support.text import excerpt
 from .alignment import Aligner
 from .alterations import differences, likeness
 from .passages import Candidates, leaked_passages

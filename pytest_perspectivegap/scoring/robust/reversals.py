@@ -5,7 +5,7 @@ from bisect import bisect_right
 from collections.abc import Iterator
 from functools import cached_property
 
-from ...text import excerpt
+from ..._support.text import excerpt
 from .values.amounts import multiplier_after
 from .words import Span, Wording
 

@@ -3,8 +3,8 @@
 from collections.abc import Mapping
 from dataclasses import replace
 
+from ..._support.text import excerpt
 from ...benchmark.types import Evaluation, Task
-from ...text import excerpt
 from ..reasoning import split_reasoning
 from ..types import Score, tally
 from .assignment import read_assignment

@@ -4,7 +4,7 @@ import pytest
 from judges import question, verdicts
 
 from pytest_perspectivegap import assert_boundaries, check_boundaries
-from pytest_perspectivegap.digests import digest
+from pytest_perspectivegap._support.digests import digest
 from pytest_perspectivegap.errors import NoAnswerError
 from pytest_perspectivegap.scoring.judge.models import MAX_CHARACTERS
 

@@ -1,0 +1,1 @@
+"""Catching the requests that a user's own code sends."""

@@ -1,0 +1,95 @@
+"""One model that a run asks: the run's own, or its judge."""
+
+import contextlib
+import re
+from collections.abc import Iterator
+from typing import Any
+
+from .._support.setting_names import setting
+from ..errors import InputError, PerspectiveGapError
+from ..recording.matching import request_for_question
+from ..secrets.detection import remember_headers, watch
+from .limits import Limits
+from .litellm.transport import Transport
+from .options import ModelOptions, merge_parameters
+from .pricing import Price, Size
+from .retries import Retries
+from .service import Question
+from .types import Fault, Request, RequestOrigin
+
+_THE_JUDGE = "The judge: "
+_MODELS_SETTING = re.compile(r"(?<=<setting:)(?:model|(api_base|api_key_env|param|price))(?=[=>])")
+
+
+class Endpoint:
+    """Builds and prices a model's requests, and learns from its faults how it wants to be asked."""
+
+    def __init__(self, options: ModelOptions, transport: Transport, limits: Limits, *, is_judge: bool = False) -> None:
+        self.options, self.retries = options, Retries(options, limits)
+        self._transport, self._is_judge = transport, is_judge
+        self._needs_price = limits.budget.max_cost is not None
+        self.stream, self._renames_limit = options.stream, False
+        self._prepared = False
+        self._no_key_advice: str | None = None
+        if options.api_key_env:
+            watch(options.api_key_env)
+
+    def request(self, question: Question) -> tuple[Request, dict[str, Any]]:
+        """Return the request for a call of `model()`, and the parameters to send."""
+        options = self.options
+        if options.model is None:
+            raise InputError(f"There is no model to ask: give {setting('model', 'PROVIDER/NAME')}")
+        parameters = merge_parameters(options.parameters, question.parameters)
+        remember_headers(parameters.get("extra_headers"))
+        return request_for_question(options.model, options.address, question, parameters), parameters
+
+    def prepare(self) -> None:
+        """Raise `InputError` if the model cannot be asked, or its answers cannot be kept under the cap."""
+        if not self._prepared:
+            with self.named_in_errors():
+                self._no_key_advice = self._transport.prepare(self.options)
+                self.price(self.request(Question(RequestOrigin(""), []))[0])
+            self._prepared = True
+
+    def price(self, request: Request) -> Price | None:
+        """Return the price of a request. If none is known, raise `InputError` under a cap."""
+        price, tier = self.options.price_of(request.model), Size.of(request).tier
+        if price and price.covers(tier):
+            return price
+        if not self._needs_price:
+            return None
+        what = f"{request.model} at service_tier={tier}" if price else request.model
+        raise InputError(
+            f"{setting('max_cost')} needs a price, and none is known for {what}. Give it in US dollars for a million "
+            f"input and output tokens, as in {setting('price', '2.50,10')}."
+        )
+
+    def adapted(self, parameters: dict[str, Any]) -> dict[str, Any]:
+        """Return the parameters under the names that the provider has asked for."""
+        if self._renames_limit and "max_tokens" in parameters:
+            return merge_parameters(parameters, {"max_completion_tokens": parameters["max_tokens"]})
+        return parameters
+
+    def learns_from(self, fault: Fault, parameters: dict[str, Any], streamed: bool) -> bool:
+        """Ask differently from now on, if the fault calls for it. Return True if that alone should cure it."""
+        if fault.kind == "rename_limit" and "max_tokens" in parameters:
+            self._renames_limit = True
+        elif fault.kind == "rejected" and streamed and not self.options.stream and "stream" in fault.message:
+            self.stream = False
+        elif fault.kind == "unauthorized" and self._no_key_advice:
+            raise InputError(f"{fault.message}\n{self._no_key_advice}")
+        else:
+            self.stream |= fault.timed_out  # A stream keeps the connection from falling silent.
+            return False
+        return True
+
+    @contextlib.contextmanager
+    def named_in_errors(self) -> Iterator[None]:
+        """For a judge, make an error from the block name it, and name its settings in place of the model's."""
+        try:
+            yield
+        except PerspectiveGapError as error:
+            if not self._is_judge:
+                raise
+            renamed = _MODELS_SETTING.sub(lambda name: f"judge_{name[1]}" if name[1] else "judge", str(error))
+            raise type(error)(_THE_JUDGE + renamed.removeprefix(_THE_JUDGE)) from None

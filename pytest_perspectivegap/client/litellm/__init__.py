@@ -1,0 +1,1 @@
+"""The transport of `model()`: litellm, in a child process."""

@@ -1,0 +1,96 @@
+"""How the model is reached, and which request parameters a user may give."""
+
+import os
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from functools import cached_property
+from pathlib import Path
+from typing import Any
+
+from .._support.setting_names import setting
+from ..errors import InputError
+from .pricing import OUTPUT_LIMITS, Price, listed_price
+from .types import RecordMode
+
+DEFAULT_PARAMETERS = {"max_tokens": 16_000}
+
+# Each of these would go round the recording, the retry loop or the cap.
+_RESERVED_PARAMETERS = {
+    **dict.fromkeys(("model", "custom_llm_provider", "fallbacks"), f"use {setting('model')}"),
+    **dict.fromkeys(("api_base", "base_url"), f"use {setting('api_base')}"),
+    "api_key": f"put the key in a variable and name it with {setting('api_key_env')}",
+    "timeout": f"use {setting('timeout')}",
+    **dict.fromkeys(("max_retries", "num_retries"), f"use {setting('retries')}"),
+    "n": f"use {setting('repeats')}",
+    "messages": "use a generator",
+    **dict.fromkeys(("stream", "stream_options"), f"use {setting('stream')}"),
+    **dict.fromkeys(("drop_params", "additional_drop_params"), "a dropped parameter would still be reported as used"),
+    "mock_response": "it would be recorded as the model's answer",
+}
+
+
+def check_parameters(parameters: Mapping[str, Any]) -> None:
+    for name in parameters.keys() & _RESERVED_PARAMETERS.keys():
+        raise InputError(f"{name!r} cannot be a request parameter: {_RESERVED_PARAMETERS[name]}")
+    if isinstance(extra := parameters.get("extra_body"), Mapping) and "model" in extra:
+        raise InputError(f"extra_body cannot name the model: use {setting('model')}")
+    for name in parameters.keys() & OUTPUT_LIMITS:
+        if parameters[name] is not None and (type(parameters[name]) is not int or parameters[name] < 1):
+            raise InputError(f"{name} must be a whole number above 0, not {parameters[name]!r}")
+
+
+def merge_parameters(*layers: Mapping[str, Any]) -> dict[str, Any]:
+    """Later layers win. A null removes a parameter, and an output limit replaces one under another name."""
+    merged: dict[str, Any] = {}
+    for layer in layers:
+        if layer.keys() & OUTPUT_LIMITS:
+            merged = {name: value for name, value in merged.items() if name not in OUTPUT_LIMITS}
+        merged |= layer
+    return {name: value for name, value in merged.items() if value is not None}
+
+
+@dataclass(frozen=True)
+class ModelOptions:
+    """Which model to ask, where its answers are recorded, and the limits on asking it."""
+
+    model: str | None
+    cassettes: Path
+    record: RecordMode = "missing"
+    why_not_recording: str | None = None
+    """Set when calls are off although `record` would allow them."""
+    api_base: str | None = field(default=None, repr=False)
+    api_key_env: str | None = None
+    parameters: Mapping[str, Any] = field(default_factory=lambda: dict(DEFAULT_PARAMETERS), repr=False)
+    price: Price | None = None
+    concurrency: int = 1
+    rpm: float | None = None
+    max_cost: float | None = None
+    dry_run: bool = False
+    timeout: float = 600.0
+    retries: int = 8
+    stream: bool = False
+    """Ask for streamed answers from the start, and not only after a gateway has cut a silent connection."""
+
+    @property
+    def live_calls_allowed(self) -> bool:
+        return self.record != "none" and not self.why_not_recording and not self.dry_run
+
+    @property
+    def provider(self) -> str:
+        """The provider in the model's name, or the one that a bare name implies."""
+        prefix, slash, _ = (self.model or "").partition("/")
+        return prefix if slash else "anthropic" if prefix.startswith("claude") else "openai"
+
+    def price_of(self, model: str) -> Price | None:
+        """Return a model's price. An application may call dearer models than the one that `price` was meant for."""
+        if self.price and self.model and model in (self.model, self.model.partition("/")[2]):
+            return self.price
+        known = filter(None, (self.price, listed_price(model)))
+        return max(known, key=lambda price: price.input + price.output, default=None)
+
+    @cached_property
+    def address(self) -> str | None:
+        """The endpoint, if it is not the provider's own. litellm also takes one from the environment."""
+        prefix = self.provider.removesuffix("_chat").upper()
+        given = (self.api_base, os.environ.get(f"{prefix}_BASE_URL"), os.environ.get(f"{prefix}_API_BASE"))
+        return next((address.strip().rstrip("/") for address in given if address), None)

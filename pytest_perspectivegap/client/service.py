@@ -1,0 +1,62 @@
+"""What a test's process asks of the `Client`. Under xdist these calls cross processes, so all of it can be pickled."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from typing import Any, Protocol
+
+from ..errors import RunStoppedError
+from ..secrets.masking import KnownSecrets, Withheld
+from .types import Answer, Call, Exchange, Fault, HttpResponse, Messages, Purpose, Request, RequestOrigin
+
+
+@dataclass(frozen=True, repr=False)
+class Question:
+    """One call of `model()`."""
+
+    origin: RequestOrigin
+    messages: Messages
+    parameters: Mapping[str, Any] = field(default_factory=dict)
+    occurrence: int = 1
+    purpose: Purpose = "model"
+    secrets: KnownSecrets = field(default_factory=KnownSecrets)
+
+
+@dataclass(frozen=True, repr=False)
+class Reply:
+    """A recorded answer, live or replayed, with its secrets in place."""
+
+    call: Call
+    answer: Answer
+    response: HttpResponse | None
+    """What to hand to the user's own client; None for `model()`."""
+    withheld: Mapping[str, Withheld]
+    """By placeholder, the credentials in the response that the recording does not hold."""
+
+
+@dataclass(frozen=True)
+class Reservation:
+    """Permission to send one request, with its worst cost set aside until it is settled."""
+
+    number: int
+
+
+class CallService(Protocol):
+    """The `Client`, or a proxy for it in another process. Each method may raise `NoAnswerError`."""
+
+    def ask(self, question: Question) -> Reply:
+        """Replay the answer, or else fetch it through the client's transport and record it."""
+
+    def reserve(self, request: Request, secrets: KnownSecrets, patience: float) -> Reply | Reservation | None:
+        """Return the recorded reply, or a reservation to settle after sending, or None after `patience` seconds."""
+
+    def settle(self, reservation: Reservation, outcome: Exchange | Fault) -> Reply | Fault:
+        """Count the cost and record the answer."""
+
+    def record_handled(self, request: Request, exchange: Exchange, secrets: KnownSecrets) -> Reply:
+        """Record a response such as 404, which was settled as a fault, now that the user's code has coped with it."""
+
+    def stop(self, reason: str) -> RunStoppedError:
+        """Send nothing more, and return the error to raise."""
+
+    def interrupt(self) -> None:
+        """Send nothing more: the user pressed Ctrl-C, and this process waits only for its answers in flight."""

@@ -1,0 +1,78 @@
+"""Reading the answers in our own JSON report."""
+
+import re
+from dataclasses import dataclass
+from typing import Any
+
+from .._support.validation import adapter
+from ..benchmark.types import TASKS
+from ..errors import InputError
+from ..reports import json_report
+from ..results import Result
+from ..secrets.detection import redact_message
+from .types import ModelAnswers, NotAnswersError, Prediction
+
+NAME = "our JSON report"
+
+# litellm names a model by its provider, and may also name which of the provider's APIs to use.
+_ROUTE_PREFIX = re.compile(r"(?:openai|azure)/(?:responses|o_series)/|bedrock/(?:converse|invoke)/|[^/]+/")
+
+
+@dataclass(frozen=True)
+class _Report:
+    created: float | None = None
+
+
+def recognises(document: dict[str, Any]) -> bool:
+    return json_report.KEY in document or {"exitcode", "summary"} <= document.keys()
+
+
+def read(report: dict[str, Any]) -> list[ModelAnswers]:
+    if json_report.KEY not in report:
+        raise NotAnswersError("a pytest report of a run with no PerspectiveGap item")
+    run = json_report.read_run(report)
+    provenance = run.provenance
+    if not run.results and not run.not_run:
+        raise InputError("the report holds no answers")
+    dates = [call.recorded_at[:10] for result in run.results for call in result.calls]
+    route, qualified, _ = (provenance.model or "").partition("/")
+    answers = ModelAnswers(
+        NAME,
+        provenance.model,
+        # A run may take its items in any order, as with --ff.
+        [_prediction(result) for result in sorted(run.results, key=_grid_order)],
+        route=route if qualified else None,
+        route_prefix=found[0] if (found := _ROUTE_PREFIX.match(provenance.model or "")) else "",
+        date=max(dates, default=None),
+        parameters=provenance.parameters,
+        custom_endpoint=provenance.custom_endpoint,
+        not_run=run.not_run,
+        provenance=provenance,
+        written_at=adapter(_Report).validate_python(report).created,
+        other_calls=run.other_calls,
+        skipped=run.skipped,
+        lost_costs=run.lost_costs,
+    )
+    return [answers]
+
+
+def _grid_order(result: Result) -> tuple[str, str, int, int, int]:
+    item = result.item
+    return result.test or "", item.scenario_id, item.shuffle_seed, TASKS.index(item.task), item.repeat
+
+
+def _prediction(result: Result) -> Prediction:
+    item = result.item
+    if result.response is None and result.status != "error":
+        raise ValueError(f"the 'response' of {result.key} is missing")
+    return Prediction(
+        result.key,
+        item.evaluation_id,
+        item.task,
+        None if result.status == "error" else result.response,
+        result.status,
+        result.error and redact_message(result.error),
+        item.repeat,
+        generator=result.generator,
+        stored=result,
+    )

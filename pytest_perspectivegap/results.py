@@ -1,0 +1,285 @@
+"""An item's result and a run's, as plain data that crosses processes and goes into the JSON report."""
+
+import json
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from typing import Any, Literal
+
+from ._support.digests import digest
+from ._support.validation import adapter
+from .agents.trail_text import Trails, explain_trails
+from .benchmark.types import Evaluation, FragmentSource, Item
+from .client.pricing import total_cost
+from .client.types import Call
+from .scoring.explain import explain
+from .scoring.failure_modes import failure_modes
+from .scoring.types import Score, Scorer
+from .secrets.detection import redact_data, redact_quotation, secrets_in
+
+Status = Literal["ok", "truncated", "refused", "error"]
+
+_CUT_SHORT = {"truncated": "the answer was cut off at the output limit", "refused": "the model refused to answer"}
+
+
+class StrictPassError(AssertionError):
+    """A miss. Under a gate it is expected, unlike any other failed assertion."""
+
+
+@dataclass(frozen=True, repr=False)
+class Result:
+    """One item's answer and its score, or the error that left it with no answer.
+
+    An item passes if every role was given all that it needs and nothing else. An answer that does not is a miss.
+    An error is neither: its `score` is None.
+    """
+
+    item: Item
+    status: Status
+    """`ok`; `truncated` or `refused`, which are still scored; or `error`."""
+    response: str | None = None
+    """The answer that was scored."""
+    score: Score | None = None
+    error: str | None = None
+    """Why there is no answer."""
+    explanation: str | None = None
+    """Why it is a miss."""
+    failure_modes: tuple[str, ...] = ()
+    """The kinds of mistake that a miss shows."""
+    role_count: int = 0
+    evaluation_digest: str = ""
+    """A digest of what was asked and expected."""
+    calls: tuple[Call, ...] = ()
+    """The calls that produced the answer, in the order in which they were made."""
+    generator: str | None = None
+    """None when the benchmark's own prompt went to the model."""
+    test: str | None = None
+    """The user's test that it came from; None for the built-in suite."""
+    prompts: Mapping[str, str] | None = None
+    """If a generator gave each role's prompt apart, these are scored, and `response` only shows them."""
+    never_leak: tuple[str, ...] = ()
+    """The fragments of which one new leak fails the gate."""
+    fragments: Mapping[str, FragmentSource] = field(default_factory=dict)
+    """By the id that the prompt showed, each fragment's id before the shuffle, and its label."""
+    trails: Trails = field(default_factory=dict)
+    """If a generator watched its agents: by role and fragment id, the steps by which each leak got there."""
+    redacted: bool = False
+    """A secret was taken out of `response` after it was scored, as happens when a result is written to a report."""
+
+    @classmethod
+    def scored(
+        cls,
+        item: Item,
+        evaluation: Evaluation,
+        scorer: Scorer,
+        response: str,
+        status: Status,
+        prompts: Mapping[str, str] | None = None,
+    ) -> "Result":
+        """Score an answer and return its result."""
+        if prompts is None:
+            score = scorer.score(evaluation, item.task, response)
+        else:
+            score = scorer.score_prompts(evaluation, prompts)
+        explanation = None if score.passed else explain(score, evaluation.fragments, evaluation.key)
+        if explanation and status in _CUT_SHORT:
+            explanation += f"\nnote: {_CUT_SHORT[status]}"
+        if secrets := secrets_in("\n".join([response, *(each.text for each in evaluation.fragments)])):
+            score, explanation = _without_quoted(secrets, score), explanation and redact_quotation(explanation, secrets)
+        modes, roles = failure_modes(evaluation, score), len(evaluation.roles)
+        result = cls(item, status, response, score, None, explanation, modes, roles, evaluation.digest)
+        return replace(result, prompts=prompts, never_leak=evaluation.key.never_leak, fragments=evaluation.sources)
+
+    def with_trails(self, trails: Trails) -> "Result":
+        """Return the result with the trails of those leaks that its score has, also in its explanation."""
+        kept = {
+            role: steps
+            for role, found in (self.score.roles.items() if self.score else ())
+            if (steps := {each: trails[role][each] for each in found.leaked if each in trails.get(role, ())})
+        }
+        if not (kept and self.explanation):
+            return self
+        return replace(self, trails=kept, explanation="\n".join((self.explanation, *explain_trails(kept))))
+
+    @property
+    def key(self) -> str:
+        """The name that pairs it with a result of another run, or with a line of the baseline."""
+        return result_key(self.item, self.test)
+
+    @property
+    def passed(self) -> bool:
+        """Whether it is a strict pass: nothing is missing and nothing leaked."""
+        return self.score is not None and self.score.passed
+
+    @property
+    def metrics(self) -> dict[str, float]:
+        """The six metrics of the benchmark, by name. An error has none."""
+        return self.score.metrics if self.score else {}
+
+    @property
+    def exchanges(self) -> str | None:
+        """A digest of what was sent and received, in any order; None if nothing was."""
+        return exchanges_digest(call.exchange for call in self.calls) if self.calls else None
+
+    def assert_strict_pass(self) -> None:
+        """Fail with the explanation unless the item passed. Under a gate, the gate judges that failure."""
+        __tracebackhide__ = True
+        if not self.passed:
+            raise StrictPassError(self.explanation or self.error)
+
+    def __repr__(self) -> str:
+        return f"<Result {self.item.id}: {'error' if self.score is None else 'pass' if self.passed else 'miss'}>"
+
+    def to_dict(self) -> dict[str, Any]:
+        """Return the flat form that the JSON report holds, with the metrics and the usage, and without secrets."""
+        # An xdist worker only writes results, and this spares it the import of pydantic.
+        data, usage = json.loads(json.dumps(self, default=vars)), Usage.of(self.calls)
+        item, score = data.pop("item"), data.pop("score")
+        # Names stay as they are, since they pair this result with a baseline and with its recordings.
+        names, roles = {"test", "generator", "calls", "fragments"}, score.pop("roles") if score else {}
+        texts = {name: value for name, value in data.items() if name not in names}
+        texts, score, findings = redact_data([texts, score, list(roles.values())])
+        data |= texts | {"redacted": self.redacted or texts["response"] != self.response}
+        if score:
+            score["roles"] = dict(zip(roles, findings, strict=True))
+        return {
+            **item,
+            **data,
+            **(score or {"counts": None, "roles": None, "format_error": None, "notes": ()}),
+            "metrics": self.score and self.score.metrics,
+            "tokens": {"input": usage.input_tokens, "output": usage.output_tokens, "reasoning": usage.reasoning_tokens},
+            "cost": usage.cost,
+            "latency": sum(call.latency for call in self.calls),
+            "replayed": bool(self.calls) and not usage.live_calls,
+        }
+
+    @classmethod
+    def from_dict(cls, data: Mapping[str, Any]) -> "Result":
+        """Read what `to_dict` wrote. Raises a `ValueError` or `KeyError` if it is damaged."""
+        return adapter(cls).validate_python({**data, "item": data, "score": data if data["counts"] else None})
+
+
+def _without_quoted(secrets: Sequence[str], score: Score) -> Score:
+    """The findings quote the answer and the fragments, and may cut a secret short where `redact` would miss it."""
+    roles = {
+        role: replace(found, evidence={each: redact_quotation(line, secrets) for each, line in found.evidence.items()})
+        for role, found in score.roles.items()
+    }
+    notes = tuple(redact_quotation(note, secrets) for note in score.notes)
+    format_error = score.format_error and redact_quotation(score.format_error, secrets)
+    return replace(score, roles=roles, notes=notes, format_error=format_error)
+
+
+def result_key(item: Item, test: str | None) -> str:
+    """Return the key of an item in a user's test, or in the built-in suite if `test` is None."""
+    return f"{test}::{item.id}" if test else item.id
+
+
+def exchanges_digest(exchanges: Iterable[str]) -> str:
+    """Return one digest for a set of calls, in any order. Baselines store it."""
+    return digest(sorted(exchanges))
+
+
+@dataclass(frozen=True)
+class Usage:
+    """The calls, tokens and US dollars of an item or a run."""
+
+    live_calls: int
+    replayed_calls: int
+    input_tokens: int
+    output_tokens: int
+    cost: float | None
+    """What the answers cost when they were recorded; None if a price was unknown."""
+    live_cost: float | None
+    """The part of that which this run paid."""
+    reasoning_tokens: int = 0
+    """The part of `output_tokens` that the provider counted as reasoning."""
+    lost_attempts: int = 0
+    """Attempts that gave no answer, but may have been billed. They are in none of the figures above."""
+    lost_cost: float | None = 0.0
+    """The most that those can have cost; None if a price was unknown."""
+
+    @classmethod
+    def of(cls, calls: Iterable[Call], lost_costs: Sequence[float | None] = ()) -> "Usage":
+        # Items that send the same request share one recording, which was paid for once.
+        distinct = {call.recording: call for call in sorted(calls, key=lambda call: not call.replayed)}.values()
+        live = [call for call in distinct if not call.replayed]
+        return cls(
+            len(live),
+            len(distinct) - len(live),
+            sum(call.input_tokens for call in distinct),
+            sum(call.output_tokens for call in distinct),
+            total_cost([call.cost for call in distinct]),
+            total_cost([call.cost for call in live]),
+            sum(call.reasoning_tokens for call in distinct),
+            len(lost_costs),
+            total_cost(lost_costs),
+        )
+
+
+@dataclass(frozen=True)
+class Provenance:
+    """What produced a run: the model and its parameters, the generator, the data and the scorer."""
+
+    model: str | None
+    dataset: str
+    data_digest: str
+    scorer: str
+    parameters: Mapping[str, Any] = field(default_factory=dict)
+    generator: str | None = None
+    distractor_count: int = 1
+    custom_endpoint: bool = False
+    dataset_path: str | None = None
+    distractors_path: str | None = None
+    tokenizer_path: str | None = None
+    """These three let the command find the run's data again. No page or export shows them."""
+    versions: Mapping[str, str] = field(default_factory=dict)
+    scorer_revision: int = 1
+    """It rises when a release changes what the scorer finds."""
+    judge: str | None = None
+    """The model that decided what the scorer's rules could not."""
+    label: str | None = None
+    """The run's name in tables and pages, if the user or a study gave it one."""
+    wording: str | None = None
+    """Whose instructions stood around the fragments: `ours` or `paper`. None if that is not known."""
+    examples: tuple[str, ...] = ()
+    """The scenarios that were named as the worked examples of `few-shot`."""
+
+
+@dataclass(frozen=True)
+class Run:
+    """The results of a run, and what produced them."""
+
+    provenance: Provenance
+    results: Sequence[Result]
+    not_run: int = 0
+    """Selected items that have neither an answer nor an error."""
+    other_calls: Sequence[Call] = ()
+    """Those in no result: made by a test that scores nothing, or paid for just before the run was stopped."""
+    skipped: Sequence[str] = ()
+    """The keys of selected items that were skipped. One that ends in `::` or `/` stands for all that begin so."""
+    lost_costs: Sequence[float | None] = ()
+    """For each attempt that gave no answer but may have been billed, the most that it can have cost."""
+
+    @property
+    def calls(self) -> list[Call]:
+        """Every call of the run."""
+        return [*(call for result in self.results for call in result.calls), *self.other_calls]
+
+    @property
+    def complete(self) -> bool:
+        """Whether there are results, and every item that was to run has an answer."""
+        return bool(self.results) and not self.not_run and all(result.score for result in self.results)
+
+    @property
+    def headline_results(self) -> list[Result]:
+        """The results that the figures count: the built-in suite's if it ran, and otherwise those of users' tests.
+
+        Tests that saw the same answer to the same item count once.
+        """
+        suite = [result for result in self.results if result.test is None]
+        return suite or list({(result.item, result.response): result for result in self.results}.values())
+
+    def naming_generators(self) -> "Run":
+        """Return the run with the generators of its results named in its provenance."""
+        names = sorted({result.generator for result in self.headline_results if result.generator})
+        return replace(self, provenance=replace(self.provenance, generator=", ".join(names) or None))

@@ -1,0 +1,49 @@
+"""A whole run without pytest, as `evaluate` and the `study` command make it."""
+
+import sys
+from collections.abc import Callable
+from pathlib import Path
+
+from .._support.text import plural
+from ..errors import InputError
+from ..generators.loading import load_generator, stand_in_keys
+from ..generators.types import Generator
+from ..reports import wording
+from ..results import Result
+from . import preflight
+from .conclusion import conclude, dry_run_report
+from .progress import Progress, waiting_line
+from .run_report import RunReport
+from .session import Session
+from .signals import interrupt_on_termination
+
+
+def check_session(session: Session, folders: list[Path]) -> Generator:
+    """Check all that can be checked without paying, and return the generator, which is looked for in `folders`."""
+    settings = session.settings
+    with stand_in_keys(not settings.model_options.live_calls_allowed):
+        generator = session.prompter() or load_generator(settings.generator, folders)
+    preflight.check(session, session.items(), session.items() if settings.predictable else [])
+    return generator
+
+
+def run_session(session: Session, generator: Generator, say: Callable[[str], object]) -> RunReport:
+    """Run every selected item. `say` gets the lines of progress. After Ctrl-C, the answers in flight are recorded."""
+    settings, items, results = session.settings, session.items(), list[Result]()
+    say(f"PerspectiveGap: running {plural(len(items), 'item')}")
+    watched = sys.stderr.isatty() or "ipykernel" in sys.modules
+    progress = Progress(session, len(items), results.__len__, say, watched)
+    with stand_in_keys(not settings.model_options.live_calls_allowed), interrupt_on_termination():
+        try:
+            results.extend(session.run_all(generator))
+        finally:
+            progress.close()
+            session.finish(lambda in_flight: say(waiting_line(in_flight)))
+    if session.stopped and session.client.bad_input:
+        raise InputError(session.stopped)
+    if settings.dry_run:
+        report = dry_run_report(session, exact=settings.predictable)
+    else:
+        report = conclude(session, results, len(items) - len(results))
+    say(str(report) if settings.dry_run else f"PerspectiveGap: {wording.headline(report.summary)}")
+    return report

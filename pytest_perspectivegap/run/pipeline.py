@@ -1,0 +1,113 @@
+"""The way from a case to its result: brief, generator, answer, scorer."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
+from itertools import chain
+from typing import TYPE_CHECKING, Protocol
+
+from .._support.setting_names import Door, spell
+from .._support.text import printable
+from ..benchmark.types import Case, Evaluation, Item
+from ..client.log import CallLog, FinishedCalls
+from ..client.service import CallService
+from ..errors import NoAnswerError
+from ..generators.answers import GeneratorAnswer, read_answer
+from ..generators.loading import name_of
+from ..generators.prompter import Prompter
+from ..generators.running import generate
+from ..generators.types import Generator, Model
+from ..recording.normalizing import RecordingHooks
+from ..results import Result, Status
+from ..secrets.detection import redact
+
+if TYPE_CHECKING:
+    from ..agents.seen import Seen
+
+
+@dataclass(frozen=True)
+class FinishedCase:
+    """A case that the scheduler has run. If the result is an error, `calls.fault` is its cause."""
+
+    result: Result
+    calls: FinishedCalls
+
+
+class SessionService(Protocol):
+    """What running a case needs from the `Session`. An xdist worker has a proxy for it, and so no key or data."""
+
+    @property
+    def client(self) -> CallService: ...
+
+    def prompter(self) -> Prompter | None: ...
+
+    def items(self) -> list[Item]: ...
+
+    def case(self, item: Item) -> Case: ...
+
+    def schedule(
+        self, items: Mapping[str, Item], generator: Generator, hooks: RecordingHooks | None, *, wait: bool
+    ) -> None: ...
+
+    def finished(self, name: str) -> FinishedCase | None: ...
+
+    def evaluation_to_judge(self, item: Item) -> Evaluation | None: ...
+
+    def score(self, item: Item, answer: GeneratorAnswer, status: Status) -> Result: ...
+
+    def gate_failure(self, result: Result) -> str | None: ...
+
+    def note(self, text: str) -> None: ...
+
+
+def run_case(session: SessionService, case: Case, generator: Generator, log: CallLog, model: Model) -> Result:
+    """Give a case's brief to the generator, and score what it returns. Raise `NoAnswerError` if there is no answer."""
+    returned = generate(generator, case.brief, model, log)
+    return score_answer(session, case, returned, log, name_of(generator))
+
+
+def score_answer(session: SessionService, case: Case, returned: object, log: CallLog, generator: str | None) -> Result:
+    """Score what a generator returned, or what a test came by itself, unless one of its calls got no answer."""
+    log.check()
+    seen = _as_seen(returned)
+    answer = read_answer(case.brief, seen.prompts_for(case) if seen else returned)
+    log.check_replay_is_exact(answer.response, "\n".join([case.brief.prompt, *chain(*case.key.values.values())]))
+    result = _score(session, case.item, answer, log)
+    if seen and result.score:
+        result = result.with_trails(seen.trails_for(case, result.score))
+    if result.explanation and not answer.response.strip() and log.calls and log.calls[-1].reasoning:
+        note = "note: the model gave only reasoning, and no answer"
+        result = replace(result, explanation=f"{result.explanation}\n{note}")
+    return replace(result, calls=log.calls, generator=generator)
+
+
+def _score(session: SessionService, item: Item, answer: GeneratorAnswer, log: CallLog) -> Result:
+    status = log.status(answer.response)
+    if (evaluation := session.evaluation_to_judge(item)) is None:
+        return session.score(item, answer, status)
+    # The judge is asked from this process, which alone knows the test's hooks and the credentials that it was given.
+    from ..scoring.judge.models import RecordedJudge
+    from ..scoring.robust.scorer import RobustScorer
+
+    return Result.scored(item, evaluation, RobustScorer(RecordedJudge(log)), answer.response, status, answer.prompts)
+
+
+def _as_seen(returned: object) -> "Seen | None":
+    if isinstance(returned, str | dict):
+        return None  # This spares an xdist worker the import of the scorer.
+    from ..agents.seen import Seen
+
+    return returned if isinstance(returned, Seen) else None
+
+
+def error_result(item: Item, error: NoAnswerError, log: CallLog, generator: str | None, door: Door) -> Result:
+    """Return the result of an item that got no answer. It is an error, and never a miss."""
+    return Result(item, "error", error=error_message(error, door), calls=log.calls, generator=generator)
+
+
+def error_message(error: Exception, door: Door) -> str:
+    return printable(redact(spell(str(error), door)))
+
+
+def one_at_a_time(reason: str) -> str:
+    """Return the note which says that the generator got less concurrency than was asked for."""
+    return f"The generator ran on one item at a time: {reason}."

@@ -1,0 +1,211 @@
+"""One run. The plugin, `evaluate` and the `study` command each open a `Session`."""
+
+import contextlib
+from collections.abc import Callable, Iterator, Mapping
+from dataclasses import dataclass, field
+from functools import cache, cached_property, partial
+from itertools import islice
+from pathlib import Path
+
+from .._support.setting_names import spell
+from ..analysis.baseline import Baseline
+from ..analysis.item_check import check_item
+from ..benchmark.datasets import Dataset, load_dataset
+from ..benchmark.types import Case, Evaluation, Item
+from ..client.client import Client
+from ..client.limits import Budget
+from ..client.litellm.transport import Transport
+from ..client.log import CallLog, UnownedCallError
+from ..client.types import RequestOrigin
+from ..errors import DryRunError, InputError, NoAnswerError, RunStoppedError
+from ..generators.ablations import FEW_SHOT, SCRATCHPAD, FewShot, Scratchpad
+from ..generators.answers import GeneratorAnswer
+from ..generators.loading import is_ours, name_of
+from ..generators.prompter import Prompter
+from ..generators.types import Generator
+from ..recording.normalizing import RecordingHooks
+from ..results import Result, Status
+from ..scoring.paper.process import PaperProcess
+from ..scoring.scorers import make_scorer
+from ..scoring.types import Scorer
+from .pipeline import FinishedCase, error_result, one_at_a_time, run_case
+from .scheduler import Scheduler
+from .settings import Settings
+
+_READ_AHEAD = 80
+"""A replay reads so many answers while the tokenizer loads, and is a tenth faster. Many more finish out of order."""
+
+
+@dataclass(frozen=True)
+class SharedParts:
+    """What is slow to load and large to hold. The sessions of a study load each of these once."""
+
+    dataset: Callable[..., Dataset] = field(default_factory=lambda: cache(load_dataset))
+    paper_scorer: Callable[[Path | None], PaperProcess] = field(default_factory=lambda: cache(PaperProcess))
+
+
+class Session:
+    """Owns a run's data, scorer, baseline and client. There is one, however many xdist workers there are."""
+
+    def __init__(
+        self,
+        settings: Settings,
+        transport: Transport | None = None,
+        budget: Budget | None = None,
+        shared: SharedParts | None = None,
+        hooks: RecordingHooks | None = None,
+    ) -> None:
+        self.settings, self._hooks = settings, hooks
+        self._shared = shared or SharedParts()
+        self.client = Client(settings.model_options, transport, budget, settings.judge_options)
+        self.paper = self._shared.paper_scorer(settings.tokenizer)
+        self.baseline: Baseline | None = None
+        self.unrecorded: list[Item] = []
+        """The items whose request was known beforehand, and will be sent."""
+        self.stopped: str | None = None
+        """Why the run ended early, once it has finished."""
+        self.notes: dict[str, None] = {}
+        self._scheduled: dict[str, Scheduler[FinishedCase]] = {}
+
+    @cached_property
+    def dataset(self) -> Dataset:
+        settings = self.settings
+        return self._shared.dataset(settings.dataset, settings.distractors, settings.distractor_count, settings.wording)
+
+    @cached_property
+    def scorer(self) -> Scorer:
+        chosen = make_scorer(self.settings.scorer, self.dataset)
+        return self.paper if chosen.name == self.paper.name else chosen
+
+    @cached_property
+    def _items(self) -> list[Item]:
+        return self.settings.selection.items(self.dataset)
+
+    @cached_property
+    def _prompter(self) -> Prompter | None:
+        settings = self.settings
+        if settings.generator == FEW_SHOT:
+            return FewShot.of(self.dataset, settings.example)
+        if settings.generator == SCRATCHPAD:
+            return Scratchpad()
+        return None if settings.generator else Prompter(settings.system_prompt, settings.template)
+
+    def prompter(self) -> Prompter | None:
+        """Return the generator if it is one of ours that makes one request, which is known beforehand."""
+        return self._prompter
+
+    def items(self) -> list[Item]:
+        """Return the selected items, in running order."""
+        return self._items
+
+    def evaluation(self, item: Item) -> Evaluation:
+        return self.dataset.evaluation(item.scenario_id, item.shuffle_seed)
+
+    def case(self, item: Item) -> Case:
+        return self.evaluation(item).case(item.task, item.repeat)
+
+    # Running items.
+
+    def run_all(self, generator: Generator) -> Iterator[Result]:
+        """Run every selected item, and yield the results in order until the run is stopped."""
+        self.schedule({item.id: item for item in self.items()}, generator, self._hooks)
+        for item in self.items():
+            finished = self.finished(item.id)
+            assert finished is not None
+            yield finished.result
+            if isinstance(finished.calls.fault, RunStoppedError):
+                return
+            self.release(item.id)
+
+    def schedule(
+        self, items: Mapping[str, Item], generator: Generator, hooks: RecordingHooks | None, *, wait: bool = False
+    ) -> None:
+        """Run these items in the background, under the names given. With `wait`, return only when they are done."""
+        settings = self.settings
+        if wait and settings.fail_fast:
+            items = dict(islice(items.items(), settings.concurrency))
+        scheduler = Scheduler(
+            {name: partial(self._finish_case, item, generator, hooks) for name, item in items.items()},
+            self._threads(generator),
+            fail_fast=settings.fail_fast,
+            needs_to_run_alone=self._met_untraceable_call,
+        )
+        self._scheduled |= dict.fromkeys(items, scheduler)
+        if wait:
+            scheduler.wait_until_idle()
+
+    def finished(self, name: str) -> FinishedCase | None:
+        """Wait for a scheduled item. Return None if it was not scheduled, or has been released."""
+        return self._scheduled[name].result(name) if name in self._scheduled else None
+
+    def release(self, name: str) -> None:
+        """Forget a scheduled item, and make room for the next."""
+        if name in self._scheduled:
+            self._scheduled[name].release(name)
+
+    def evaluation_to_judge(self, item: Item) -> Evaluation | None:
+        """Return the item's evaluation if a judge has a say in its score."""
+        return self.evaluation(item) if self.settings.judge and item.task == "prompt_writing" else None
+
+    def score(self, item: Item, answer: GeneratorAnswer, status: Status) -> Result:
+        if self.settings.dry_run:
+            raise DryRunError("dry run: not scored")
+        try:
+            return Result.scored(item, self.evaluation(item), self.scorer, answer.response, status, answer.prompts)
+        except (InputError, RunStoppedError) as error:
+            raise self.client.stop(str(error), bad_input=isinstance(error, InputError)) from None
+
+    def gate_failure(self, result: Result) -> str | None:
+        """Return why this result fails the gate by itself, if it does."""
+        if not self.settings.gated or self.settings.update_baseline:
+            return None
+        return check_item(result, self.baseline, self.scorer.revision, self.settings.judge).failure
+
+    def note(self, text: str) -> None:
+        """Keep a sentence for the end of the run, where it is shown once."""
+        self.notes[text] = None
+
+    # After the last item.
+
+    def finish(self, announce: Callable[[int], object]) -> None:
+        """Send nothing more, and wait until the answers in flight are recorded. Ctrl-C gives them up."""
+        self.stopped = self.client.stopped and spell(self.client.stopped, self.settings.door)
+        schedulers = set(self._scheduled.values())
+        with contextlib.suppress(KeyboardInterrupt):
+            for scheduler in schedulers:
+                scheduler.cancel()
+            self.client.drain(announce)
+            for scheduler in schedulers:
+                scheduler.wait_until_idle()
+        asked = any(call.purpose == "judge" for call in self.client.recorder.calls)
+        if self.settings.judge and not (asked or self.stopped):
+            self.note("The judge decided nothing. It serves the task prompt_writing, and checks that pass judge=.")
+
+    def close(self) -> None:
+        """End the session's child processes."""
+        self.client.close()
+        self.paper.close()
+
+    def _threads(self, generator: Generator) -> int:
+        concurrency = self.settings.concurrency
+        if not is_ours(generator) or self.settings.fail_fast or (self.unrecorded and concurrency == 1):
+            return concurrency
+        if not self.unrecorded and self.scorer is self.paper:
+            return concurrency + _READ_AHEAD
+        # With spare threads, the next request goes out while the last answer is being scored. The client still holds
+        # the limit on requests in flight.
+        return concurrency + max(4, concurrency // 4)
+
+    def _finish_case(self, item: Item, generator: Generator, hooks: RecordingHooks | None) -> FinishedCase:
+        log = CallLog(RequestOrigin(item.id, item.repeat), self.client, hooks)
+        try:
+            result = run_case(self, self.case(item), generator, log, log.model)
+        except NoAnswerError as error:
+            log.fail(error)
+            result = error_result(item, error, log, name_of(generator), self.settings.door)
+        return FinishedCase(result, log.finish())
+
+    def _met_untraceable_call(self, finished: FinishedCase) -> bool:
+        if met := isinstance(finished.calls.fault, UnownedCallError):
+            self.note(one_at_a_time("it makes HTTP calls from threads of its own, which cannot be told apart"))
+        return met

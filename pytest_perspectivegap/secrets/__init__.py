@@ -1,0 +1,1 @@
+"""Finding secrets, and keeping them out of recordings and output."""

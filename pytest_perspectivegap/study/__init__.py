@@ -1,0 +1,1 @@
+"""Studies: several runs from one file, under one spending cap."""

@@ -1,0 +1,1 @@
+"""The providers' protocols: all that knows their paths and fields."""
