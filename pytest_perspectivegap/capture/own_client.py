@@ -11,6 +11,7 @@ from typing import Any
 from urllib.parse import urlsplit
 
 from ..client.log import CallLog
+from ..client.replies import connection_fault, needs_handling
 from ..client.service import Reply, Reservation
 from ..client.types import Exchange, Fault, HttpRequest, HttpResponse, Request
 from ..recording.file_format import with_origin
@@ -18,7 +19,7 @@ from ..recording.matching import model_of, request_for_http
 from ..recording.normalizing import Normalizer
 from ..secrets.detection import remember_headers, sent_credentials
 from ..secrets.masking import Withheld
-from ..wire.replies import ASK_ELSEWHERE, connection_fault, needs_handling
+from ..wire.exchange import ASK_ELSEWHERE
 from .interception import Abort, Owner, intercepting
 
 _SIGNALS = [getattr(signal, name) for name in ("SIGINT", "SIGTERM", "SIGHUP") if hasattr(signal, name)]

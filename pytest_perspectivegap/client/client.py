@@ -21,12 +21,12 @@ from ..errors import InputError, NoAnswerError, RunStoppedError
 from ..recording.recorder import Recorder
 from ..secrets.detection import redact_message
 from ..secrets.masking import KnownSecrets
-from ..wire.replies import plain_answer, read_reply
 from .endpoint import Endpoint
 from .limits import Budget, Limits, allow_connections
 from .litellm.transport import LiteLLMTransport, Transport
 from .options import ModelOptions
 from .pricing import Price, Size
+from .replies import plain_answer, read_reply
 from .service import Question, Reply, Reservation
 from .types import Exchange, Fault, Messages, Purpose, Request
 

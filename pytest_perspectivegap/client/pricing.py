@@ -10,6 +10,7 @@ from pathlib import Path
 from typing import Any
 
 from .._support.caching import once
+from ..wire.answers import Tokens
 from .types import Request
 
 OUTPUT_LIMITS = ("max_tokens", "max_completion_tokens", "max_output_tokens")
@@ -34,18 +35,6 @@ _BYTES_PER_TOKEN = 4
 _TOOL_INSTRUCTIONS = 1_000
 """The most tokens that a provider adds to explain tools to the model."""
 _USUAL_LIMIT = 128_000
-
-
-@dataclass
-class Tokens:
-    """What a response says was used. Cached tokens are among the input, and reasoning among the output."""
-
-    input: int = 0
-    output: int = 0
-    reasoning: int = 0
-    cache_read: int = 0
-    cache_write: int = 0
-    long_cache_write: int = 0
 
 
 @dataclass(frozen=True)

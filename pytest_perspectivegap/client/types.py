@@ -7,9 +7,9 @@ from typing import Any, Literal
 
 from .._support.digests import digest
 from .._support.files import safe_name
-from .._support.plain_data import parse_json
+from ..wire.answers import Answer as Answer, AnswerStatus as AnswerStatus
+from ..wire.exchange import Exchange as Exchange, HttpRequest as HttpRequest, HttpResponse as HttpResponse
 
-AnswerStatus = Literal["ok", "truncated", "refused"]
 RecordMode = Literal["missing", "none", "all"]
 Purpose = Literal["model", "http", "judge"]
 Messages = Sequence[Mapping[str, Any]]
@@ -62,30 +62,6 @@ class Request:
 
 
 @dataclass(frozen=True)
-class Answer:
-    """What a model said, and what that took. For any other HTTP call, `text` is the response's body."""
-
-    text: str
-    status: AnswerStatus = "ok"
-    input_tokens: int = 0
-    output_tokens: int = 0
-    """Reasoning tokens are among them."""
-    cost: float | None = None
-    """US dollars, if the price was known."""
-    latency: float = 0.0
-    served_model: str | None = None
-    reasoning_tokens: int = 0
-    reasoning: str | None = None
-    """The reasoning, if the provider returned it apart from the text."""
-    tool_calls: tuple[str, ...] = ()
-    """Each as `name(arguments)`."""
-
-    @property
-    def digest(self) -> str:
-        return digest([self.text, self.tool_calls] if self.tool_calls else self.text)
-
-
-@dataclass(frozen=True)
 class Call:
     """One recorded call, as results and reports show it."""
 
@@ -107,45 +83,6 @@ class Call:
     reasoning_tokens: int = 0
     reasoning: str | None = None
     """The reasoning, if the provider returned it apart from the text."""
-
-
-@dataclass(frozen=True, repr=False)
-class HttpRequest:
-    """A request as it goes out, credentials and all. Header names are in lower case."""
-
-    method: str
-    url: str
-    headers: Mapping[str, str]
-    body: bytes
-
-    @cached_property
-    def json(self) -> Any:
-        """The parsed body, or None if it is not JSON. Its readers share it, so none may change it."""
-        return parse_json(self.body)
-
-
-@dataclass(frozen=True, repr=False)
-class HttpResponse:
-    """A response, decompressed. Header names are in lower case."""
-
-    status: int
-    headers: Mapping[str, str]
-    body: bytes
-
-    @property
-    def text(self) -> str:
-        return self.body.decode(errors="replace")
-
-
-@dataclass(frozen=True, repr=False)
-class Exchange:
-    """What a transport sent and received."""
-
-    request: HttpRequest
-    response: HttpResponse
-    latency: float = 0.0
-    translated: Mapping[str, Any] | None = None
-    """litellm's translation of the response into a chat completion, for protocols that we do not read ourselves."""
 
 
 FaultKind = Literal[

@@ -19,8 +19,8 @@ from ..client.types import NOT_A_MODEL, Answer, Call, Exchange, HttpRequest, Htt
 from ..errors import InputError
 from ..secrets.detection import credential_fields, redact_fields, redact_message, sent_credentials
 from ..secrets.masking import KnownSecrets, Masked, Masker, Withheld, unmask
+from ..wire.exchange import ASK_ELSEWHERE
 from ..wire.protocols import events, read_body
-from ..wire.replies import ASK_ELSEWHERE
 from .matching import http_content
 
 FORMAT_VERSION = 2

@@ -4,7 +4,7 @@ import re
 from dataclasses import dataclass
 
 from .._support.plain_data import parse_json
-from ..client.types import HttpResponse
+from .exchange import HttpResponse
 from .parts import Part, read_messages, text_of
 from .turns import Given, Said
 

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from .._support.plain_data import parse_json
-from ..client.pricing import Tokens
+from .answers import Tokens
 
 _LARGEST_COUNT = 10**12
 

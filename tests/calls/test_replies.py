@@ -9,10 +9,10 @@ from hypothesis import given, strategies as st
 from standin import Raw, error, stream
 
 from pytest_perspectivegap._support.setting_names import spell
+from pytest_perspectivegap.client.replies import read_reply, retry_after
 from pytest_perspectivegap.client.types import Answer, Exchange, Fault, HttpRequest, HttpResponse, Request
 from pytest_perspectivegap.errors import NoAnswerError, RunStoppedError
 from pytest_perspectivegap.wire.protocols import read_body
-from pytest_perspectivegap.wire.replies import read_reply, retry_after
 
 
 @pytest.mark.parametrize(

@@ -21,9 +21,9 @@ from ..._support.text import excerpt
 from ...capture.interception import Abort, Owner, intercepting
 from ...secrets.detection import redact_message, remember_headers
 from ...wire.protocols import read_body
-from ...wire.replies import connection_fault
 from ..options import ModelOptions
 from ..pricing import OUTPUT_LIMITS
+from ..replies import connection_fault
 from ..types import Exchange, Fault, HttpRequest, HttpResponse, Messages
 from .keys import Keys
 

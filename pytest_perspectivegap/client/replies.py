@@ -12,13 +12,12 @@ from urllib.parse import urlsplit
 
 from .._support.setting_names import setting
 from .._support.text import excerpt
-from ..client.pricing import Price, Size, context_size
-from ..client.types import Answer, AnswerStatus, Exchange, Fault, FaultKind, HttpResponse, Request
 from ..secrets.detection import redact_message, sent_credentials
-from .protocols import Body, events, read_body
-
-ASK_ELSEWHERE = (301, 302, 307, 308, 404)
-"""When a model's endpoint says one of these, the user's own client may follow it, or fall back on another model."""
+from ..wire.answers import Answer, AnswerStatus
+from ..wire.exchange import ASK_ELSEWHERE, Exchange, HttpResponse
+from ..wire.protocols import Body, events, read_body
+from .pricing import Price, Size, context_size
+from .types import Fault, FaultKind, Request
 
 _ANY = range(400, 600)
 

@@ -1,0 +1,44 @@
+"""A model's answer, and the tokens that it took."""
+
+from dataclasses import dataclass
+from typing import Literal
+
+from .._support.digests import digest
+
+AnswerStatus = Literal["ok", "truncated", "refused"]
+
+
+@dataclass(frozen=True)
+class Answer:
+    """What a model said, and what that took. For any other HTTP call, `text` is the response's body."""
+
+    text: str
+    status: AnswerStatus = "ok"
+    input_tokens: int = 0
+    output_tokens: int = 0
+    """Reasoning tokens are among them."""
+    cost: float | None = None
+    """US dollars, if the price was known."""
+    latency: float = 0.0
+    served_model: str | None = None
+    reasoning_tokens: int = 0
+    reasoning: str | None = None
+    """The reasoning, if the provider returned it apart from the text."""
+    tool_calls: tuple[str, ...] = ()
+    """Each as `name(arguments)`."""
+
+    @property
+    def digest(self) -> str:
+        return digest([self.text, self.tool_calls] if self.tool_calls else self.text)
+
+
+@dataclass
+class Tokens:
+    """What a response says was used. Cached tokens are among the input, and reasoning among the output."""
+
+    input: int = 0
+    output: int = 0
+    reasoning: int = 0
+    cache_read: int = 0
+    cache_write: int = 0
+    long_cache_write: int = 0
