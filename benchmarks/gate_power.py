@@ -7,10 +7,10 @@ from dataclasses import dataclass
 from statistics import NormalDist, median
 
 from pytest_perspectivegap.analysis.baseline import Baseline
-from pytest_perspectivegap.analysis.gate import Gate, decide
 from pytest_perspectivegap.analysis.outcomes import outcomes
 from pytest_perspectivegap.benchmark.types import TASKS, Item
 from pytest_perspectivegap.client.types import Call
+from pytest_perspectivegap.gate.verdict import Gate, decide
 from pytest_perspectivegap.results import Provenance, Result, Run
 from pytest_perspectivegap.scoring.types import Counts, Score
 

@@ -11,7 +11,7 @@ _EXPORTS = {
     "agents.roles": ["AgentRequest"],
     "agents.seen": ["AgentContext", "Seen"],
     "agents.watching": ["AgentWatcher", "watch_agents"],
-    "analysis.gate": ["Gate"],
+    "gate.verdict": ["Gate"],
     "results": ["Provenance", "Result", "Usage"],
     "analysis.summary": ["Summary", "TaskSummary"],
     "api": ["evaluate", "load"],
@@ -31,7 +31,6 @@ if TYPE_CHECKING:
     from .agents.roles import AgentRequest as AgentRequest
     from .agents.seen import AgentContext as AgentContext, Seen as Seen
     from .agents.watching import AgentWatcher as AgentWatcher, watch_agents as watch_agents
-    from .analysis.gate import Gate as Gate
     from .analysis.summary import Summary as Summary, TaskSummary as TaskSummary
     from .api import evaluate as evaluate, load as load
     from .benchmark.types import (
@@ -49,6 +48,7 @@ if TYPE_CHECKING:
         PerspectiveGapError as PerspectiveGapError,
         RunStoppedError as RunStoppedError,
     )
+    from .gate.verdict import Gate as Gate
     from .generators.types import Model as Model
     from .plugin.snapshots import PromptExtension as PromptExtension
     from .results import Provenance as Provenance, Result as Result, Usage as Usage

@@ -5,8 +5,8 @@ from pathlib import Path
 
 from .._support.files import check_writable, write_output
 from .._support.text import excerpt
-from ..analysis.gate import unfinished
 from ..errors import InputError
+from ..gate.verdict import unfinished
 from ..interchange import submission
 from ..interchange.joining import labels
 from ..reports.wording import listed

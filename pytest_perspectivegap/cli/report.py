@@ -6,9 +6,9 @@ from pathlib import Path
 from .._support.files import write_output
 from .._support.setting_names import spell
 from ..analysis.baseline import Baseline
-from ..analysis.gate import decide
 from ..analysis.summary import summarize
 from ..errors import InputError
+from ..gate.verdict import decide
 from ..interchange.joining import labels
 from ..interchange.rescoring import ScoredRun
 from ..reports import wording

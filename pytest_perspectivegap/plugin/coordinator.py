@@ -10,8 +10,8 @@ import pytest
 
 from .._support.setting_names import spell
 from .._support.text import printable
-from ..analysis.gate import skipped_items
 from ..errors import InputError, RunStoppedError
+from ..gate.verdict import skipped_items
 from ..reports.wording import spending
 from ..results import Usage
 from ..run import preflight

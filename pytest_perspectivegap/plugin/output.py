@@ -6,7 +6,7 @@ from typing import Any, BinaryIO
 import pytest
 
 from .._support.text import plural, printable
-from ..analysis.gate import Gate
+from ..gate.verdict import Gate
 from ..reports import json_report, wording
 from ..results import Result
 from ..run.run_report import RunReport

@@ -5,9 +5,9 @@ from dataclasses import asdict
 from typing import Any
 
 from .._support.validation import adapter, first_problem
-from ..analysis.gate import Gate
 from ..analysis.summary import Summary
 from ..errors import InputError
+from ..gate.verdict import Gate
 from ..results import Result, Run
 
 KEY = "perspectivegap"

@@ -3,8 +3,8 @@
 import re
 
 from .._support.text import printable
-from ..analysis.gate import Gate
 from ..analysis.summary import Summary
+from ..gate.verdict import Gate
 from ..results import Run
 from . import wording
 from .terminal import error_causes

@@ -6,10 +6,10 @@ from collections.abc import Sequence
 from .._support.text import as_text, excerpt, plural
 from ..analysis.comparison import Change, Comparison
 from ..analysis.findings import MEASURES, figure, p_value, unseen
-from ..analysis.gate import Gate
 from ..analysis.leaderboard import leaderboard
 from ..analysis.statistics import Interval
 from ..analysis.summary import OTHER_DATA, Summary
+from ..gate.verdict import Gate
 from ..results import Provenance, Run, Usage
 from ..scoring.types import METRICS
 

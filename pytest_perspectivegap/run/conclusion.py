@@ -9,8 +9,8 @@ from pathlib import Path
 from .. import __version__
 from .._support.files import write_output
 from .._support.setting_names import spell
-from ..analysis.gate import Gate, accept, decide
 from ..errors import InputError
+from ..gate.verdict import Gate, accept, decide
 from ..reports import wording
 from ..reports.markdown import render_markdown
 from ..results import Provenance, Result, Run

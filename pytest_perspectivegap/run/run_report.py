@@ -11,8 +11,8 @@ from typing import Any
 
 from .._support.files import write_output
 from .._support.text import printable
-from ..analysis.gate import Gate
 from ..analysis.summary import Summary, summarize
+from ..gate.verdict import Gate
 from ..reports import json_report, terminal, wording
 from ..reports.flat_rows import flat_row
 from ..results import Provenance, Result, Run

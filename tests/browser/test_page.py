@@ -30,10 +30,10 @@ from pages import (
 from playwright.sync_api import expect
 
 from pytest_perspectivegap.analysis.baseline import Baseline
-from pytest_perspectivegap.analysis.gate import decide
 from pytest_perspectivegap.analysis.leaderboard import leaderboard
 from pytest_perspectivegap.analysis.outcomes import outcomes
 from pytest_perspectivegap.analysis.summary import summarize
+from pytest_perspectivegap.gate.verdict import decide
 from pytest_perspectivegap.reports.html import items, render_html
 from pytest_perspectivegap.results import Provenance, Result, Run
 

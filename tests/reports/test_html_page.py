@@ -30,9 +30,9 @@ from pages import (
 
 from pytest_perspectivegap._support.setting_names import setting
 from pytest_perspectivegap.analysis.baseline import Baseline
-from pytest_perspectivegap.analysis.gate import accept, decide
 from pytest_perspectivegap.analysis.outcomes import outcomes
 from pytest_perspectivegap.client.types import Call
+from pytest_perspectivegap.gate.verdict import accept, decide
 from pytest_perspectivegap.reports.html import items, names, render_html
 from pytest_perspectivegap.reports.html.local_paths import without_local_paths
 from pytest_perspectivegap.results import Run

@@ -6,8 +6,8 @@ from itertools import combinations
 
 from ..._support.text import plural
 from ...analysis.comparison import Comparison, compare
-from ...analysis.gate import Gate, Objection, Rule
 from ...analysis.outcomes import Outcome, item_key, role_changes
+from ...gate.verdict import Gate, Objection, Rule
 from .sides import Side
 
 _MOST_RUNS_IN_ALL_PAIRS = 4

@@ -13,10 +13,10 @@ from markupsafe import Markup
 
 from ..._support.text import excerpt, plural, printable
 from ...agents.trail_text import Trails, numbered
-from ...analysis.gate import Gate
 from ...analysis.outcomes import Outcome
 from ...benchmark.types import Evaluation
 from ...errors import InputError
+from ...gate.verdict import Gate
 from ...results import Result, Usage
 from ...scoring.failure_modes import FAILURE_MODES
 from ...scoring.reasoning import split_reasoning

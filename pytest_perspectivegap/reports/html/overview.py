@@ -8,8 +8,8 @@ from typing import Literal
 
 from ..._support.setting_names import spell
 from ..._support.text import excerpt, plural
-from ...analysis.gate import Gate, unfinished
 from ...analysis.summary import Summary
+from ...gate.verdict import Gate, unfinished
 from ...results import Run
 from ...scoring.types import Counts
 from .. import wording

@@ -11,8 +11,8 @@ from markupsafe import Markup
 
 from ..._support.text import excerpt, plural, printable
 from ...analysis.findings import MEASURES, figure, p_value, unseen
-from ...analysis.gate import Gate
 from ...analysis.outcomes import Outcome
+from ...gate.verdict import Gate
 from ...results import Run
 from ...scoring.failure_modes import FAILURE_MODES
 from .. import wording

@@ -8,14 +8,14 @@ from typing import Literal, get_args
 
 from .._support.setting_names import Door, setting, spell
 from .._support.text import excerpt, plural
+from ..analysis.baseline import Baseline
+from ..analysis.compared_samples import ComparedSamples
+from ..analysis.comparison import Comparison, compare, repeats_to_decide
+from ..analysis.findings import unseen, worsened
+from ..analysis.item_check import Finding, ItemCheck, check_items
+from ..analysis.outcomes import Outcome, item_key
 from ..errors import InputError
 from ..results import Run
-from .baseline import Baseline
-from .compared_samples import ComparedSamples
-from .comparison import Comparison, compare, repeats_to_decide
-from .findings import unseen, worsened
-from .item_check import Finding, ItemCheck, check_items
-from .outcomes import Outcome, item_key
 
 Verdict = Literal["pass", "fail", "none", "updated"]
 FailingRule = Literal["regressed", "never_leak", "test", "fail_under", "max_drop"]

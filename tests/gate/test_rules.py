@@ -7,7 +7,7 @@ import pytest
 from gate_support import LEAK, OMISSION, PASS, baseline_of, call, run_of, sample, samples
 
 from pytest_perspectivegap.analysis.findings import p_value
-from pytest_perspectivegap.analysis.gate import decide
+from pytest_perspectivegap.gate.verdict import decide
 from pytest_perspectivegap.reports.wording import gate_lines
 from pytest_perspectivegap.results import Result
 

@@ -8,8 +8,8 @@ import pytest
 from gate_support import LEAK, OMISSION, PASS, baseline_of, call, run_of, sample, samples
 
 from pytest_perspectivegap.analysis.baseline import Baseline
-from pytest_perspectivegap.analysis.gate import accept, decide
 from pytest_perspectivegap.errors import InputError
+from pytest_perspectivegap.gate.verdict import accept, decide
 from pytest_perspectivegap.reports.wording import gate_lines
 
 VERSION_1 = Path(__file__).parents[1] / "stored/gate-v1/baseline.json"
