@@ -1,0 +1,73 @@
+"""Which sources reached which agents: the user's input, the application, each tool and each agent."""
+
+from collections import defaultdict
+from dataclasses import dataclass
+from typing import Literal
+
+from .copies import CopyIndex
+from .transcript import Piece, Transcript
+
+
+@dataclass(frozen=True)
+class Source:
+    """Where a text came from."""
+
+    kind: Literal["input", "application", "tool", "agent"]
+    """`input` is a user message with no other known source: the user's own words, or a task that the application
+    wrote. `application` is a system prompt, a tool's description, a setting, or a request to a host."""
+    name: str = ""
+    """The name of the tool or the role."""
+
+
+@dataclass(frozen=True)
+class Flow:
+    """All that one source gave to one role or host."""
+
+    source: Source
+    role: str
+    """The role that received it, or the host to which it was sent."""
+    pieces: tuple[int, ...]
+    """The ids of the pieces, among those that the role received, that hold text from the source."""
+    to_host: bool = False
+
+
+def flows(transcript: Transcript) -> list[Flow]:
+    """Return what reached each role and host from each source, in the order in which it first did.
+
+    A piece comes from the tool or agent that its request names as the origin, and from each one whose output it
+    holds a copy of. Text that the application reworded on the way is put down to `input` or `application`.
+    """
+    pieces_by_flow: dict[tuple[Source, str, bool], list[int]] = defaultdict(list)
+    outputs = CopyIndex()
+    for piece in transcript.pieces:
+        if piece.action != "wrote" and piece.id >= transcript.first_piece:
+            for source in _sources(piece, outputs):
+                pieces_by_flow[source, piece.role, piece.action == "sent"].append(piece.id)
+        if piece.action == "wrote" or piece.kind == "tool result":
+            outputs.add(piece)
+    found = []
+    for (source, role, to_host), piece_ids in pieces_by_flow.items():
+        found.append(Flow(source, role, tuple(piece_ids), to_host))
+    return found
+
+
+def _sources(piece: Piece, outputs: CopyIndex) -> list[Source]:
+    sources = []
+    if piece.author:
+        sources.append(Source("agent", piece.author))
+    elif piece.kind == "tool result":
+        sources.append(_tool(piece))
+    if not piece.author:
+        for copied in outputs.copied_into(piece):
+            if copied.kind == "tool result":
+                if piece.kind != "tool result":  # Two tools that return the same text do not feed each other.
+                    sources.append(_tool(copied))
+            elif copied.role != piece.role:
+                sources.append(Source("agent", copied.role))
+    if not sources:
+        sources.append(Source("input" if piece.kind == "user" else "application"))
+    return list(dict.fromkeys(sources))
+
+
+def _tool(result: Piece) -> Source:
+    return Source("tool", result.tool or "an unnamed tool")
