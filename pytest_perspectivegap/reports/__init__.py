@@ -1,1 +1,1 @@
-"""What people and other tools read: terminal, JSON, Markdown, HTML and other runners' files."""
+"""What we write for people: the terminal's lines, Markdown, tables, the HTML page and the JSON report."""

@@ -4,12 +4,14 @@ from dataclasses import asdict, fields
 from typing import Any
 
 from ..results import Provenance, Result, Usage
-from ..scoring.types import METRICS, Counts
+from ..scoring.types import METRICS, Counts, Score
 
 
 def flat_row(result: Result, provenance: Provenance) -> dict[str, Any]:
-    """Return a result with no nested value. Every row has the same keys, and an error's scores are None."""
-    score = result.score
+    """Return a result as a dict with no nested value. Every row has the same keys, and an error's scores are None."""
+    latency = None
+    if result.calls:
+        latency = sum(call.latency for call in result.calls)
     return {
         "model": provenance.model,
         "generator": result.generator,
@@ -18,25 +20,31 @@ def flat_row(result: Result, provenance: Provenance) -> dict[str, Any]:
         **asdict(result.item),
         "role_count": result.role_count,
         "status": result.status,
-        "passed": score and score.passed,
-        **(score.metrics if score else dict.fromkeys(METRICS)),
-        **{field.name: score and getattr(score.counts, field.name) for field in fields(Counts)},
+        **_score_figures(result.score),
         "failure_modes": " ".join(result.failure_modes),
         **usage_figures(Usage.of(result.calls)),
-        "latency": sum(call.latency for call in result.calls) if result.calls else None,
+        "latency": latency,
         "error": result.error,
     }
 
 
-def usage_figures(usage: Usage) -> dict[str, float | None]:
-    """Return the tokens and the cost, with None where 0 would be a guess.
+def _score_figures(score: Score | None) -> dict[str, Any]:
+    if score is None:
+        count_names = [field.name for field in fields(Counts)]
+        return dict.fromkeys(["passed", *METRICS, *count_names])
+    return {"passed": score.passed, **score.metrics, **asdict(score.counts)}
 
-    Other runners' files hold no calls, and some providers do not count the tokens of reasoning apart.
-    """
+
+def usage_figures(usage: Usage) -> dict[str, float | None]:
+    """Return the tokens and the cost, with None where 0 would be a guess."""
     figures = {
         "input_tokens": usage.input_tokens,
         "output_tokens": usage.output_tokens,
+        # Some providers do not count the tokens of reasoning apart.
         "reasoning_tokens": usage.reasoning_tokens or None,
         "cost": usage.cost,
     }
-    return figures if usage.live_calls or usage.replayed_calls else dict.fromkeys(figures)
+    if not (usage.live_calls or usage.replayed_calls):
+        # Other runners' files hold no calls.
+        return dict.fromkeys(figures)
+    return figures

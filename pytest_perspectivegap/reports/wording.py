@@ -20,7 +20,7 @@ LEAKAGES = {"distractor_leakage": "distractor leaks per answer", "overall_leakag
 
 def title(provenance: Provenance) -> str:
     """Say on one line what was run."""
-    parts = {
+    settings = {
         "run": provenance.label,
         "model": provenance.model,
         "generator": provenance.generator,
@@ -29,50 +29,75 @@ def title(provenance: Provenance) -> str:
         "scorer": provenance.scorer,
         "judge": provenance.judge,
     }
-    named = [f"{name} {excerpt(value, 120)}" for name, value in parts.items() if value]
-    named.append(plural(provenance.distractor_count, "distractor"))
+    parts = []
+    for name, value in settings.items():
+        if value:
+            parts.append(f"{name} {excerpt(value, 120)}")
+    parts.append(plural(provenance.distractor_count, "distractor"))
     if provenance.wording and provenance.dataset != "official":
-        named.append("our wording" if provenance.wording == "ours" else "the paper's wording")
-    parameters = provenance.parameters if provenance.model else {}
-    return ", ".join([*named, *(excerpt(f"{name}={as_text(value)}") for name, value in parameters.items())])
+        parts.append("our wording" if provenance.wording == "ours" else "the paper's wording")
+    if provenance.model:
+        for name, parameter in provenance.parameters.items():
+            parts.append(excerpt(f"{name}={as_text(parameter)}"))
+    return ", ".join(parts)
 
 
 def metrics_table(summary: Summary) -> list[list[str]]:
-    """A header row, then a row for each metric."""
+    """Return the table of each task's figures: a header row, the passes, and a row for each metric."""
     tasks = summary.tasks.values()
-    return [
-        ["", *summary.tasks],
-        ["passed", *(f"{task.strict_pass_count}/{task.evaluations}" for task in tasks)],
-        *([name, *(_metric(name, task.metrics[name]) for task in tasks)] for name in METRICS),
-    ]
+    passes = [f"{task.strict_pass_count}/{task.evaluations}" for task in tasks]
+    rows = [["", *summary.tasks], ["passed", *passes]]
+    for metric in METRICS:
+        row = [metric]
+        for task in tasks:
+            row.append(_metric(metric, task.metrics[metric]))
+        rows.append(row)
+    return rows
 
 
 def _metric(name: str, value: float) -> str:
-    return f"{average(value)} leaks per answer" if name in LEAKAGES else f"{value:.1%}"
+    if name in LEAKAGES:
+        return f"{average(value)} leaks per answer"
+    return f"{value:.1%}"
 
 
 def failure_mode(mode: str) -> str:
-    return mode.replace("out_of_role", "out-of-role").replace("_", " ").capitalize()
+    """Return the name of a failure mode in words, such as "Out-of-role leak"."""
+    words = mode.replace("out_of_role", "out-of-role").replace("_", " ")
+    return words.capitalize()
 
 
 def average(count: float) -> str:
     """Write a count per answer, with enough places that a rare leak does not read as none."""
     if count >= 1:
         return f"{count:,.1f}"
-    return f"{count:.2f}" if count >= 0.01 else f"{count:.1g}"
+    if count >= 0.01:
+        return f"{count:.2f}"
+    return f"{count:.1g}"
+
+
+def mistake_counts(summary: Summary) -> list[tuple[str, int]]:
+    """Return each failure mode that occurred, with the number of answers that show it, the commonest first."""
+    counts: Counter[str] = Counter()
+    for task in summary.tasks.values():
+        counts += Counter(task.failure_modes)
+    return counts.most_common()
 
 
 def commonest_mistakes(summary: Summary) -> list[str]:
-    """Name the three failure modes that most answers show, on one line, or on none if every item passed."""
-    counts = sum((Counter(task.failure_modes) for task in summary.tasks.values()), Counter[str]())
-    named = [
-        f"{failure_mode(mode).lower()} ({f'{count:,}' if place else plural(count, 'answer')})"
-        for place, (mode, count) in enumerate(counts.most_common(3))
-    ]
-    return [f"Commonest mistakes: {', '.join(named)}"] if named else []
+    """Return the line that names the three commonest failure modes, or no line if every item passed."""
+    named: list[str] = []
+    for mode, count in mistake_counts(summary)[:3]:
+        # Only the first count says what is counted.
+        answers = f"{count:,}" if named else plural(count, "answer")
+        named.append(f"{failure_mode(mode).lower()} ({answers})")
+    if not named:
+        return []
+    return [f"Commonest mistakes: {', '.join(named)}"]
 
 
 def plain_result(summary: Summary) -> str:
+    """Say what a run that only measures found, for a reader who knows none of our terms."""
     return (
         f"Result: {summary.strict_pass_count:,} of {plural(summary.items, 'item')} passed. "
         f"To pass, an answer must give each role all that it needs and nothing else.\n"
@@ -81,6 +106,7 @@ def plain_result(summary: Summary) -> str:
 
 
 def headline(summary: Summary) -> str:
+    """Give the combined pass rate with its interval, or say why there is none."""
     if summary.combined_pass_rate is None:
         causes = f"{plural(summary.errors, 'error')}, {summary.not_run:,} not run"
         return f"Incomplete run ({causes}): no combined pass rate"
@@ -88,59 +114,96 @@ def headline(summary: Summary) -> str:
     if summary.combined_interval:
         low, high = summary.combined_interval
         spread = f"95% interval {low:.1%} to {high:.1%} over {summary.scenarios} scenarios"
-    return (
-        f"Combined pass rate: {summary.combined_pass_rate:.1%} ({summary.strict_pass_count}/{summary.items}), {spread}"
-    )
+    passes = f"{summary.strict_pass_count}/{summary.items}"
+    return f"Combined pass rate: {summary.combined_pass_rate:.1%} ({passes}), {spread}"
 
 
 def standing(summary: Summary) -> str:
-    if summary.rank is None:
-        reasons = summary.unofficial_because  # On other data, the other reasons are beside the point.
-        return f"Not ranked: {OTHER_DATA if OTHER_DATA in reasons else '; '.join(reasons)}"
+    """Give a run's rank and its neighbours on the leaderboard, or say why it has no rank."""
+    rank = summary.rank
+    if rank is None:
+        reasons = summary.unofficial_because
+        if OTHER_DATA in reasons:  # On other data, the other reasons are beside the point.
+            reasons = [OTHER_DATA]
+        return f"Not ranked: {'; '.join(reasons)}"
+
     board = leaderboard()
-    neighbours = [f"behind {row.model} ({row.combined}%)" for row in board[: summary.rank - 1][-1:]]
-    neighbours += [f"next is {row.model} ({row.combined}%)" for row in board[summary.rank - 1 :][:1]]
-    return f"Official run: rank {summary.rank} beside the {len(board)} published models; {', '.join(neighbours)}"
+    ahead = board[: rank - 1]
+    behind = board[rank - 1 :]
+    neighbours = []
+    if ahead:
+        neighbours.append(f"behind {ahead[-1].model} ({ahead[-1].combined}%)")
+    if behind:
+        neighbours.append(f"next is {behind[0].model} ({behind[0].combined}%)")
+    return f"Official run: rank {rank} beside the {len(board)} published models; {', '.join(neighbours)}"
 
 
 def incidents(summary: Summary) -> str:
+    """Count the items with no answer, a truncated answer or a refusal."""
     return f"Errors: {summary.errors:,}, truncated: {summary.truncated:,}, refused: {summary.refused:,}"
 
 
 def judge_findings(run: Run) -> list[str]:
     """Return the line that says how much of the verdict rests on the judge, if the run had one."""
-    roles = [role for result in run.headline_results if result.score for role in result.score.roles.values()]
-    leaks = sum(name in role.leaked for role in roles for name in role.judged)
-    needed = sum(len(role.judged) for role in roles) - leaks
-    line = f"The judge found {plural(leaks, 'leak')} and {plural(needed, 'needed fragment')} that the rules did not"
-    return [line] if run.provenance.judge else []
+    if not run.provenance.judge:
+        return []
+    leaks = 0
+    needed = 0
+    for result in run.headline_results:
+        if result.score is None:
+            continue
+        for role_score in result.score.roles.values():
+            for fragment_id in role_score.judged:
+                if fragment_id in role_score.leaked:
+                    leaks += 1
+                else:
+                    needed += 1
+    return [f"The judge found {plural(leaks, 'leak')} and {plural(needed, 'needed fragment')} that the rules did not"]
 
 
 def spending(usage: Usage) -> str:
-    cost = "unknown" if usage.cost is None else dollars(usage.cost)
+    """Give the calls, the tokens and the cost on one line."""
+    calls = f"{usage.live_calls:,} live, {usage.replayed_calls:,} replayed"
+    tokens = f"{usage.input_tokens:,} in, {usage.output_tokens:,} out"
+    if usage.reasoning_tokens:
+        tokens += f" ({usage.reasoning_tokens:,} of them reasoning)"
+    cost = cost_of(usage)
     if usage.replayed_calls and usage.live_cost is not None:
         cost += f" ({dollars(usage.live_cost)} in this run)"
-    reasoning = f" ({usage.reasoning_tokens:,} of them reasoning)" if usage.reasoning_tokens else ""
-    return (
-        f"Calls: {usage.live_calls:,} live, {usage.replayed_calls:,} replayed; "
-        f"tokens: {usage.input_tokens:,} in, {usage.output_tokens:,} out{reasoning}; cost: {cost}"
-    )
+    return f"Calls: {calls}; tokens: {tokens}; cost: {cost}"
+
+
+def cost_of(usage: Usage) -> str:
+    """Write what the answers cost when they were recorded."""
+    if usage.cost is None:
+        return "unknown"
+    return dollars(usage.cost)
 
 
 def lost_attempts(usage: Usage) -> list[str]:
     """Return the line about attempts that may have been billed, if there were any."""
-    cost = "at a price that is not known" if usage.lost_cost is None else f"for up to {dollars(usage.lost_cost)}"
-    line = f"{plural(usage.lost_attempts, 'attempt')} gave no answer, but may have been billed {cost}"
-    return [line] if usage.lost_attempts else []
+    if not usage.lost_attempts:
+        return []
+    cost = "at a price that is not known"
+    if usage.lost_cost is not None:
+        cost = f"for up to {dollars(usage.lost_cost)}"
+    return [f"{plural(usage.lost_attempts, 'attempt')} gave no answer, but may have been billed {cost}"]
 
 
 def dollars(amount: float) -> str:
-    return f"${amount:,.4f}" if 0 < amount < 1 else f"${amount:,.2f}"
+    """Write an amount of US dollars, with four places if it is under one dollar."""
+    if 0 < amount < 1:
+        return f"${amount:,.4f}"
+    return f"${amount:,.2f}"
 
 
 def points(change: float, interval: Interval | None) -> str:
-    spread = f", 95% interval {100 * interval[0]:+.1f} to {100 * interval[1]:+.1f}" if interval else ""
-    return f"{100 * change:+.1f} points{spread}"
+    """Write a change of a rate in percentage points, with its interval if it has one."""
+    text = f"{100 * change:+.1f} points"
+    if interval:
+        low, high = interval
+        text += f", 95% interval {100 * low:+.1f} to {100 * high:+.1f}"
+    return text
 
 
 def finding(change: Change) -> str:
@@ -189,8 +252,13 @@ def _without(keys: Sequence[str], others: Sequence[str]) -> list[str]:
 
 
 def listed(heading: str, entries: Sequence[str], most: int | None) -> list[str]:
+    """Return a heading and up to `most` indented entries, or no line if there is no entry."""
     if not entries:
         return []
-    shown = [f"  {excerpt(entry, 300)}" for entry in entries[:most]]
-    rest = [f"  and {len(entries) - len(shown):,} more"] if len(shown) < len(entries) else []
-    return [f"{heading} ({len(entries):,}):", *shown, *rest]
+    lines = [f"{heading} ({len(entries):,}):"]
+    shown = entries[:most]
+    for entry in shown:
+        lines.append(f"  {excerpt(entry, 300)}")
+    if len(shown) < len(entries):
+        lines.append(f"  and {len(entries) - len(shown):,} more")
+    return lines

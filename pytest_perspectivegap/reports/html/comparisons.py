@@ -20,12 +20,15 @@ def accepted_outcome(baseline: Mapping[str, Outcome], key: str) -> Outcome | Non
 
 def changes_by_role(side: Side, gate: Gate | None, baseline: Mapping[str, Outcome] | None) -> dict[str, str]:
     """Say, by key, what changed for which role since the baseline. Where the gate has said it, its words are used."""
-    changes = {
-        key: "; ".join(map(str, role_changes(before, after)))
-        for key, after in side.outcomes.items()
-        if (before := accepted_outcome(baseline or {}, key))
-    }
-    return changes | (gate.rescored | gate.regressions if gate else {})
+    changes = {}
+    for key, after in side.outcomes.items():
+        before = accepted_outcome(baseline or {}, key)
+        if before:
+            changes[key] = "; ".join(map(str, role_changes(before, after)))
+    if gate:
+        changes.update(gate.rescored)
+        changes.update(gate.regressions)
+    return changes
 
 
 def broken_rules(gate: Gate | None) -> list[Objection]:
@@ -47,27 +50,43 @@ class RunPair:
     comparison: Comparison | None
 
     def only_passes(self, side: Side) -> int:
-        """Count the results that pass in one of the two runs and miss in the other."""
-        theirs = (self.other if side is self.side else self.side).outcomes
-        return sum(ours.passed and not theirs[key].passed for key, ours in side.outcomes.items() if key in theirs)
+        """Count the results that pass in `side`, which is one of the two runs, and miss in the other."""
+        rival = self.other if side is self.side else self.side
+        count = 0
+        for key, outcome in side.outcomes.items():
+            rival_outcome = rival.outcomes.get(key)
+            if outcome.passed and rival_outcome and not rival_outcome.passed:
+                count += 1
+        return count
 
     @property
     def cautions(self) -> list[str]:
+        """The reasons why a difference between the two runs may not be the model's."""
         cautions = []
         if self.side.run.provenance.scorer != self.other.run.provenance.scorer:
             cautions.append("The scorers differ, so a difference may be the scorer's.")
-        if self.comparison and self.comparison.other_data:
+        if self.comparison is None:
+            return cautions
+        if self.comparison.other_data:
             cautions.append(f"The text, key or distractors differ in {plural(self.comparison.other_data, 'item')}.")
-        ours, theirs = (set(map(item_key, side.outcomes)) for side in (self.side, self.other))
-        if self.comparison and ours != theirs:
-            cautions.append(f"Left out: {plural(len(ours ^ theirs), 'item')} that only one of the two answered.")
+        unpaired = _answered_items(self.side) ^ _answered_items(self.other)
+        if unpaired:
+            cautions.append(f"Left out: {plural(len(unpaired), 'item')} that only one of the two answered.")
         return cautions
+
+
+def _answered_items(side: Side) -> set[str]:
+    return {item_key(key) for key in side.outcomes}
 
 
 def run_pairs(sides: Sequence[Side]) -> list[RunPair]:
     """Compare every two runs. Of many runs, compare each with the last only, so that the work grows linearly."""
     if len(sides) <= _MOST_RUNS_IN_ALL_PAIRS:
-        pairs = list(combinations(reversed(sides), 2))
+        chosen = list(combinations(reversed(sides), 2))
     else:
-        pairs = [(side, sides[-1]) for side in sides[:-1]]
-    return [RunPair(side, other, compare(other.outcomes, side.outcomes)) for side, other in pairs]
+        chosen = [(side, sides[-1]) for side in sides[:-1]]
+    pairs = []
+    for side, other in chosen:
+        comparison = compare(other.outcomes, side.outcomes)
+        pairs.append(RunPair(side, other, comparison))
+    return pairs

@@ -22,6 +22,7 @@ class Bar:
 
     @property
     def as_published(self) -> float:
+        """The rate as a percentage with one decimal place, which is all that is known of a published model."""
         return round(100 * self.rate, 1)
 
 
@@ -35,26 +36,44 @@ class Ranking:
 
     @property
     def ours(self) -> list[Bar]:
+        """The rows of this page's runs."""
         return [bar for bar in self.bars if not bar.source]
+
+    @property
+    def published(self) -> list[Bar]:
+        """The rows of the published models."""
+        return [bar for bar in self.bars if bar.source]
 
     @property
     def top(self) -> float:
         """Where the axis ends: the next ten points above everything drawn."""
-        return math.ceil(10 * max(bar.interval[1] if bar.interval else bar.rate for bar in self.bars)) / 10
+        highest = 0.0
+        for bar in self.bars:
+            highest = max(highest, bar.rate)
+            if bar.interval:
+                highest = max(highest, bar.interval[1])
+        return math.ceil(10 * highest) / 10
 
     def place(self, bar: Bar) -> int:
-        """Several runs are each ranked among the published models alone, as every other report ranks them."""
-        ranked = self.bars if len(self.ours) == 1 else [each for each in self.bars if each.source]
-        return 1 + sum(each.as_published > bar.as_published for each in ranked)
+        """Return a row's rank. Several runs are each ranked among the published models alone, as in other reports."""
+        rivals = self.bars if len(self.ours) == 1 else self.published
+        ahead = [rival for rival in rivals if rival.as_published > bar.as_published]
+        return 1 + len(ahead)
 
 
 def ranking(sides: Sequence[Side]) -> Ranking:
-    sources = dict.fromkeys(row.source for row in leaderboard())
-    published = [Bar(row.model, row.combined / 100, row.source) for row in leaderboard()]
-    ours = [
-        Bar(side.label, side.summary.combined_pass_rate, None, side.summary.combined_interval)
-        for side in sides
-        if side.summary.official and side.summary.combined_pass_rate is not None
-    ]
-    bars = sorted(ours + published, key=lambda bar: -bar.as_published)
-    return Ranking(bars, dict(zip(sources, ascii_lowercase, strict=False)))
+    """Return the leaderboard with those runs that can be ranked."""
+    bars = []
+    for side in sides:
+        summary = side.summary
+        if summary.official and summary.combined_pass_rate is not None:
+            bars.append(Bar(side.label, summary.combined_pass_rate, interval=summary.combined_interval))
+
+    letters: dict[str, str] = {}
+    for row in leaderboard():
+        bars.append(Bar(row.model, row.combined / 100, row.source))
+        if row.source not in letters:
+            letters[row.source] = ascii_lowercase[len(letters)]
+
+    bars.sort(key=lambda bar: -bar.as_published)
+    return Ranking(bars, letters)

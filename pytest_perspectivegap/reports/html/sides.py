@@ -1,7 +1,7 @@
-"""The runs and the baseline that a page shows side by side."""
+"""The runs that a page shows side by side, and the links into the list of their items."""
 
 from collections import Counter
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from urllib.parse import urlencode
@@ -20,18 +20,21 @@ BASELINE = "Baseline"
 
 @dataclass(frozen=True, eq=False)
 class Side:
-    """One run of the page. Its label is unique, since the page's address names runs by label."""
+    """One of the runs that a page shows side by side, with its figures."""
 
     label: str
+    """It is unique in the page, since the page's address names runs by label."""
     run: Run
     find: Finder
 
     @cached_property
     def summary(self) -> Summary:
+        """The run's figures."""
         return summarize(self.run)
 
     @cached_property
     def outcomes(self) -> dict[str, Outcome]:
+        """By key, the outcome of each result that has an answer."""
         return outcomes(self.run.results)
 
     @cached_property
@@ -40,36 +43,71 @@ class Side:
         return {result.key for result in self.run.headline_results if result.score}
 
 
-def line_up(runs: Sequence[Run], labels: Sequence[str] | None, find: Finder | Sequence[Finder]) -> list[Side]:
+def sides_of(runs: Sequence[Run], labels: Sequence[str] | None, find: Finder | Sequence[Finder]) -> list[Side]:
+    """Give each run a unique label and its finder."""
     if not runs:
         raise ValueError("a page needs at least one run")
-    given = [excerpt(label, 200) for label in labels or map(_default_label, runs)]
-    uses = Counter([BASELINE, *given])
-    distinct = [f"{label} (run {place})" if uses[label] > 1 else label for place, label in enumerate(given, 1)]
+    if not labels:
+        labels = [_default_label(run) for run in runs]
     finders = [find] * len(runs) if callable(find) else find
-    return [Side(*each) for each in zip(distinct, runs, finders, strict=True)]
+
+    sides = []
+    for label, run, finder in zip(_unique(labels), runs, finders, strict=True):
+        sides.append(Side(label, run, finder))
+    return sides
 
 
 def _default_label(run: Run) -> str:
     provenance = run.provenance
-    return provenance.label or " with ".join(filter(None, (provenance.model, provenance.generator))) or "This run"
+    if provenance.label:
+        return provenance.label
+    if provenance.model and provenance.generator:
+        return f"{provenance.model} with {provenance.generator}"
+    return provenance.model or provenance.generator or "This run"
+
+
+def _unique(labels: Sequence[str]) -> list[str]:
+    """Add the run's number to a label that another run, or the baseline, has too."""
+    shortened = [excerpt(label, 200) for label in labels]
+    uses = Counter([BASELINE, *shortened])
+    unique = []
+    for number, label in enumerate(shortened, start=1):
+        if uses[label] > 1:
+            label = f"{label} (run {number})"
+        unique.append(label)
+    return unique
 
 
 class Links:
-    """Makes the addresses that lead into the list of items. The page's script reads them in `viewOf`."""
+    """Makes the addresses that lead into the list of items. The page's script reads them in `viewOfAddress`."""
 
     def __init__(self, sides: Sequence[Side]) -> None:
-        self._last = sides[-1]
-        self._listed = len({result.key for side in sides for result in side.run.results})
+        self._default_side = sides[-1]
+        listed_keys = set()
+        for side in sides:
+            for result in side.run.results:
+                listed_keys.add(result.key)
+        self._listed_count = len(listed_keys)
 
     def items(self, side: Side, **filters: object) -> str:
-        """Show one run's items, narrowed by the filters that have a value."""
-        parts = {"run": None if side is self._last else side.label, **filters, "section": "items"}
-        return "#" + urlencode({name: printable(str(value)) for name, value in parts.items() if value})
+        """Return the address of one run's items, narrowed by the filters that have a value."""
+        run = None if side is self._default_side else side.label
+        return _address({"run": run, **filters, "section": "items"})
 
     def figure(self, side: Side, **filters: object) -> str:
-        """Show exactly the items behind a figure of the summary, which counts no error and no answer twice."""
-        return self.items(side, **filters, counted="yes" if len(side.counted) < self._listed else None)
+        """Return the address of exactly the items behind a figure, which counts no error and no answer twice."""
+        if len(side.counted) < self._listed_count:
+            filters["counted"] = "yes"
+        return self.items(side, **filters)
 
     def item(self, key: str) -> str:
-        return "#" + urlencode({"item": printable(key)})
+        """Return the address that opens one item."""
+        return _address({"item": key})
+
+
+def _address(parameters: Mapping[str, object]) -> str:
+    present = {}
+    for name, value in parameters.items():
+        if value:
+            present[name] = printable(str(value))
+    return "#" + urlencode(present)

@@ -1,84 +1,55 @@
 "use strict";
-// The page's data, and helpers for the other scripts. Data enters the page only through `element`, and so only as text.
+// Helpers for the other scripts. Data enters the page only through `element`, and so only as text.
 
 const byId = (id) => document.getElementById(id);
-const data = JSON.parse(byId("data").textContent);
-const items = data.items.map((item, place) => ({ ...item, place }));
-const { runs, baseline } = data;
-const lastRun = runs.at(-1);
-const sides = baseline ? [...runs, baseline] : runs;
-
-const OUTCOMES = { pass: "Pass", miss: "Miss", error: "No answer" };
-const STATUSES = { truncated: "Truncated", refused: "Refused" };
-
-// In the order of the list. Only a baseline is an earlier state of the same thing: another run may be another model's.
-const CHANGES_SINCE_BASELINE = {
-  regressed: "Regressed",
-  rescored: "Scored differently",
-  lost: "Stopped passing",
-  worse: "More mistakes",
-  gained: "Started passing",
-  better: "Fewer mistakes",
-  different: "Other mistakes",
-  unpaired: "Not compared",
-  same: "No change",
-};
-const DIFFERENCES_BETWEEN_RUNS = {
-  lost: "Only the other passes",
-  gained: "Only this run passes",
-  worse: "More mistakes here",
-  better: "Fewer mistakes here",
-  different: "Other mistakes",
-  unpaired: "Not compared",
-  same: "The same",
-};
-
-const textOf = (number) => data.texts[number].map((line) => data.lines[line]).join("\n");
 const count = (number) => number.toLocaleString("en");
 const plural = (number, noun) => `${count(number)} ${noun}${number === 1 ? "" : "s"}`;
 const joined = (parts) => parts.filter(Boolean).join(" · ");
-const isScored = (answer) => Boolean(answer) && answer.outcome !== "error";
-const modesOf = (answer) => (answer?.modes ?? []).map((mode) => data.names.modes[mode]);
-const roleChangesOf = (item, run) => run === lastRun && item.roleChanges;
-const nameOf = (side) => (side === baseline || runs.length > 1 ? side.label : "This run");
 
+// Makes an element. Children may be nested in arrays, and one that is false or empty is left out.
 function element(tag, properties, ...children) {
   const node = Object.assign(document.createElement(tag), properties);
   node.append(...children.flat(Infinity).filter(Boolean));
   return node;
 }
 
+const div = (className, ...children) => element("div", { className }, ...children);
 const span = (className, ...children) => element("span", { className }, ...children);
 const small = (...children) => element("small", {}, ...children);
+const heading = (...children) => element("h3", {}, ...children);
+const aside = (...children) => element("p", { className: "aside" }, ...children);
+const folded = (title, ...children) => element("details", {}, element("summary", {}, title), ...children);
+// A name in a right-to-left script must not reorder the words around it.
 const isolated = (text) => element("bdi", {}, text);
-const outcomeName = (answer, side) => OUTCOMES[answer?.outcome] ?? (side === baseline ? "Not in it" : "Not run");
-const outcomeBadge = (answer, side) => span(`outcome ${answer?.outcome ?? "absent"}`, outcomeName(answer, side));
-const changeBadge = (change) => span(`change ${change}`, CHANGES_SINCE_BASELINE[change]);
 
-function mistakesOf(answer) {
-  const { missing, leaked, status } = answer ?? {};
-  const parts = [missing && `${count(missing)} missing`, leaked && `${count(leaked)} leaked`, status];
-  return parts.filter(Boolean).join(", ");
+// Puts together a text that `TextStore`, in texts.py, keeps as the numbers of its lines.
+function storedText(store, textNumber) {
+  const lines = store.texts[textNumber].map((lineNumber) => store.lines[lineNumber]);
+  return lines.join("\n");
 }
 
-// Fragments are named as in the scenario file, since the shuffle gives them other ids at another distractor count.
-function wrongCells({ marks, evaluation }) {
-  const sourceOf = (place) => data.evaluations[evaluation].fragments[place]?.source ?? place;
-  return marks?.map(([sign, role, place]) => [sign, role, sourceOf(place)].join()).sort().join(" ");
+function cutNotice(stored) {
+  if (!stored.cut) return null;
+  const [shown, whole] = stored.cut;
+  const notice = `Cut for display: the first ${count(shown)} of ${count(whole)} characters.`;
+  return element("p", { className: "aside cut" }, notice);
 }
 
-function changeOf(item, run, other) {
-  const [ours, theirs] = [run, other].map((side) => side?.answers[item.place]);
-  if (item.gateFinding && run === lastRun && other === baseline) return item.gateFinding;
-  if (!isScored(ours) || !isScored(theirs)) return "unpaired";
-  if (ours.outcome !== theirs.outcome) return ours.outcome === "pass" ? "gained" : "lost";
-  const [here, there] = [ours, theirs].map(({ missing = 0, leaked = 0 }) => missing + leaked);
-  if (here !== there) return here > there ? "worse" : "better";
-  return here && ours.marks && theirs.marks && wrongCells(ours) !== wrongCells(theirs) ? "different" : "same";
-}
-
+// Returns the start of a text, on one line.
 function opening(text, length) {
-  const start = text.trimStart().slice(0, 4 * length).replace(/\s+/g, " ");
-  const characters = [...start];
-  return characters.length > length ? `${characters.slice(0, length).join("")}…` : start;
+  const start = text.trimStart().slice(0, 4 * length);
+  const characters = [...start.replace(/\s+/g, " ")];
+  if (characters.length <= length) return characters.join("");
+  return `${characters.slice(0, length).join("")}…`;
+}
+
+// Returns lists of the members that have the same key, in the order in which the keys first appear.
+function groupBy(members, keyOf) {
+  const groups = new Map();
+  for (const member of members) {
+    const key = keyOf(member);
+    if (!groups.has(key)) groups.set(key, []);
+    groups.get(key).push(member);
+  }
+  return [...groups.values()];
 }
