@@ -6,10 +6,14 @@ import pickle
 import threading
 from collections.abc import Callable
 from concurrent.futures import Future
+from contextvars import ContextVar
 from operator import attrgetter
 from typing import Any
 
 _PACKAGE = __name__.partition(".")[0]
+
+caller_has_ended: ContextVar[threading.Event | None] = ContextVar("caller_has_ended", default=None)
+"""While a call from another process is answered, an event that is set once that process has ended."""
 
 
 def in_new_thread(job: Callable[[], None]) -> None:
@@ -24,7 +28,10 @@ def serve(
 ) -> None:
     """Answer each call with `run`. The default is a thread for each, since most calls wait on a model."""
 
+    ended = threading.Event()
+
     def answer(message: bytes) -> None:
+        caller_has_ended.set(ended)
         number, method, args, kwargs = pickle.loads(message)
         try:
             reply = pickle.dumps((number, attrgetter(method)(target())(*args, **kwargs), None))
@@ -36,6 +43,7 @@ def serve(
 
     def receive(message: bytes | None) -> None:
         if message is None:
+            ended.set()
             on_close()
         else:
             _send_one_at_a_time(channel.gateway)  # Not sooner, so that a run that never calls us is left alone.

@@ -1,1 +1,1 @@
-"""Catching the requests that a user's own code sends."""
+"""Catching the requests that a user's own code sends. Start reading at `protocol.py`."""

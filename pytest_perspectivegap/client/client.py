@@ -13,37 +13,48 @@ import time
 import traceback
 from collections.abc import Callable, Iterator
 from concurrent.futures import Future, wait
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any
 
 from .._support.files import check_writable
+from .._support.rpc import caller_has_ended
 from ..errors import InputError, NoAnswerError, RunStoppedError
 from ..recording.recorder import Recorder
 from ..secrets.detection import redact_message
 from ..secrets.masking import KnownSecrets
+from ..wire.exchange import Exchange
 from .endpoint import Endpoint
 from .limits import Budget, Limits, allow_connections
 from .litellm.transport import LiteLLMTransport, Transport
 from .options import ModelOptions
 from .pricing import Price, Size
 from .replies import plain_answer, read_reply
-from .service import Question, Reply, Reservation
-from .types import Exchange, Fault, Messages, Purpose, Request
+from .service import Question, Reply, Reservation, Wait
+from .types import Fault, Messages, Purpose, Request
 
 logger = logging.getLogger(__name__)
 
-_POLL = 0.1
-"""Waits are made in steps, since one with no end can miss a Ctrl-C."""
+_WAIT_STEP = 0.1
+"""Waits are made in steps of so many seconds, since one with no end can miss a Ctrl-C."""
 
 
 @dataclass
 class _Attempt:
+    """A request that has been reserved, and is not settled yet."""
+
     request: Request
     secrets: KnownSecrets
     price: Price | None
     most_cost: float
     release_claim: Callable[[], object]
-    started: float
+    started: float = field(default_factory=time.monotonic)
+    sender_has_ended: threading.Event | None = field(default_factory=caller_has_ended.get)
+    """If an xdist worker reserved the request, this is set once that worker is gone."""
+
+    @property
+    def cost_if_lost(self) -> float | None:
+        """The most that the attempt can have cost, or None if its price is not known."""
+        return self.most_cost if self.price else None
 
 
 class Client:
@@ -56,122 +67,151 @@ class Client:
         budget: Budget | None = None,
         judge: ModelOptions | None = None,
     ) -> None:
-        self.options, self.recorder = options, Recorder(options)
+        self.options = options
+        self.recorder = Recorder(options)
         self.limits = Limits(options.concurrency, options.rpm, budget or Budget(options.max_cost))
         self._transport = transport or LiteLLMTransport()
         self._model = Endpoint(options, self._transport, self.limits)
         self.judge = judge and Endpoint(judge, self._transport, self.limits, is_judge=True)
-        self._preparing, self._folder_checked = threading.Lock(), False
+        self._preparing = threading.Lock()
+        self._folder_checked = False
+
         # Threads share what follows with no lock, so each is changed in one step, and copied before it is looped over.
-        self._numbers = itertools.count()
+        self._reservation_numbers = itertools.count()
         self._fetches: dict[Request, Future[Reply]] = {}
         self.in_flight: dict[int, _Attempt] = {}
         self._given_up_on: dict[int, _Attempt] = {}
-        self.lost_costs: list[float | None] = []
-        """For each attempt that gave no answer but may have been billed, the most that it can have cost."""
-        self.retries = self.timeouts = 0
+        self._costs_of_faults: list[float | None] = []
+        self.retries = 0
+        self.timeouts = 0
         self.bad_input = False
         """The run stopped for a reason that the user could have been told before it began."""
         self.interrupted = False
         """A test's process got Ctrl-C, and is waiting for its answers in flight."""
 
-    # The path of a call.
+    # The path of a call of `model()`.
 
     def ask(self, question: Question) -> Reply:
         """Replay the answer, or else fetch it through the transport and record it."""
         with self._reporting_errors(question.purpose):
             request, parameters = self.endpoint(question.purpose).request(question)
-            if request not in self._fetches and (reply := self.recorder.replay(request, question.secrets)):
-                return reply
+            if request not in self._fetches:
+                reply = self.recorder.replay(request, question.secrets)
+                if reply is not None:
+                    return reply
+
         # It is fetched in a thread, so that Ctrl-C cannot lose a paid answer, and once, however many items ask.
-        fetch = self._fetches.setdefault(request, mine := Future[Reply]())
-        if fetch is mine:
+        new_fetch: Future[Reply] = Future()
+        fetch = self._fetches.setdefault(request, new_fetch)
+        if fetch is new_fetch:
             threading.Thread(target=self._fetch, args=(request, question, parameters, fetch), daemon=True).start()
-        while not wait([fetch], _POLL).done:
-            pass
+        while not fetch.done():
+            wait([fetch], _WAIT_STEP)
         return fetch.result()
 
     def _fetch(self, request: Request, question: Question, parameters: dict[str, Any], fetch: Future[Reply]) -> None:
         try:
             with self._reporting_errors(request.purpose):
-                while not isinstance(outcome := self.reserve(request, question.secrets, patience=1.0), Reply):
-                    if outcome and (outcome := self._send(outcome, request, question.messages, parameters)):
-                        break
+                reply = self._send_until_answered(request, question, parameters)
         except NoAnswerError as error:
             fetch.set_exception(error)  # It stays, so that the next item to ask does not pay for it again.
         else:
-            fetch.set_result(outcome)
+            fetch.set_result(reply)
             del self._fetches[request]
 
-    def reserve(self, request: Request, secrets: KnownSecrets, patience: float) -> Reply | Reservation | None:
-        """Return the recorded reply, or a reservation to settle after sending, or None after `patience` seconds."""
-        with self._reporting_errors(request.purpose), contextlib.ExitStack() as unless_reserved:
-            if reply := self.recorder.replay(request, secrets):
-                return reply
-            self.limits.check()
-            self.prepare(model=request.purpose == "model" and not request.intercepted)
-            is_ours = any(attempt.request == request for attempt in self.in_flight.copy().values())
-            if is_ours or not (release_claim := self.recorder.claim(request)):
-                self.limits.sleep(min(patience, _POLL))
-                return None
-            unless_reserved.callback(release_claim)
-            if reply := self.recorder.replay(request, secrets):  # Another run has just recorded it.
-                return reply
-            price, most_cost, endpoint = None, 0.0, self.endpoint(request.purpose)
-            if request.purpose != "http":
-                price = endpoint.price(request)
-                most_cost = price.most(Size.of(request)) if price else 0.0
-                endpoint.retries.check_attempts_left(request)
-                self._give_up_on(self._is_overdue)
-                if not self.limits.admit(request, most_cost, patience):
-                    return None
-                if endpoint.retries.begin_attempt(request):
-                    self.retries += 1
-            unless_reserved.pop_all()
-            number = next(self._numbers)
-            self.in_flight[number] = _Attempt(request, secrets, price, most_cost, release_claim, time.monotonic())
-            return Reservation(number)
+    def _send_until_answered(self, request: Request, question: Question, parameters: dict[str, Any]) -> Reply:
+        """Make attempts until one is answered. Raise `NoAnswerError` once no further attempt is due."""
+        while True:
+            turn = self.reserve(request, question.secrets, timeout=1.0)
+            if isinstance(turn, Reply):
+                return turn
+            if isinstance(turn, Wait):
+                continue
+            outcome = self._send_once(turn, request, question.messages, parameters)
+            if isinstance(outcome, Reply):
+                return outcome
 
-    def _send(
+    def _send_once(
         self, reservation: Reservation, request: Request, messages: Messages, parameters: dict[str, Any]
-    ) -> Reply | None:
-        """Make one attempt. Return None if another is due, and raise if none is."""
+    ) -> Reply | Fault:
+        """Make one attempt. After a fault, return once the next attempt is due, or raise if there is to be none."""
         endpoint = self.endpoint(request.purpose)
-        parameters, stream = endpoint.adapted(parameters), endpoint.stream
+        parameters = endpoint.adapted(parameters)
+        stream = endpoint.stream
         try:
             sent = self._transport.send(endpoint.options, messages, parameters, stream)
         except Exception:
             self.settle(reservation, Fault("fatal", "The transport failed", maybe_billed=True))
             raise
         outcome = self.settle(reservation, sent)
-        if isinstance(outcome, Reply):
-            return outcome
-        if not endpoint.learns_from(outcome, parameters, stream):
-            self.limits.sleep(endpoint.retries.after_fault(request, outcome))
-        return None
+        if isinstance(outcome, Fault) and not endpoint.learns_from(outcome, parameters, stream):
+            delay = endpoint.retries.after_fault(request, outcome)
+            self.limits.sleep(delay)
+        return outcome
+
+    # Before and after every attempt, whoever sends it.
+
+    def reserve(self, request: Request, secrets: KnownSecrets, timeout: float) -> Reply | Reservation | Wait:
+        """Return the recorded reply, or a reservation to settle after sending, or `Wait` after `timeout` seconds."""
+        with self._reporting_errors(request.purpose), contextlib.ExitStack() as unless_reserved:
+            reply = self.recorder.replay(request, secrets)
+            if reply is not None:
+                return reply
+            self.limits.check()
+            self.prepare(model=request.purpose == "model" and not request.intercepted)
+            self._give_up_on_lost_attempts()
+
+            # The claim keeps this run and any other on this machine from paying for one request twice.
+            release_claim = None if self._is_in_flight(request) else self.recorder.claim(request)
+            if release_claim is None:
+                self.limits.sleep(min(timeout, _WAIT_STEP))
+                return Wait()
+            unless_reserved.callback(release_claim)
+            reply = self.recorder.replay(request, secrets)
+            if reply is not None:  # Another run has just recorded it.
+                return reply
+
+            price = None
+            most_cost = 0.0
+            if request.purpose != "http":
+                endpoint = self.endpoint(request.purpose)
+                price = endpoint.price(request)
+                if price:
+                    most_cost = price.most(Size.of(request))
+                endpoint.retries.check_attempts_left(request)
+                if not self.limits.admit(request, most_cost, timeout):
+                    return Wait()
+                is_retry = endpoint.retries.begin_attempt(request)
+                if is_retry:
+                    self.retries += 1
+
+            unless_reserved.pop_all()
+            number = next(self._reservation_numbers)
+            self.in_flight[number] = _Attempt(request, secrets, price, most_cost, release_claim)
+            return Reservation(number)
 
     def settle(self, reservation: Reservation, outcome: Exchange | Fault) -> Reply | Fault:
-        """Count the cost and record the answer."""
+        """Count the cost of an attempt, and record its answer if it has one."""
         attempt = self.in_flight.get(reservation.number) or self._given_up_on[reservation.number]
-        request, cost, retries = attempt.request, attempt.most_cost, self.endpoint(attempt.request.purpose).retries
+        request = attempt.request
+        cost = attempt.most_cost  # The worst is counted unless the outcome shows the real cost.
         try:
             with self._reporting_errors(request.purpose):
                 answer = outcome if isinstance(outcome, Fault) else read_reply(request, outcome, attempt.price)
-                if not isinstance(answer, Fault):
-                    assert isinstance(outcome, Exchange)
-                    cost = cost if answer.cost is None else answer.cost
-                    retries.after_answer(request)
-                    return self.recorder.record(request, outcome, answer, attempt.secrets)
-                logger.info("%s: %s", request.label, answer.message)
-                cost = cost if answer.maybe_billed else 0.0
-                if request.purpose != "http" and answer.maybe_billed:
-                    self.lost_costs.append(cost if attempt.price else None)
-                    self.timeouts += answer.timed_out
-                if request.purpose != "http" and request.intercepted:
-                    retries.after_fault(request, answer)
-                return answer
+                if isinstance(answer, Fault):
+                    if not answer.maybe_billed:
+                        cost = 0.0
+                    self._count_fault(attempt, answer)
+                    return answer
+
+                assert isinstance(outcome, Exchange)
+                if answer.cost is not None:
+                    cost = answer.cost
+                self.endpoint(request.purpose).retries.after_answer(request)
+                return self.recorder.record(request, outcome, answer, attempt.secrets)
         finally:
             self._release(reservation.number, cost)
+            self._given_up_on.pop(reservation.number, None)
 
     def record_handled(self, request: Request, exchange: Exchange, secrets: KnownSecrets) -> Reply:
         """Record a response such as 404, which was settled as a fault, now that the user's code has coped with it."""
@@ -179,10 +219,49 @@ class Client:
             self._model.retries.after_answer(request)
             return self.recorder.record(request, exchange, plain_answer(request, exchange), secrets)
 
+    def _is_in_flight(self, request: Request) -> bool:
+        return any(attempt.request == request for attempt in self.in_flight.copy().values())
+
+    def _count_fault(self, attempt: _Attempt, fault: Fault) -> None:
+        request = attempt.request
+        logger.info("%s: %s", request.label, fault.message)
+        if request.purpose == "http":
+            return
+        if fault.maybe_billed:
+            self._costs_of_faults.append(attempt.cost_if_lost)
+            self.timeouts += fault.timed_out
+        if request.intercepted:  # The user's client does its own retrying, but some faults stop the whole run.
+            self.endpoint(request.purpose).retries.after_fault(request, fault)
+
+    def _release(self, number: int, cost: float) -> None:
+        attempt = self.in_flight.pop(number, None)
+        if attempt is None:  # It was given up on, and counted then.
+            return
+        attempt.release_claim()
+        if attempt.request.purpose != "http":
+            self.limits.release(attempt.request, attempt.most_cost, cost)
+
+    def _give_up_on_lost_attempts(self) -> None:
+        """Stop waiting for attempts of the user's own client that are overdue, or whose process has ended.
+
+        Each is counted at its worst. Should its answer still come, it is recorded.
+        """
+        for number, attempt in self.in_flight.copy().items():
+            if not attempt.request.intercepted:
+                continue
+            is_overdue = time.monotonic() - attempt.started > self.options.timeout
+            is_orphaned = attempt.sender_has_ended is not None and attempt.sender_has_ended.is_set()
+            if is_overdue or is_orphaned:
+                self._given_up_on[number] = attempt
+                self._release(number, attempt.most_cost)
+
     # Before and after a run.
 
     def endpoint(self, purpose: Purpose) -> Endpoint:
-        return self.judge if self.judge and purpose == "judge" else self._model
+        """Return the judge's endpoint for the judge's requests, and the model's for all others."""
+        if self.judge and purpose == "judge":
+            return self.judge
+        return self._model
 
     def start(self) -> None:
         """Begin the transport's slow loading, without waiting for it."""
@@ -202,50 +281,44 @@ class Client:
                 self.judge.prepare()
 
     @property
+    def lost_costs(self) -> list[float | None]:
+        """For each attempt that gave no answer but may have been billed, the most that it can have cost."""
+        costs = self._costs_of_faults.copy()
+        for attempt in self._given_up_on.copy().values():
+            if attempt.request.purpose != "http":
+                costs.append(attempt.cost_if_lost)
+        return costs
+
+    @property
     def stopped(self) -> str | None:
+        """Why the run sends nothing more, if it has been stopped."""
         return self.limits.stopped
 
     def stop(self, reason: str, *, bad_input: bool = False) -> RunStoppedError:
         """Send nothing more, and return the error to raise. The first reason stands."""
-        self.bad_input |= bad_input and not (self.recorder.recorded_now or self.stopped)
+        if bad_input and not self.recorder.recorded_now and not self.stopped:
+            self.bad_input = True
         return self.limits.stop(reason)
 
     def interrupt(self) -> None:
+        """Send nothing more: the user pressed Ctrl-C."""
         self.interrupted = True
         self.stop("The run was interrupted.")
 
     def drain(self, announce: Callable[[int], object] = lambda in_flight: None) -> None:
-        """Send nothing more, and wait until the answers in flight are recorded."""
+        """Send nothing more, and wait until the answers in flight are recorded. `announce` is told how many."""
         self.stop("The run has ended.")
+        self._give_up_on_lost_attempts()
         if self.in_flight:
             announce(len(self.in_flight))
         while self.in_flight:
-            self._give_up_on(self._is_overdue)
-            time.sleep(_POLL / 10)
-
-    def abandon(self, label: str) -> None:
-        """Stop waiting for what an item's own client has in flight, since its process has died."""
-        self._give_up_on(lambda attempt: attempt.request.label == label)
+            time.sleep(_WAIT_STEP / 10)
+            self._give_up_on_lost_attempts()
 
     def close(self) -> None:
+        """Send nothing more, and end the transport's process."""
         self.stop("The run has ended.")
         self._transport.close()
-
-    def _release(self, number: int, cost: float) -> None:
-        if attempt := self.in_flight.pop(number, None):
-            attempt.release_claim()
-            if attempt.request.purpose != "http":
-                self.limits.release(attempt.request, attempt.most_cost, cost)
-
-    def _is_overdue(self, attempt: _Attempt) -> bool:
-        return time.monotonic() - attempt.started > self.options.timeout
-
-    def _give_up_on(self, test: Callable[[_Attempt], bool]) -> None:
-        """Count attempts of the user's own client at their worst. Should an answer still come, it is recorded."""
-        for number, attempt in self.in_flight.copy().items():
-            if attempt.request.intercepted and test(attempt):
-                self._given_up_on[number] = attempt
-                self._release(number, attempt.most_cost)
 
     @contextlib.contextmanager
     def _reporting_errors(self, purpose: Purpose) -> Iterator[None]:

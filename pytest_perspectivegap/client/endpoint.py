@@ -18,17 +18,20 @@ from .service import Question
 from .types import Fault, Request, RequestOrigin
 
 _THE_JUDGE = "The judge: "
-_MODELS_SETTING = re.compile(r"(?<=<setting:)(?:model|(api_base|api_key_env|param|price))(?=[=>])")
+_MODELS_SETTING = re.compile(r"(?<=<setting:)(?:model|api_base|api_key_env|param|price)(?=[=>])")
 
 
 class Endpoint:
     """Builds and prices a model's requests, and learns from its faults how it wants to be asked."""
 
     def __init__(self, options: ModelOptions, transport: Transport, limits: Limits, *, is_judge: bool = False) -> None:
-        self.options, self.retries = options, Retries(options, limits)
-        self._transport, self._is_judge = transport, is_judge
+        self.options = options
+        self.retries = Retries(options, limits)
+        self._transport = transport
+        self._is_judge = is_judge
         self._needs_price = limits.budget.max_cost is not None
-        self.stream, self._renames_limit = options.stream, False
+        self.stream = options.stream
+        self._renames_limit = False
         self._prepared = False
         self._no_key_advice: str | None = None
         if options.api_key_env:
@@ -45,15 +48,18 @@ class Endpoint:
 
     def prepare(self) -> None:
         """Raise `InputError` if the model cannot be asked, or its answers cannot be kept under the cap."""
-        if not self._prepared:
-            with self.named_in_errors():
-                self._no_key_advice = self._transport.prepare(self.options)
-                self.price(self.request(Question(RequestOrigin(""), []))[0])
-            self._prepared = True
+        if self._prepared:
+            return
+        with self.named_in_errors():
+            self._no_key_advice = self._transport.prepare(self.options)
+            empty_request, _ = self.request(Question(RequestOrigin(""), []))
+            self.price(empty_request)
+        self._prepared = True
 
     def price(self, request: Request) -> Price | None:
         """Return the price of a request. If none is known, raise `InputError` under a cap."""
-        price, tier = self.options.price_of(request.model), Size.of(request).tier
+        price = self.options.price_of(request.model)
+        tier = Size.of(request).tier
         if price and price.covers(tier):
             return price
         if not self._needs_price:
@@ -74,14 +80,16 @@ class Endpoint:
         """Ask differently from now on, if the fault calls for it. Return True if that alone should cure it."""
         if fault.kind == "rename_limit" and "max_tokens" in parameters:
             self._renames_limit = True
-        elif fault.kind == "rejected" and streamed and not self.options.stream and "stream" in fault.message:
+            return True
+        we_chose_to_stream = streamed and not self.options.stream
+        if fault.kind == "rejected" and we_chose_to_stream and "stream" in fault.message:
             self.stream = False
-        elif fault.kind == "unauthorized" and self._no_key_advice:
+            return True
+        if fault.kind == "unauthorized" and self._no_key_advice:
             raise InputError(f"{fault.message}\n{self._no_key_advice}")
-        else:
-            self.stream |= fault.timed_out  # A stream keeps the connection from falling silent.
-            return False
-        return True
+        if fault.timed_out:
+            self.stream = True  # A stream keeps the connection from falling silent.
+        return False
 
     @contextlib.contextmanager
     def named_in_errors(self) -> Iterator[None]:
@@ -91,5 +99,13 @@ class Endpoint:
         except PerspectiveGapError as error:
             if not self._is_judge:
                 raise
-            renamed = _MODELS_SETTING.sub(lambda name: f"judge_{name[1]}" if name[1] else "judge", str(error))
+            renamed = _MODELS_SETTING.sub(_judges_setting, str(error))
             raise type(error)(_THE_JUDGE + renamed.removeprefix(_THE_JUDGE)) from None
+
+
+def _judges_setting(models_setting: re.Match[str]) -> str:
+    """Return the name of the judge's setting that corresponds to one of the model's."""
+    name = models_setting[0]
+    if name == "model":
+        return "judge"
+    return f"judge_{name}"

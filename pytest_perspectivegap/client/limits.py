@@ -10,14 +10,21 @@ from .._support.setting_names import setting
 from ..errors import InputError, RunStoppedError
 from .types import Purpose, Request
 
+_FILES_PER_REQUEST = 3
+"""Each request in flight holds a lock file and a connection, and opens a file to be recorded in."""
+_OTHER_FILES = 50
+_ROUNDING = 1e-12
+
 
 def allow_connections(concurrency: int) -> None:
     """Raise the limit on open files to fit so many requests in flight, or raise `InputError`."""
-    needed = 3 * concurrency + 50  # Each holds a lock file and a connection, and opens a file to be recorded in.
-    if (allowed := allow_open_files(needed)) < needed:
+    needed = _FILES_PER_REQUEST * concurrency + _OTHER_FILES
+    allowed = allow_open_files(needed)
+    if allowed < needed:
+        most_that_fit = max(1, (allowed - _OTHER_FILES) // _FILES_PER_REQUEST)
         raise InputError(
             f"{setting('concurrency', str(concurrency))} needs {needed:,} open files, and the limit "
-            f"is {allowed:,}. Lower it to {max(1, (allowed - 50) // 3)}, or raise the limit (ulimit -n)."
+            f"is {allowed:,}. Lower it to {most_that_fit}, or raise the limit (ulimit -n)."
         )
 
 
@@ -28,15 +35,30 @@ class Budget:
         self.max_cost = max_cost
         self.spent = 0.0
         self.reserved: list[float] = []
+        """The worst cost of each request in flight."""
         self.changed = threading.Condition()
         """Guards the budget, and the `Limits` of every client that draws on it."""
 
     def allows(self, cost: float) -> bool:
-        return self.max_cost is None or self.spent + cost <= self.max_cost + 1e-12
+        """Say whether so much more can be spent."""
+        if self.max_cost is None:
+            return True
+        return self.spent + cost <= self.max_cost + _ROUNDING
+
+    def check(self, most_cost: float) -> None:
+        """Raise `RunStoppedError` if a request would not fit even with nothing else in flight."""
+        if not self.allows(most_cost):
+            raise RunStoppedError(
+                f"The spending cap of ${self.max_cost:g} is reached: the next request could cost up to "
+                f"${most_cost:.4f}, at its output limit, and less than that is left. Run again to resume, "
+                f"with a higher {setting('max_cost')} if one request does not fit."
+            )
 
 
 @dataclass
 class _Lane:
+    """The limits of one endpoint. Its times are those of `time.monotonic`."""
+
     free_slots: int
     next_start: float = 0.0
     paused_until: float = 0.0
@@ -46,37 +68,43 @@ class Limits:
     """Decides when a run's next request may go out. A judge has a lane of its own, since it has its own endpoint."""
 
     def __init__(self, concurrency: int, rpm: float | None, budget: Budget) -> None:
-        self.budget, self._changed = budget, budget.changed
+        self.budget = budget
+        self._changed = budget.changed
         self._lanes: dict[Purpose, _Lane] = defaultdict(lambda: _Lane(concurrency))
-        self._spacing = 60 / rpm if rpm else 0.0
+        self._seconds_between_starts = 60 / rpm if rpm else 0.0
         self.stopped: str | None = None
+        """Why nothing more is admitted, once the run has been stopped."""
 
-    def admit(self, request: Request, most_cost: float, patience: float) -> bool:
-        """Wait up to `patience` seconds for a request's turn, and set its worst cost aside until `release`."""
-        budget, deadline, slots = self.budget, time.monotonic() + patience, _slots(request)
+    def admit(self, request: Request, most_cost: float, timeout: float) -> bool:
+        """Wait for a request's turn, and set its worst cost aside until `release`. After `timeout`, return False."""
+        budget = self.budget
+        deadline = time.monotonic() + timeout
+        slots = _slots(request)
         with self._changed:
             lane = self._lanes[request.purpose]
             while True:
                 self.check()
-                if not budget.allows(most_cost):
-                    raise RunStoppedError(
-                        f"The spending cap of ${budget.max_cost:g} is reached: the next request could cost up to "
-                        f"${most_cost:.4f}, at its output limit, and less than that is left. Run again to resume, "
-                        f"with a higher {setting('max_cost')} if one request does not fit."
-                    )
+                budget.check(most_cost)
                 now = time.monotonic()
-                delay = max(lane.next_start, lane.paused_until) - now
-                if delay <= 0 and slots <= lane.free_slots and budget.allows(sum(budget.reserved) + most_cost):
+                earliest_start = max(lane.next_start, lane.paused_until)
+                has_room = slots <= lane.free_slots
+                has_money = budget.allows(sum(budget.reserved) + most_cost)
+                if now >= earliest_start and has_room and has_money:
                     break
                 if now >= deadline:
                     return False
-                self._changed.wait(min(delay, deadline - now) if delay > 0 else deadline - now)
-            lane.next_start = now + self._spacing
+                wake_at = deadline
+                if now < earliest_start:  # Nobody announces that this time has come.
+                    wake_at = min(earliest_start, deadline)
+                self._changed.wait(wake_at - now)
+
+            lane.next_start = now + self._seconds_between_starts
             lane.free_slots -= slots
             budget.reserved.append(most_cost)
             return True
 
     def release(self, request: Request, most_cost: float, cost: float) -> None:
+        """Give back a request's slot and what was set aside for it, and count what it did cost."""
         with self._changed:
             self._lanes[request.purpose].free_slots += _slots(request)
             self.budget.reserved.remove(most_cost)
@@ -91,8 +119,10 @@ class Limits:
 
     @property
     def pause_left(self) -> float:
+        """The seconds until the longest pause for a rate limit is over."""
         with self._changed:
-            return max([0.0, *(lane.paused_until - time.monotonic() for lane in self._lanes.values())])
+            paused_until = max((lane.paused_until for lane in self._lanes.values()), default=0.0)
+        return max(0.0, paused_until - time.monotonic())
 
     def sleep(self, seconds: float) -> None:
         """Sleep, but no longer than until the run is stopped."""
@@ -113,5 +143,5 @@ class Limits:
 
 
 def _slots(request: Request) -> int:
-    """The application decides how many calls its own client makes at once."""
+    """Return how many slots a request takes. An application decides how many calls its client makes at once."""
     return 0 if request.intercepted else 1

@@ -30,21 +30,33 @@ _RESERVED_PARAMETERS = {
 
 
 def check_parameters(parameters: Mapping[str, Any]) -> None:
-    for name in parameters.keys() & _RESERVED_PARAMETERS.keys():
-        raise InputError(f"{name!r} cannot be a request parameter: {_RESERVED_PARAMETERS[name]}")
-    if isinstance(extra := parameters.get("extra_body"), Mapping) and "model" in extra:
+    """Raise `InputError` for a request parameter that the user may not give, or for a bad output limit."""
+    for name in parameters:
+        if name in _RESERVED_PARAMETERS:
+            raise InputError(f"{name!r} cannot be a request parameter: {_RESERVED_PARAMETERS[name]}")
+
+    extra_body = parameters.get("extra_body")
+    if isinstance(extra_body, Mapping) and "model" in extra_body:
         raise InputError(f"extra_body cannot name the model: use {setting('model')}")
-    for name in parameters.keys() & OUTPUT_LIMITS:
-        if parameters[name] is not None and (type(parameters[name]) is not int or parameters[name] < 1):
-            raise InputError(f"{name} must be a whole number above 0, not {parameters[name]!r}")
+
+    for name in OUTPUT_LIMITS:
+        limit = parameters.get(name)
+        if limit is None:
+            continue
+        if type(limit) is not int or limit < 1:  # Not isinstance, which takes True for a number.
+            raise InputError(f"{name} must be a whole number above 0, not {limit!r}")
 
 
 def merge_parameters(*layers: Mapping[str, Any]) -> dict[str, Any]:
-    """Later layers win. A null removes a parameter, and an output limit replaces one under another name."""
+    """Merge sets of request parameters, of which later ones win.
+
+    A value of None removes a parameter, and an output limit replaces one under another name.
+    """
     merged: dict[str, Any] = {}
     for layer in layers:
         if layer.keys() & OUTPUT_LIMITS:
-            merged = {name: value for name, value in merged.items() if name not in OUTPUT_LIMITS}
+            for name in OUTPUT_LIMITS:
+                merged.pop(name, None)
         merged |= layer
     return {name: value for name, value in merged.items() if value is not None}
 
@@ -79,12 +91,18 @@ class ModelOptions:
     def provider(self) -> str:
         """The provider in the model's name, or the one that a bare name implies."""
         prefix, slash, _ = (self.model or "").partition("/")
-        return prefix if slash else "anthropic" if prefix.startswith("claude") else "openai"
+        if slash:
+            return prefix
+        if prefix.startswith("claude"):
+            return "anthropic"
+        return "openai"
 
     def price_of(self, model: str) -> Price | None:
         """Return a model's price. An application may call dearer models than the one that `price` was meant for."""
-        if self.price and self.model and model in (self.model, self.model.partition("/")[2]):
-            return self.price
+        if self.price and self.model:
+            without_provider = self.model.partition("/")[2]
+            if model in (self.model, without_provider):
+                return self.price
         known = filter(None, (self.price, listed_price(model)))
         return max(known, key=lambda price: price.input + price.output, default=None)
 
@@ -92,5 +110,8 @@ class ModelOptions:
     def address(self) -> str | None:
         """The endpoint, if it is not the provider's own. litellm also takes one from the environment."""
         prefix = self.provider.removesuffix("_chat").upper()
-        given = (self.api_base, os.environ.get(f"{prefix}_BASE_URL"), os.environ.get(f"{prefix}_API_BASE"))
-        return next((address.strip().rstrip("/") for address in given if address), None)
+        candidates = (self.api_base, os.environ.get(f"{prefix}_BASE_URL"), os.environ.get(f"{prefix}_API_BASE"))
+        for address in candidates:
+            if address:
+                return address.strip().rstrip("/")
+        return None

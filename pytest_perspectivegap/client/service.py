@@ -40,17 +40,22 @@ class Reservation:
     number: int
 
 
+@dataclass(frozen=True)
+class Wait:
+    """The request may not go out yet, because of the run's limits or because it is in flight already. Ask again."""
+
+
 class CallService(Protocol):
-    """The `Client`, or a proxy for it in another process. Each method may raise `NoAnswerError`."""
+    """The `Client`, or a stand-in for it in another process. Each method may raise `NoAnswerError`."""
 
     def ask(self, question: Question) -> Reply:
         """Replay the answer, or else fetch it through the client's transport and record it."""
 
-    def reserve(self, request: Request, secrets: KnownSecrets, patience: float) -> Reply | Reservation | None:
-        """Return the recorded reply, or a reservation to settle after sending, or None after `patience` seconds."""
+    def reserve(self, request: Request, secrets: KnownSecrets, timeout: float) -> Reply | Reservation | Wait:
+        """Return the recorded reply, or a reservation to settle after sending, or `Wait` after `timeout` seconds."""
 
     def settle(self, reservation: Reservation, outcome: Exchange | Fault) -> Reply | Fault:
-        """Count the cost and record the answer."""
+        """Count the cost of an attempt, and record its answer if it has one."""
 
     def record_handled(self, request: Request, exchange: Exchange, secrets: KnownSecrets) -> Reply:
         """Record a response such as 404, which was settled as a fault, now that the user's code has coped with it."""

@@ -1,13 +1,10 @@
 """Finding the generator that the user names."""
 
-import contextlib
 import importlib
 import importlib.util
 import inspect
-import os
 import sys
 import traceback
-from collections.abc import Iterator
 from functools import reduce
 from pathlib import Path
 from types import ModuleType
@@ -16,6 +13,7 @@ from typing import Any
 from .._support.digests import digest
 from .._support.setting_names import setting
 from .._support.text import printable
+from ..capture.stand_in_keys import stand_in_keys as stand_in_keys
 from ..errors import InputError
 from ..secrets.detection import redact_message
 from .ablations import ABLATIONS
@@ -24,7 +22,6 @@ from .trivial import BUILT_IN
 from .types import Generator
 
 _PACKAGE = str(Path(__file__).parents[1])
-_SDK_KEYS = ("OPENAI_API_KEY", "ANTHROPIC_API_KEY")
 
 
 def load_generator(spec: str | Generator | None, folders: list[Path]) -> Generator:
@@ -36,18 +33,6 @@ def load_generator(spec: str | Generator | None, folders: list[Path]) -> Generat
     except (AttributeError, TypeError, ValueError) as error:
         raise InputError(f"{where} is not a function of (brief, model): {error}") from None
     return generator  # type: ignore[no-any-return]
-
-
-@contextlib.contextmanager
-def stand_in_keys(offline: bool) -> Iterator[None]:
-    """If `offline`, give the SDKs' unset keys a value: without one they build no client, even one to be replayed."""
-    unset = [name for name in _SDK_KEYS if offline and not os.environ.get(name)]
-    os.environ.update(dict.fromkeys(unset, "none"))
-    try:
-        yield
-    finally:
-        for name in unset:
-            os.environ.pop(name, None)
 
 
 def _find(spec: str, where: str, folders: list[Path]) -> object:

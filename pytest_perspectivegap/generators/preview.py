@@ -6,7 +6,8 @@ from collections.abc import Mapping
 from typing import Any
 
 from ..benchmark.types import Brief
-from ..capture.interception import Owner, intercepting
+from ..capture.interception import intercepting
+from ..capture.protocol import Owner
 from ..client.log import ModelFunction
 from ..client.options import merge_parameters
 from ..client.types import HttpRequest, RequestOrigin

@@ -157,8 +157,7 @@ class Coordinator:
 
     @pytest.hookimpl(optionalhook=True)
     def pytest_handlecrashitem(self, report: pytest.TestReport) -> None:
-        if item := self._collected.add_crash(report, self._plan.scored if self._plan else {}):
-            self.session.client.abandon(item.id)
+        self._collected.add_crash(report, self._plan.scored if self._plan else {})
 
     def pytest_keyboard_interrupt(self, excinfo: pytest.ExceptionInfo[BaseException]) -> None:
         self._interrupted = not (self._reached_maxfail and type(excinfo.value) is not KeyboardInterrupt)

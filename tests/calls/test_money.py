@@ -173,9 +173,9 @@ def test_requests_are_spaced_and_a_pause_holds_everyone():
     limits, paused = Limits(10, 3000, Budget()), time.monotonic()
     request = Request("openai/any", {}, "")
     limits.pause(request, 0.1)
-    assert not limits.admit(request, 0, patience=0)
+    assert not limits.admit(request, 0, timeout=0)
     for _ in range(4):
-        assert limits.admit(request, 0, patience=30)
+        assert limits.admit(request, 0, timeout=30)
     assert time.monotonic() - paused >= 0.1 + 3 * 0.02
 
 

@@ -2,6 +2,7 @@
 
 import asyncio
 import contextlib
+import contextvars
 import json
 import signal
 import threading
@@ -18,7 +19,8 @@ from harness import NO_TLS
 from project import wait_until
 from standin import KEY, Raw, Reply, error
 
-from pytest_perspectivegap.capture.interception import zstd
+from pytest_perspectivegap._support.rpc import caller_has_ended
+from pytest_perspectivegap.capture.http_clients import zstd
 from pytest_perspectivegap.capture.own_client import recording
 from pytest_perspectivegap.client.log import CallLog, UnownedCallError
 from pytest_perspectivegap.client.types import RequestOrigin
@@ -219,12 +221,21 @@ def test_a_second_ctrl_c_does_not_wait(http_harness):
 
 def test_a_dead_workers_request_counts_at_its_worst_and_holds_nobody_up(http_harness):
     client = http_harness.client(**A_DOLLAR_AT_WORST)
-    in_flight = []
-    http_harness.provider.respond = lambda seen: (
-        client.abandon("item") or in_flight.append(len(client.in_flight)) or "late"
-    )
-    assert http_harness.ask(client).answer.text == "late"
-    assert in_flight == [0]
+    worker_has_ended = threading.Event()
+    worker = contextvars.copy_context()
+    worker.run(caller_has_ended.set, worker_has_ended)
+    after_its_end = []
+
+    def respond(seen):
+        worker_has_ended.set()
+        client.drain()
+        after_its_end.append((len(client.in_flight), client.limits.budget.spent, client.lost_costs))
+        return "late"
+
+    http_harness.provider.respond = respond
+    assert worker.run(http_harness.ask, client).answer.text == "late"
+    assert after_its_end == [(0, pytest.approx(1, abs=0.01), [pytest.approx(1, abs=0.01)])]
+    assert client.lost_costs == []
 
 
 def test_a_planning_call_does_not_set_the_items_status(model_harness):
