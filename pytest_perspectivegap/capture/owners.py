@@ -19,6 +19,7 @@ def possible_owners(traced_to: Owner | None) -> list[Owner]:
     if traced_to is not None and traced_to in owners:
         return [traced_to]
 
+    owners = [owner for owner in owners if owner.adopts_threads]
     main_thread = threading.main_thread()
     if threading.current_thread() is main_thread:
         # Nobody's code started the main thread, so only a block that it entered itself can own its requests.

@@ -59,8 +59,10 @@ class Owner:
     """Returns None for a request that is to go out untouched."""
     fail: Callable[[NoAnswerError], None] = lambda error: None
     """Is told why a request of this block has no answer."""
+    adopts_threads: bool = True
+    """This owner may take a request that cannot be traced to a block, such as one from a new thread."""
     fallback: bool = False
-    """This owner takes a request that cannot be traced to a block only if no other owner can."""
+    """This owner takes such a request only if no other owner can."""
     thread: threading.Thread = field(default_factory=threading.current_thread)
     """The thread that entered the block."""
 

@@ -18,7 +18,8 @@ from litellm.types.utils import all_litellm_params
 
 from ..._support.plain_data import parse_json
 from ..._support.text import excerpt
-from ...capture.interception import Abort, Owner, intercepting
+from ...capture.interception import intercepting
+from ...capture.protocol import Abort, Owner, Send
 from ...secrets.detection import redact_message, remember_headers
 from ...wire.protocols import read_body
 from ..options import ModelOptions
@@ -43,7 +44,7 @@ class _Wire:
     parameters: Mapping[str, Any]
     send: bool = True
     request: HttpRequest | None = None
-    outcome: HttpResponse | BaseException | Fault | None = None
+    outcome: HttpResponse | Fault | None = None
 
     def catch(self, request: HttpRequest) -> "_Wire | None":
         if stray := self.keys.stray_credential(self.options, request, self.parameters):
@@ -71,10 +72,10 @@ class _Wire:
         old, new = urlsplit(self.request.url), urlsplit(request.url)
         return (new.hostname, new.port) == (old.hostname, old.port) and new.scheme in (old.scheme, "https")
 
-    def begin(self, patience: float) -> bool:
-        return True
+    def begin(self, timeout: float) -> Send:
+        return Send()
 
-    def end(self, outcome: HttpResponse | BaseException) -> None:
+    def end(self, outcome: HttpResponse | Fault) -> None:
         self.outcome = outcome
 
 
@@ -123,7 +124,6 @@ class Caller:
             return outcome
         if request and isinstance(outcome, HttpResponse):
             return Exchange(request, outcome, round(time.monotonic() - started, 3), translated)
-        error = outcome if isinstance(outcome, BaseException) else error
         if error is None:
             return Fault(
                 "fatal", f"litellm reaches {options.model} by a route that cannot be recorded", maybe_billed=True
