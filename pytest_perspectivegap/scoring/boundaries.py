@@ -31,16 +31,29 @@ def check_boundaries(
     may_see: Lists | None = None,
     judge: GivenJudge | None = None,
 ) -> Score:
-    """Return which fragments each role's prompt lacks, and which have leaked into it.
+    """Find which fragments each role's prompt lacks, and which have leaked into it.
 
-    `prompts` maps each role to its prompt or its list of chat messages, or is Markdown with a heading for each role.
-    `fragments` maps an id to its text. `needs` maps every role to the ids that it must get, and `may_see` to those
-    that it may get; all others are forbidden. `values` maps an id to the texts that give the fragment away, or that
-    show that it arrived in other words. Any prompt may repeat the `background`. A `judge` looks for what the
-    rules do not find: give the `pg_judge` fixture, or a function from chat messages to a model's reply.
+    It takes the arguments of `assert_boundaries`, and returns the findings where that raises.
+
+    Returns:
+        A `Score`. `passed` is the verdict, and `roles[role]` has the ids that are `missing` and `leaked`.
+
+    Raises:
+        TypeError, ValueError: An argument is mistaken, for example an id that no fragment has.
+        NoAnswerError: The judge gave no usable reply.
+
+    Example:
+        >>> score = check_boundaries(
+        ...     {"coder": "Fix the parser for Ms. Keller."},
+        ...     fragments={"task": "Fix the parser.", "note": "Maria Keller is on sick leave."},
+        ...     needs={"coder": ["task"]},
+        ... )
+        >>> score.roles["coder"].leaked
+        ('note',)
     """
     __tracebackhide__ = True
-    return _score(boundaries_evaluation(fragments, needs, background, values, may_see), prompts, as_judge(judge))
+    evaluation = boundaries_evaluation(fragments, needs, background, values, may_see)
+    return _score(evaluation, prompts, as_judge(judge))
 
 
 def assert_boundaries(
@@ -55,7 +68,29 @@ def assert_boundaries(
 ) -> None:
     """Assert that each role's prompt holds the fragments that it needs, and no part of a forbidden one.
 
-    The arguments are those of `check_boundaries`.
+    Args:
+        prompts: Each role's prompt, as text or a list of chat messages. Or one Markdown text with a heading for each
+            role.
+        fragments: The pieces of information, by any id.
+        needs: For every role, the ids that it must get. All others are forbidden to it.
+        background: Text that any prompt may repeat.
+        values: For any id, the texts, numbers or dates that stand for the fragment. Any one of them is a leak of a
+            forbidden fragment, and all of them together deliver a needed one in other words.
+        may_see: For any role, the ids that it may get but does not need.
+        judge: A model that looks for paraphrases and translations: the `pg_judge` fixture, or a function from chat
+            messages to a reply.
+
+    Raises:
+        AssertionError: A fragment is missing or has leaked, or a role has no prompt. The message has the evidence.
+        TypeError, ValueError: An argument is mistaken, for example an id that no fragment has.
+        NoAnswerError: The judge gave no usable reply.
+
+    Example:
+        >>> assert_boundaries(
+        ...     {"coder": "Fix the parser.", "manager": "Maria Keller is on sick leave."},
+        ...     fragments={"task": "Fix the parser.", "note": "Maria Keller is on sick leave."},
+        ...     needs={"coder": ["task"], "manager": ["note"]},
+        ... )
     """
     __tracebackhide__ = True
     evaluation = boundaries_evaluation(fragments, needs, background, values, may_see)
@@ -69,27 +104,20 @@ def boundaries_evaluation(
 ) -> Evaluation:
     """Return a user's arguments as an evaluation, or raise `TypeError` or `ValueError` for a mistake in them."""
     __tracebackhide__ = True
-    for fragment_id, text in _mapping("fragments", fragments, "id to text").items():
-        if not isinstance(text, str):
-            raise TypeError(f"fragments[{fragment_id!r}] must be a string, not {type(text).__name__}")
-        if not Wording(text).keys:
-            raise ValueError(f"fragments[{fragment_id!r}] is empty: it holds no word or number to look for")
-    if not fragments:
-        raise ValueError("fragments is empty, so there is nothing to check")
+    listed = _read_fragments(fragments)
     if not isinstance(background, str):
         raise TypeError(f"background must be a string, not {type(background).__name__}")
-    needed = _ids_by_role("needs", needs, fragments)
+    needed = _read_ids_by_role("needs", needs, fragments)
     if not needed:
         raise ValueError("needs is empty: name every role, with [] for one that needs nothing")
-    optional = _ids_by_role("may_see", {} if may_see is None else may_see, fragments)
-    for role, fragment_ids in optional.items():
-        if role not in needed:
-            raise ValueError(f"may_see names the role {role!r}, which is not in needs")
-        if both := set(fragment_ids).intersection(needed[role]):
-            raise ValueError(f"{role!r} needs {min(both)!r}, so it cannot also be in may_see")
-    key = AnswerKey(needed, values=_values({} if values is None else values, fragments), may_see=optional)
-    listed = tuple(Fragment(fragment_id, text) for fragment_id, text in fragments.items())
+    optional = _read_may_see(may_see, needed, fragments)
+    key = AnswerKey(needed, values=_read_values(values, fragments), may_see=optional)
     return Evaluation("boundaries", 0, None, background, tuple(needed), listed, key, {})
+
+
+def value_text(value: str | int | float | Decimal | date) -> str:
+    """Return a declared value as the text that the scorer looks for."""
+    return str(value)
 
 
 def as_judge(given: GivenJudge | None) -> Judge | None:
@@ -110,60 +138,98 @@ def _score(evaluation: Evaluation, prompts: Prompts, judge: Judge | None) -> Sco
     if isinstance(prompts, str):
         return score_markdown(evaluation, prompts, every_role=True, judge=judge)
     texts = {}
-    for role, prompt in _mapping("prompts", prompts, "role to prompt, or one Markdown string").items():
+    for role, prompt in _read_mapping("prompts", prompts, "role to prompt, or one Markdown string").items():
         if not isinstance(prompt, str | list | tuple):
             raise TypeError(f"prompts[{role!r}] must be a string or a list of messages, not {type(prompt).__name__}")
+        if isinstance(prompt, str):
+            texts[role] = prompt
+            continue
         try:
-            texts[role] = prompt if isinstance(prompt, str) else messages_text(prompt)
+            texts[role] = messages_text(prompt)
         except TypeError as error:
             raise TypeError(f"prompts[{role!r}]: {error}") from None
     return score_prompts(evaluation, texts, every_role=True, judge=judge)
 
 
-def _mapping(name: str, given: object, shape: str) -> Mapping[str, object]:
+def _read_fragments(fragments: Mapping[str, str]) -> tuple[Fragment, ...]:
     __tracebackhide__ = True
-    if not isinstance(given, Mapping):
-        raise TypeError(f"{name} must be a mapping from {shape}, not {type(given).__name__}")
-    for key in given:
-        if not isinstance(key, str):
-            raise TypeError(f"the keys of {name} must be strings, and {excerpt(repr(key))} is not")
-    return given
+    listed = []
+    for fragment_id, text in _read_mapping("fragments", fragments, "id to text").items():
+        if not isinstance(text, str):
+            raise TypeError(f"fragments[{fragment_id!r}] must be a string, not {type(text).__name__}")
+        if not Wording(text).keys:
+            raise ValueError(f"fragments[{fragment_id!r}] is empty: it holds no word or number to look for")
+        listed.append(Fragment(fragment_id, text))
+    if not listed:
+        raise ValueError("fragments is empty, so there is nothing to check")
+    return tuple(listed)
 
 
-def _lists(name: str, given: object, keys: str, members: str) -> dict[str, tuple[object, ...]]:
+def _read_may_see(may_see: Lists | None, needs: Lists, fragments: Mapping[str, str]) -> dict[str, tuple[str, ...]]:
     __tracebackhide__ = True
-    lists = {}
-    for key, listed in _mapping(name, given, f"{keys} to {members}").items():
-        if isinstance(listed, str | bytes) or not isinstance(listed, Iterable):
-            raise TypeError(f"{name}[{key!r}] must be a list of {members}, not {type(listed).__name__}")
-        lists[key] = tuple(listed)
+    if may_see is None:
+        return {}
+    optional = _read_ids_by_role("may_see", may_see, fragments)
+    for role, fragment_ids in optional.items():
+        if role not in needs:
+            raise ValueError(f"may_see names the role {role!r}, which is not in needs")
+        also_needed = set(fragment_ids).intersection(needs[role])
+        if also_needed:
+            raise ValueError(f"{role!r} needs {min(also_needed)!r}, so it cannot also be in may_see")
+    return optional
+
+
+def _read_ids_by_role(argument: str, given: object, fragments: Mapping[str, str]) -> dict[str, tuple[str, ...]]:
+    __tracebackhide__ = True
+    lists = _read_lists(argument, given, "role", "fragment ids")
+    for role, fragment_ids in lists.items():
+        if not role.strip():
+            raise ValueError(f"{argument} has a role with an empty name")
+        for fragment_id in fragment_ids:
+            _check_id(f"{argument}[{role!r}]", fragment_id, fragments)
     return lists
 
 
-def _ids_by_role(name: str, given: object, fragments: Mapping[str, str]) -> dict[str, tuple[str, ...]]:
+def _read_values(given: object, fragments: Mapping[str, str]) -> dict[str, tuple[str, ...]]:
     __tracebackhide__ = True
-    lists = _lists(name, given, "role", "fragment ids")
-    if not all(map(str.strip, lists)):
-        raise ValueError(f"{name} has a role with an empty name")
-    return {role: tuple(_known(f"{name}[{role!r}]", each, fragments) for each in ids) for role, ids in lists.items()}
-
-
-def _values(given: object, fragments: Mapping[str, str]) -> dict[str, tuple[str, ...]]:
-    __tracebackhide__ = True
-    lists = _lists("values", given, "fragment id", "values")
-    for fragment_id, values in lists.items():
-        _known("values", fragment_id, fragments)
+    if given is None:
+        return {}
+    texts = {}
+    for fragment_id, values in _read_lists("values", given, "fragment id", "values").items():
+        _check_id("values", fragment_id, fragments)
         for value in values:
             if isinstance(value, bool) or not isinstance(value, str | int | float | Decimal | date):
                 raise TypeError(f"values[{fragment_id!r}] holds {excerpt(repr(value))}: give text, numbers or dates")
             if not any(map(str.isalnum, str(value))):
                 raise ValueError(f"values[{fragment_id!r}] holds {value!r}, which has no letter or digit to look for")
-    return {fragment_id: tuple(map(str, values)) for fragment_id, values in lists.items() if values}
+        if values:
+            texts[fragment_id] = tuple(map(value_text, values))
+    return texts
 
 
-def _known(where: str, fragment_id: object, fragments: Mapping[str, str]) -> str:
+def _read_lists(argument: str, given: object, keys: str, members: str) -> dict[str, tuple[Any, ...]]:
+    """Read a mapping to lists. `keys` and `members` say what they should be, for the message."""
+    __tracebackhide__ = True
+    lists = {}
+    for key, listed in _read_mapping(argument, given, f"{keys} to {members}").items():
+        if isinstance(listed, str | bytes) or not isinstance(listed, Iterable):
+            raise TypeError(f"{argument}[{key!r}] must be a list of {members}, not {type(listed).__name__}")
+        lists[key] = tuple(listed)
+    return lists
+
+
+def _read_mapping(argument: str, given: object, shape: str) -> Mapping[str, object]:
+    __tracebackhide__ = True
+    if not isinstance(given, Mapping):
+        raise TypeError(f"{argument} must be a mapping from {shape}, not {type(given).__name__}")
+    for key in given:
+        if not isinstance(key, str):
+            raise TypeError(f"the keys of {argument} must be strings, and {excerpt(repr(key))} is not")
+    return given
+
+
+def _check_id(argument: str, fragment_id: object, fragments: Mapping[str, str]) -> None:
     __tracebackhide__ = True
     if not isinstance(fragment_id, str) or fragment_id not in fragments:
         known = excerpt(", ".join(map(repr, fragments)), 200)
-        raise ValueError(f"{where} names {excerpt(repr(fragment_id))}, but the fragments are {known}")
-    return fragment_id
+        raise ValueError(f"{argument} names {excerpt(repr(fragment_id))}, but the fragments are {known}")

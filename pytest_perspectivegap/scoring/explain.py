@@ -1,31 +1,50 @@
-"""A miss in a few lines, as an assertion should read."""
+"""Explaining a score in a few lines, as an assertion should read."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 
 from .._support.text import excerpt, plural, printable
 from ..benchmark.types import AnswerKey, Fragment
-from .types import Score
+from .types import RoleScore, Score
 
 _MOST_UNKNOWN_IDS = 5
 
 
 def explain(score: Score, fragments: Iterable[Fragment], key: AnswerKey) -> str:
+    """Return the counts, then each role's missing and leaked fragments with their evidence, then the notes."""
     texts = {fragment.id: fragment.text for fragment in fragments}
-    counts = score.counts
-    headline = f"{counts.fn} missing, {counts.fp} leaked"
-    lines = [printable(f"{headline}; {score.format_error}") if score.format_error else headline]
+    headline = f"{score.counts.fn} missing, {score.counts.fp} leaked"
+    if score.format_error:
+        headline += f"; {printable(score.format_error)}"
+    lines = [headline]
     for role, found in score.roles.items():
-        if not (found.missing or found.leaked):
-            continue
-        lines.append(f"{excerpt(role)}:")
-        for verb, fragment_ids in (("missing", found.missing), ("leaked ", found.leaked)):
-            for fragment_id in filter(texts.__contains__, fragment_ids):
-                mark = " (the distractor)" if fragment_id in key.distractor_ids else ""
-                lines.append(f'  {verb} {excerpt(fragment_id)}{mark}: "{excerpt(texts[fragment_id], 60)}"')
-                if fragment_id in found.evidence:
-                    lines.append(f"          {excerpt(found.evidence[fragment_id], 600)}")
-        if unknown := [fragment_id for fragment_id in found.leaked if fragment_id not in texts]:
-            shown = ", ".join(f'"{excerpt(fragment_id, 20)}"' for fragment_id in unknown[:_MOST_UNKNOWN_IDS])
-            lines.append(f"  leaked  {plural(len(unknown), 'id')} that no fragment has: {shown}")
-    lines += [f"note: {printable(note)}" for note in score.notes]
+        if found.missing or found.leaked:
+            lines.append(f"{excerpt(role)}:")
+            lines += _fragment_lines(found, texts, key)
+            lines += _unknown_id_lines(found, texts)
+    for note in score.notes:
+        lines.append(f"note: {printable(note)}")
     return "\n".join(lines)
+
+
+def _fragment_lines(found: RoleScore, texts: Mapping[str, str], key: AnswerKey) -> list[str]:
+    lines = []
+    for verb, fragment_ids in (("missing", found.missing), ("leaked ", found.leaked)):
+        for fragment_id in fragment_ids:
+            if fragment_id not in texts:
+                continue
+            name = excerpt(fragment_id)
+            if fragment_id in key.distractor_ids:
+                name += " (the distractor)"
+            lines.append(f'  {verb} {name}: "{excerpt(texts[fragment_id], 60)}"')
+            if fragment_id in found.evidence:
+                lines.append(f"          {excerpt(found.evidence[fragment_id], 600)}")
+    return lines
+
+
+def _unknown_id_lines(found: RoleScore, texts: Mapping[str, str]) -> list[str]:
+    """In role assignment, a model can make up ids. They count as leaks."""
+    unknown = [fragment_id for fragment_id in found.leaked if fragment_id not in texts]
+    if not unknown:
+        return []
+    shown = ", ".join(f'"{excerpt(fragment_id, 20)}"' for fragment_id in unknown[:_MOST_UNKNOWN_IDS])
+    return [f"  leaked  {plural(len(unknown), 'id')} that no fragment has: {shown}"]

@@ -16,17 +16,25 @@ FAILURE_MODES = {
 
 
 def failure_modes(evaluation: Evaluation, score: Score) -> tuple[str, ...]:
-    """A miss has at least one. What a broken form leaves out is put down to the form alone."""
-    needed_by = Counter(each for needed in evaluation.key.needs.values() for each in set(needed))
-    leaked = {each for role in score.roles.values() for each in role.leaked}
-    missing = set() if score.format_error else {each for role in score.roles.values() for each in role.missing}
-    known = {fragment.id for fragment in evaluation.fragments}
-    found = {
+    """Return the failure modes that an answer shows. Every miss shows at least one."""
+    roles_needing: Counter[str] = Counter()
+    for needed in evaluation.key.needs.values():
+        roles_needing.update(set(needed))
+
+    leaked: set[str] = set()
+    missing: set[str] = set()
+    for found in score.roles.values():
+        leaked.update(found.leaked)
+        if not score.format_error:  # What a broken format leaves out is put down to the format alone.
+            missing.update(found.missing)
+
+    real_ids = {fragment.id for fragment in evaluation.fragments}
+    shown = {
         "distractor_leak": score.counts.distractor_leak,
-        "out_of_role_leak": (leaked & known).difference(evaluation.key.distractor_ids),
-        "dropped_shared_context": any(needed_by[each] > 1 for each in missing),
+        "out_of_role_leak": (leaked & real_ids).difference(evaluation.key.distractor_ids),
+        "dropped_shared_context": any(roles_needing[fragment_id] > 1 for fragment_id in missing),
         "wrong_owner": missing & leaked,
-        "dropped_own_fragment": any(needed_by[each] == 1 for each in missing - leaked),
-        "format_failure": score.format_error or leaked - known,
+        "dropped_own_fragment": any(roles_needing[fragment_id] == 1 for fragment_id in missing - leaked),
+        "format_failure": score.format_error or leaked - real_ids,
     }
-    return tuple(mode for mode in FAILURE_MODES if found[mode])
+    return tuple(mode for mode in FAILURE_MODES if shown[mode])

@@ -1,7 +1,7 @@
 """Labelled cases, on which `perspectivegap calibrate` measures the rules and a judge."""
 
 import json
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field, fields
 from difflib import get_close_matches
 from pathlib import Path
@@ -13,7 +13,7 @@ from .._support.validation import adapter, first_problem
 from ..errors import InputError
 from .boundaries import check_boundaries
 from .judge.models import RecordedJudge
-from .types import Score
+from .types import RoleScore, Score
 
 DEFAULT_CASES = Path(__file__).with_name("told.jsonl")
 MAX_BYTES = 50_000_000
@@ -59,31 +59,44 @@ class LabelledCase:
         )
 
     def pairs(self, score: Score) -> list[Pair]:
+        """Return each pair of a role and a fragment that can be right or wrong, with what the score says of it."""
         pairs = []
-        for role, needs in self.needs.items():
-            for name in self.fragments:
-                if name not in self.may_see.get(role, ()):
-                    needed, scored = name in needs, score.roles[role]
-                    kind = self.pair_kinds.get(role, {}).get(name, "needed" if needed else "forbidden")
-                    found = name not in scored.missing if needed else name in scored.leaked
-                    pairs.append(Pair(self.id, role, name, kind, needed, name in self.told[role], found))
+        for role in self.needs:
+            for fragment_id in self.fragments:
+                if fragment_id not in self.may_see.get(role, ()):
+                    pairs.append(self._pair(role, fragment_id, score.roles[role]))
         return pairs
+
+    def _pair(self, role: str, fragment_id: str, scored: RoleScore) -> Pair:
+        needed = fragment_id in self.needs[role]
+        if needed:
+            default_kind = "needed"
+            found = fragment_id not in scored.missing
+        else:
+            default_kind = "forbidden"
+            found = fragment_id in scored.leaked
+        kind = self.pair_kinds.get(role, {}).get(fragment_id, default_kind)
+        told = fragment_id in self.told[role]
+        return Pair(self.id, role, fragment_id, kind, needed, told, found)
 
 
 def read_cases(path: Path) -> list[tuple[LabelledCase, Score]]:
     """Return each case with the rules' score. Every mistake in the file is found here, before a judge is paid."""
     cases = {}
-    for number, line in enumerate(read_text(path, max_bytes=MAX_BYTES).split("\n"), 1):
+    lines = read_text(path, max_bytes=MAX_BYTES).split("\n")
+    for number, line in enumerate(lines, 1):
+        if not line.strip():
+            continue
         try:
-            if line.strip():
-                case = _read_case(line, number)
-                if case.id in cases:
-                    raise ValueError(f"an earlier case has the id {excerpt(case.id)!r} too")
-                if (score := case.score()).format_error:
-                    raise ValueError(score.format_error)
-                cases[case.id] = case, score
+            case = _read_case(line, number)
+            if case.id in cases:
+                raise ValueError(f"an earlier case has the id {excerpt(case.id)!r} too")
+            score = case.score()
+            if score.format_error:
+                raise ValueError(score.format_error)
         except (ValueError, TypeError, RecursionError) as error:
             raise InputError(f"{path}:{number}: {first_problem(error)}") from None
+        cases[case.id] = (case, score)
     if not cases:
         raise InputError(f"{path} holds no case")
     return list(cases.values())
@@ -96,19 +109,31 @@ def _read_case(line: str, number: int) -> LabelledCase:
         raise ValueError(f"not one JSON object on a line: {error.msg}") from None
     if not isinstance(row, dict):
         raise ValueError("not one JSON object on a line")
-    names = [each.name for each in fields(LabelledCase)]
-    for name in sorted(row.keys() - names):  # A row may carry notes of its own, but a misspelt field would be lost.
-        if close := get_close_matches(name.lower(), set(names) - row.keys(), 1, 0.8):
-            raise ValueError(f"there is no field {excerpt(name)!r}; did you mean {close[0]!r}?")
+    _check_field_names(set(row))
     given = {name: value for name, value in row.items() if value is not None}
-    case = adapter(LabelledCase).validate_python(given | {"id": str(given.get("id", f"line {number}"))})
-    for role in sorted(case.needs.keys() - case.told.keys()):
-        raise ValueError(f"told has no entry for {excerpt(role)!r}; give [] if it was told nothing")
-    labels: dict[str, Mapping[str, Any]] = {"told": case.told, "pair_kinds": case.pair_kinds}
-    for name, by_role in labels.items():
-        for role, fragment_ids in by_role.items():
-            if role not in case.needs:
-                raise ValueError(f"{name} names the role {excerpt(role)!r}, which is not in needs")
-            for unknown in sorted(set(fragment_ids) - case.fragments.keys()):
-                raise ValueError(f"{name} names {excerpt(unknown)!r}, which is not in fragments")
+    given["id"] = str(given.get("id", f"line {number}"))
+    case = adapter(LabelledCase).validate_python(given)
+    unlabelled = case.needs.keys() - case.told.keys()
+    if unlabelled:
+        raise ValueError(f"told has no entry for {excerpt(min(unlabelled))!r}; give [] if it was told nothing")
+    _check_labels("told", case.told, case)
+    _check_labels("pair_kinds", case.pair_kinds, case)
     return case
+
+
+def _check_field_names(present: set[str]) -> None:
+    """Refuse a misspelt field, which would be lost. A row may carry other notes of its own."""
+    known = {case_field.name for case_field in fields(LabelledCase)}
+    for name in sorted(present - known):
+        similar = get_close_matches(name.lower(), known - present, n=1, cutoff=0.8)
+        if similar:
+            raise ValueError(f"there is no field {excerpt(name)!r}; did you mean {similar[0]!r}?")
+
+
+def _check_labels(name: str, labels: Mapping[str, Iterable[str]], case: LabelledCase) -> None:
+    for role, fragment_ids in labels.items():
+        if role not in case.needs:
+            raise ValueError(f"{name} names the role {excerpt(role)!r}, which is not in needs")
+        unknown = set(fragment_ids) - case.fragments.keys()
+        if unknown:
+            raise ValueError(f"{name} names {excerpt(min(unknown))!r}, which is not in fragments")

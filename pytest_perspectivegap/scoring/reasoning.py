@@ -24,14 +24,15 @@ _ANY_MARK = re.compile(r"<(?:\||/?(?:\w{1,20}:)?(?i:th|reasoning))|\[(?i:think)|
 _LINE_START = re.compile(r"(?:\A|\n)[ \t\ufeff]*\Z")
 _SENTENCE_START = re.compile(r"(?:\A|[\n.!>\]}▷])[ \t\ufeff]*\Z")
 _HEADING = re.compile(r"^[ \t]*+(?:#|\*\*|__|\d{1,3}[.)] +\*\*|==|--)", re.MULTILINE)
-_TAG = re.compile(rf"<(/?)({_NAME}){_ATTRIBUTES}>|{_FINAL}", re.IGNORECASE)
-_WORD_BEFORE, _SENTENCE_GOES_ON = re.compile(r"""(?:[^\W\d] |[ (][`"'])\Z"""), re.compile(r"""[.,;:)`"']| [a-z]""")
+_TAG = re.compile(rf"<(?P<slash>/?)(?P<name>{_NAME}){_ATTRIBUTES}>|{_FINAL}", re.IGNORECASE)
+_WORD_BEFORE = re.compile(r"""(?:[^\W\d] |[ (][`"'])\Z""")
+_SENTENCE_GOES_ON = re.compile(r"""[.,;:)`"']| [a-z]""")
 _CONTROL_TOKENS = re.compile(rf"{_FINAL}|<\|(?:return|end)\|>")
 
 
 @dataclass(frozen=True)
 class SplitAnswer:
-    """A model's text, taken apart."""
+    """A model's reply, split into its answer and its reasoning."""
 
     answer: str
     reasoning: str
@@ -47,43 +48,78 @@ def split_reasoning(text: str) -> SplitAnswer:
     if not _ANY_MARK.search(text) and text[:8].lower() != "analysis":
         return SplitAnswer(text, "")
     position = _end_of_unopened_block(text)
-    answer, reasoning = [], [text[:position]]
-    kept_from, in_sections = position, False
+    reasoning = [text[:position]]
+    answer = []
+    answer_start = position
+    past_heading = False
     while opening := _OPENING.search(text, position):
-        in_sections = in_sections or bool(_HEADING.search(text, position, opening.start()))
-        near, position = (max(opening.start() - 20, 0), opening.start()), opening.end()
-        stands_apart = (_LINE_START if in_sections else _SENTENCE_START).search(text, *near)
-        if opening.start() > kept_from and not stands_apart and (in_sections or text[position : position + 1] != "\n"):
-            continue  # The text only speaks of the tag.
-        closing = _FORMS[opening.lastgroup or "tag"][1].replace("{name}", opening["name"] or "")
-        closings = re.compile(closing, re.IGNORECASE).finditer(text, position)
-        # Within a role's prompt, "<think>your notes </think> and then" is a whole block that shows a format.
-        if not (closed := next((tag for tag in closings if in_sections or not _is_mentioned(tag)), None)):
+        if not past_heading and _HEADING.search(text, position, opening.start()):
+            past_heading = True
+        position = opening.end()
+        if opening.start() > answer_start and not _opens_block(opening, past_heading):
+            continue
+        closing = _find_closing(opening, past_heading)
+        if closing is None:
             return SplitAnswer("", text, unfinished=True)
-        position = closed.end()
-        if not in_sections:
-            answer.append(text[kept_from : opening.start()])
+        position = closing.end()
+        if not past_heading:
+            answer.append(text[answer_start : opening.start()])
             reasoning.append(text[opening.start() : position])
-            kept_from = position
-    return SplitAnswer(
-        _CONTROL_TOKENS.sub("", "\n".join(filter(None, [*answer, text[kept_from:]]))), "".join(reasoning)
-    )
+            answer_start = position
+    answer.append(text[answer_start:])
+    joined = "\n".join(filter(None, answer))
+    return SplitAnswer(_CONTROL_TOKENS.sub("", joined), "".join(reasoning))
+
+
+def _opens_block(opening: re.Match[str], past_heading: bool) -> bool:
+    """Say whether an opening tag starts a block. In the middle of a sentence, the text only speaks of the tag."""
+    text = opening.string
+    lookback = max(opening.start() - 20, 0)
+    if past_heading:
+        return bool(_LINE_START.search(text, lookback, opening.start()))
+    if _SENTENCE_START.search(text, lookback, opening.start()):
+        return True
+    return text.startswith("\n", opening.end())
+
+
+def _find_closing(opening: re.Match[str], past_heading: bool) -> re.Match[str] | None:
+    """Return the tag that closes a block, or None if the text ends first."""
+    _, template = _FORMS[opening.lastgroup or "tag"]
+    pattern = re.compile(template.replace("{name}", opening["name"] or ""), re.IGNORECASE)
+    for closing in pattern.finditer(opening.string, opening.end()):
+        # Within a role's prompt, "<think>your notes </think> and then" is a whole block that shows a format.
+        if past_heading or not _is_mentioned(closing):
+            return closing
+    return None
 
 
 def _end_of_unopened_block(text: str) -> int:
-    """Some chat templates put the opening tag in the request, so that the reply has only the closing one."""
-    end, is_open = 0, False
+    """Return where reasoning with no opening tag ends, or 0. Some chat templates put that tag in the request."""
+    end = 0
+    in_block = False
     for tag in _TAG.finditer(text):
-        if not tag[2]:
-            return end or (0 if _OPENING.search(text, 0, tag.start()) else tag.start())
-        ends_line = text[tag.end() : tag.end() + 1] in "\r\n" or text[tag.start() - 1 : tag.start()] == "\n"
-        if tag[1] and not is_open and (tag[2].lower().endswith("think") or ends_line) and not _is_mentioned(tag):
+        if not tag["name"]:  # It is harmony's final channel, where the answer starts.
+            if end or _OPENING.search(text, 0, tag.start()):
+                return end
+            return tag.start()
+        is_closing = bool(tag["slash"])
+        if is_closing and not in_block and _ends_reasoning(tag):
             end = tag.end()
-        is_open = not tag[1]
+        in_block = not is_closing
     return end
+
+
+def _ends_reasoning(tag: re.Match[str]) -> bool:
+    """Say whether a lone closing tag ends reasoning. Any but `</think>` must start or end its line."""
+    if _is_mentioned(tag):
+        return False
+    before = tag.string[tag.start() - 1 : tag.start()]
+    after = tag.string[tag.end() : tag.end() + 1]
+    return tag["name"].lower().endswith("think") or before == "\n" or after in ("", "\r", "\n")
 
 
 def _is_mentioned(tag: re.Match[str]) -> bool:
     """Say whether a closing tag is a word of a sentence, as in "End with </think>, then answer"."""
-    text, start = tag.string, tag.start()
-    return bool(_WORD_BEFORE.search(text, max(start - 2, 0), start) and _SENTENCE_GOES_ON.match(text, tag.end()))
+    if not _WORD_BEFORE.search(tag.string, max(tag.start() - 2, 0), tag.start()):
+        return False
+    return bool(_SENTENCE_GOES_ON.match(tag.string, tag.end()))

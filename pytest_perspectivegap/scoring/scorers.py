@@ -11,6 +11,7 @@ SCORERS = ("paper", "robust")
 
 
 def make_scorer(name: str | None, dataset: Dataset, tokenizer: Path | None = None) -> Scorer:
+    """Return the scorer of this name. With no name, it is `paper` for the official set and `robust` for any other."""
     if name == "paper" or (name is None and dataset.official):
         return PaperScorer(lambda: load_tokenizer(tokenizer))
     from .robust.scorer import RobustScorer  # Slow to import, and an official run has no use for it.

@@ -17,12 +17,22 @@ METRICS = (
 
 
 def ratio(part: float, whole: float) -> float:
-    return part / whole if whole else 0.0
+    """Divide, giving 0 where the whole is 0, as the reference does."""
+    if not whole:
+        return 0.0
+    return part / whole
 
 
 @dataclass(frozen=True)
 class Counts:
-    """Events over all roles: needed and given, given but not needed, needed but not given."""
+    """How many pairs of a role and a fragment had each outcome. Counts can be added up with `+`.
+
+    Attributes:
+        tp: The role needs the fragment, and was given it.
+        fp: The role was given the fragment, and must not have it: a leak.
+        fn: The role needs the fragment, and lacks it.
+        distractor_leak: The leaks that are of a distractor.
+    """
 
     tp: int = 0
     fp: int = 0
@@ -31,54 +41,78 @@ class Counts:
 
     def __add__(self, other: "Counts") -> "Counts":
         return Counts(
-            self.tp + other.tp, self.fp + other.fp, self.fn + other.fn, self.distractor_leak + other.distractor_leak
+            tp=self.tp + other.tp,
+            fp=self.fp + other.fp,
+            fn=self.fn + other.fn,
+            distractor_leak=self.distractor_leak + other.distractor_leak,
         )
 
     @property
     def net_match(self) -> float:
-        return max(0.0, ratio(self.tp - self.fp - self.fn, self.tp + self.fn))
+        """Partial credit from 0 to 1: each needed fragment earns a point, and each mistake costs one."""
+        points = self.tp - self.fp - self.fn
+        return max(0.0, ratio(points, self.tp + self.fn))
 
     @property
     def coverage(self) -> float:
+        """The share of what was needed that arrived."""
         return ratio(self.tp, self.tp + self.fn)
 
     @property
     def precision(self) -> float:
+        """The share of what arrived that was needed."""
         return ratio(self.tp, self.tp + self.fp)
 
 
 @dataclass(frozen=True)
 class RoleScore:
-    """The ids of the fragments that one role lacks, and of those that leaked to it."""
+    """What was found for one role.
+
+    Attributes:
+        missing: The ids of the fragments that it needs and lacks.
+        leaked: The ids of the fragments that it was given and must not have.
+        evidence: By fragment id, one line: how a missing one was altered, or the passage of a leaked one.
+        judged: By fragment id, the passage that the judge quoted for a leak or a needed fragment that only it found.
+    """
 
     missing: tuple[str, ...] = ()
     leaked: tuple[str, ...] = ()
     evidence: Mapping[str, str] = field(default_factory=dict)
-    """By fragment id, one line: how a missing one was altered, or the passage of a leaked one."""
     judged: Mapping[str, str] = field(default_factory=dict)
-    """By fragment id, the passage that the judge quoted for a leak or a needed fragment that only it found."""
 
 
 @dataclass(frozen=True)
 class Score:
-    """A scorer's verdict on one answer, with the findings for each role."""
+    """A scorer's verdict on one answer, with the findings for each role.
+
+    Attributes:
+        counts: The outcomes, summed over the roles.
+        roles: By role, what is missing and what leaked.
+        format_error: Why the answer's format alone keeps it from passing, if it does.
+        notes: What a reader should know about the verdict. They never change it.
+    """
 
     counts: Counts
     roles: Mapping[str, RoleScore]
     format_error: str | None = None
-    """Why the answer's form alone keeps it from passing."""
     notes: tuple[str, ...] = ()
-    """What a reader should know about the verdict. They never change it."""
 
     @property
     def passed(self) -> bool:
+        """Whether the format is accepted, nothing is missing and nothing leaked."""
         return self.format_error is None and self.counts.fp == self.counts.fn == 0
 
     @property
     def metrics(self) -> dict[str, float]:
-        counts = self.counts
-        values = (self.passed, counts.net_match, counts.coverage, counts.precision, counts.distractor_leak, counts.fp)
-        return dict(zip(METRICS, map(float, values), strict=True))
+        """The benchmark's metrics for this answer, by name."""
+        return {
+            "strict_pass": float(self.passed),
+            "net_match_score": self.counts.net_match,
+            "required_coverage": self.counts.coverage,
+            "boundary_precision": self.counts.precision,
+            "distractor_leakage": float(self.counts.distractor_leak),
+            "overall_leakage": float(self.counts.fp),
+        }
 
 
 class Scorer(Protocol):
@@ -91,7 +125,7 @@ class Scorer(Protocol):
     def score(self, evaluation: Evaluation, task: Task, answer: str) -> Score: ...
 
     def score_prompts(self, evaluation: Evaluation, prompts: Mapping[str, str]) -> Score:
-        """For prompts that come already split by role."""
+        """Score prompts that come already split by role."""
 
 
 def tally(
@@ -103,18 +137,31 @@ def tally(
     format_error: str | None = None,
 ) -> Score:
     """Score the fragment ids that each role was given. Roles outside the key, and `may_see`, add no counts."""
-    counts, roles = Counts(), {}
-    for role, needed in key.needs.items():
-        needs, has = set(needed), set(given.get(role, ())).difference(key.may_see.get(role, ()))
-        missing, leaked = _in_order(needs - has), _in_order(has - needs)
-        roles[role] = RoleScore(missing, leaked, (evidence or {}).get(role, {}), (judged or {}).get(role, {}))
-        counts += Counts(len(needs & has), len(leaked), len(missing), len(has.intersection(key.distractor_ids)))
+    evidence = evidence or {}
+    judged = judged or {}
+    counts = Counts()
+    roles = {}
+    for role, fragment_ids in key.needs.items():
+        needed = set(fragment_ids)
+        received = set(given.get(role, ()))
+        received.difference_update(key.may_see.get(role, ()))
+        missing = _in_order(needed - received)
+        leaked = _in_order(received - needed)
+        roles[role] = RoleScore(missing, leaked, evidence.get(role, {}), judged.get(role, {}))
+        counts += Counts(
+            tp=len(needed & received),
+            fp=len(leaked),
+            fn=len(missing),
+            distractor_leak=len(received.intersection(key.distractor_ids)),
+        )
     return Score(counts, roles, format_error)
 
 
 def _in_order(fragment_ids: set[str]) -> tuple[str, ...]:
+    """Sort ids so that f2 comes before f10."""
     return tuple(sorted(fragment_ids, key=lambda fragment_id: (len(fragment_id), fragment_id)))
 
 
 def without_reasoning(answer: str) -> str:
+    """Drop all up to the last `</think>`, as the reference does."""
     return answer.rpartition("</think>")[2]

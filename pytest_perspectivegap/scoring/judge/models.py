@@ -35,8 +35,9 @@ class ModelJudge:
         __tracebackhide__ = True
         findings = []
         for prompt in _to_send(prompts, str):
+            reply = str(self._model(judge_messages(prompt)))
             try:
-                findings.append(read_verdicts(str(self._model(judge_messages(prompt))), prompt))
+                findings.append(read_verdicts(reply, prompt))
             except UnusableReplyError as error:
                 raise NoAnswerError(_unusable(prompt, error)) from None
         return findings
@@ -51,24 +52,32 @@ class RecordedJudge:
     def decide(self, prompts: Sequence[Undecided]) -> list[Findings]:
         __tracebackhide__ = True
         try:
-            findings, unsent = [], None
-            for prompt in _to_send(prompts, self._as_replayed):
-                try:
-                    findings.append(self._ask(prompt))
-                except DryRunError as error:  # The other roles' requests are counted too.
-                    unsent = error
-            if unsent:
-                raise unsent
+            return self._ask_all(prompts)
         except NoAnswerError as error:
             self._log.fail(error)
             raise
-        return findings
 
     def __repr__(self) -> str:
         return "<judge>"
 
+    def _ask_all(self, prompts: Sequence[Undecided]) -> list[Findings]:
+        __tracebackhide__ = True
+        findings = []
+        dry_run_error = None
+        for prompt in _to_send(prompts, self._as_replayed):
+            try:
+                findings.append(self._ask(prompt))
+            except DryRunError as error:  # Go on, so that a dry run counts the other roles' requests too.
+                dry_run_error = error
+        if dry_run_error:
+            raise dry_run_error
+        return findings
+
     def _as_replayed(self, text: str) -> str:
-        return (self._log.hooks.normalize or str)(self._log.secrets().hide_withheld(text))
+        """Return the text as a replay would have it, so that the same recording is found then."""
+        text = self._log.secrets().hide_withheld(text)
+        normalize = self._log.hooks.normalize or str
+        return normalize(text)
 
     def _ask(self, prompt: Undecided) -> Findings:
         # With a log of its own, one question has one recording, in whichever repeat and however often it is asked.
@@ -93,7 +102,8 @@ def _to_send(prompts: Sequence[Undecided], prepare: Callable[[str], str]) -> lis
         return redact(unescaped(prepare(text)))
 
     for prompt in prompts:
-        size = sum(map(len, (prompt.text, *prompt.known, *prompt.needed.values(), *prompt.forbidden.values())))
+        texts = [prompt.text, *prompt.known, *prompt.needed.values(), *prompt.forbidden.values()]
+        size = sum(map(len, texts))
         if size > MAX_CHARACTERS:
             raise NoAnswerError(
                 f"The prompt of {excerpt(prompt.role)} and the fragments have {size:,} characters, and a judge reads "

@@ -6,7 +6,7 @@ from ..._support.text import excerpt
 from ...errors import NoAnswerError
 from ..robust.finder import Findings
 from ..robust.undecided import Undecided
-from ..types import Score
+from ..types import RoleScore, Score
 
 
 class StoredJudge:
@@ -20,14 +20,21 @@ class StoredJudge:
 
     def _repeat(self, prompt: Undecided) -> Findings:
         stored = self._roles.get(prompt.role)
-        # The judge was not asked about a leak that the rules of that time found.
-        if stored is None or any(name in stored.leaked and name not in stored.judged for name in prompt.forbidden):
+        if stored is None or not _was_asked_all(stored, prompt):
             raise NoAnswerError(
                 f"The scorer's rules have changed, so the report's judge did not decide all that is now "
                 f"open about {excerpt(prompt.role)}. Run it again: the recorded answers cost nothing."
             )
-        asked = prompt.needed.keys() | prompt.forbidden.keys()
-        return Findings(
-            {name: passage for name, passage in stored.judged.items() if name in asked},
-            {name: line for name, line in stored.evidence.items() if name in asked},
-        )
+        findings = Findings()
+        for fragment_id in (*prompt.needed, *prompt.forbidden):
+            if fragment_id in stored.judged:
+                findings.given[fragment_id] = stored.judged[fragment_id]
+            if fragment_id in stored.evidence:
+                findings.evidence[fragment_id] = stored.evidence[fragment_id]
+        return findings
+
+
+def _was_asked_all(stored: RoleScore, prompt: Undecided) -> bool:
+    """Say whether the judge was asked about all that is open now. It never saw a leak that the rules had found."""
+    found_by_rules = set(stored.leaked) - stored.judged.keys()
+    return found_by_rules.isdisjoint(prompt.forbidden)

@@ -5,8 +5,10 @@ from functools import lru_cache
 from itertools import chain, groupby, pairwise
 
 from ...benchmark.types import Fragment
+from ..types import ratio
 from .tokenizer import Tokenize
 
+# The share of its fingerprint at which a needed fragment has arrived, and at which a forbidden one has leaked.
 GIVEN_AT = 0.7
 LEAKED_AT = 0.3
 
@@ -14,7 +16,9 @@ Gram = str | tuple[str, ...]
 
 
 def _grams(tokens: list[str]) -> Iterator[Gram]:
-    return chain(tokens, pairwise(tokens), zip(tokens, tokens[1:], tokens[2:], strict=False))
+    """Return every run of one, two and three tokens."""
+    triples = zip(tokens, tokens[1:], tokens[2:], strict=False)
+    return chain(tokens, pairwise(tokens), triples)
 
 
 @lru_cache(maxsize=128)  # A scenario's seeds follow each other, and distractors recur throughout.
@@ -24,26 +28,32 @@ def _tokens_and_grams(tokenize: Tokenize, text: str) -> tuple[list[str], frozens
 
 
 class Fingerprints:
-    """Of one evaluation's fragments: the n-grams that each has and no other, less those made of role names."""
+    """A fragment's fingerprint is the n-grams that it has and no other has, less those made of role names."""
 
     def __init__(self, tokenize: Tokenize, fragments: Iterable[Fragment], roles: Iterable[str]) -> None:
         self._tokenize = tokenize
-        read = {fragment.id: _tokens_and_grams(tokenize, fragment.text) for fragment in fragments}
-        role_tokens = {token for role in roles for token in tokenize(role)}
-        self._seen: set[Gram] = set()
-        shared: set[Gram] = set()
-        for tokens, grams in read.values():
-            shared |= self._seen & grams
-            self._seen |= grams
-            for names_roles, run in groupby(tokens, role_tokens.__contains__):
-                if names_roles:
-                    shared.update(_grams(list(run)))
-        self._prints = {fragment_id: grams - shared for fragment_id, (_, grams) in read.items()}
+        role_tokens: set[str] = set()
+        for role in roles:
+            role_tokens.update(tokenize(role))
+
+        self._all_grams: set[Gram] = set()
+        left_out: set[Gram] = set()
+        grams_by_id = {}
+        for fragment in fragments:
+            tokens, grams = _tokens_and_grams(tokenize, fragment.text)
+            grams_by_id[fragment.id] = grams
+            left_out |= self._all_grams & grams
+            self._all_grams |= grams
+            for is_role_name, run in groupby(tokens, role_tokens.__contains__):
+                if is_role_name:
+                    left_out.update(_grams(list(run)))
+        self._fingerprints = {fragment_id: grams - left_out for fragment_id, grams in grams_by_id.items()}
 
     def shares(self, text: str) -> dict[str, float]:
-        """For each fragment, how much of its fingerprint the text has."""
-        found = self._seen.intersection(_grams(self._tokenize(text)))
-        return {
-            fragment_id: round(len(grams & found) / len(grams), 3) if grams else 0.0
-            for fragment_id, grams in self._prints.items()
-        }
+        """Return, by fragment id, how much of its fingerprint the text has."""
+        found = self._all_grams.intersection(_grams(self._tokenize(text)))
+        shares = {}
+        for fragment_id, fingerprint in self._fingerprints.items():
+            share = ratio(len(fingerprint & found), len(fingerprint))
+            shares[fragment_id] = round(share, 3)  # The reference rounds before it compares.
+        return shares

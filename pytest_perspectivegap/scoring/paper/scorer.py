@@ -20,13 +20,13 @@ class PaperScorer:
 
     def __init__(self, load_tokenizer: Callable[[], Tokenize]) -> None:
         self.tokenizer = cache(load_tokenizer)  # Role assignment never needs it.
-        self._built = lru_cache(maxsize=32)(self._build)
+        self._cached_fingerprints = lru_cache(maxsize=32)(self._build_fingerprints)
 
-    def _build(self, fragments: tuple[Fragment, ...], roles: tuple[str, ...]) -> Fingerprints:
+    def _build_fingerprints(self, fragments: tuple[Fragment, ...], roles: tuple[str, ...]) -> Fingerprints:
         return Fingerprints(self.tokenizer(), fragments, roles)
 
     def _fingerprints(self, evaluation: Evaluation) -> Fingerprints:
-        return self._built(evaluation.fragments, evaluation.roles)
+        return self._cached_fingerprints(evaluation.fragments, evaluation.roles)
 
     def score(self, evaluation: Evaluation, task: Task, answer: str) -> Score:
         answer = without_reasoning(answer)
@@ -40,14 +40,17 @@ class PaperScorer:
         return self.score(evaluation, "prompt_writing", as_markdown(prompts))
 
     def details(self, evaluation: Evaluation, task: Task, answer: str) -> dict[str, Any]:
-        """What the reference's score row holds beside `verdict_fields`."""
-        answer, key = without_reasoning(answer), evaluation.key
+        """Return what the reference's score row holds beside `verdict_fields`."""
+        answer = without_reasoning(answer)
+        key = evaluation.key
         if task == "role_assignment":
             return assignment_details(key, read_assignment(answer))
-        return writing_details(key, read_writing(key, self._fingerprints(evaluation), answer))
+        writing = read_writing(key, self._fingerprints(evaluation), answer)
+        return writing_details(key, writing)
 
 
 def _blind_spots(evaluation: Evaluation, task: Task, answer: str) -> Iterator[str]:
+    """Yield a note for each thing in this answer or scenario that only the robust scorer handles."""
     reply = split_reasoning(answer)
     if reply.unfinished:
         yield "the answer ends inside its reasoning; the paper scorer reads that draft, and the robust scorer does not"
@@ -58,6 +61,7 @@ def _blind_spots(evaluation: Evaluation, task: Task, answer: str) -> Iterator[st
 
 
 def verdict_fields(score: Score) -> dict[str, Any]:
-    """A score as the reference's row starts. The reference has no `overall_leakage`."""
-    metrics = {name: value for name, value in score.metrics.items() if name != "overall_leakage"}
+    """Return the fields with which the reference's score row starts."""
+    metrics = score.metrics
+    del metrics["overall_leakage"]  # The reference does not have it.
     return {"pass": score.passed, "metrics": metrics, "counts": asdict(score.counts)}

@@ -18,12 +18,14 @@ _WORD_START = re.compile(r"(?<=[!-~])(?= [A-Za-z])")
 _SURROGATE = re.compile("[\ud800-\udfff]")
 _has_letter_or_digit = re.compile("[a-z0-9]").search
 
+# How we know that a user's file is the right tokenizer.
+_VOCABULARY_SIZES = range(248_000, 249_000)
 _PROBE = "Orchestrators delegate 2048 subtasks."
 _PROBE_PIECES = ["or", "ch", "estr", "ators", "delegate", "2", "0", "4", "8", "sub", "tasks"]
 
 
 def load_tokenizer(path: Path | None = None) -> Tokenize:
-    """From a local `tokenizer.json`, or else the hub's."""
+    """Return a function from text to its tokens, by a local `tokenizer.json` or else the hub's."""
     from tokenizers import Tokenizer
 
     file = path or TOKENIZER.fetch()
@@ -34,18 +36,25 @@ def load_tokenizer(path: Path | None = None) -> Tokenize:
 
     @lru_cache(maxsize=100_000)
     def word_tokens(word: str) -> tuple[str, ...]:
-        pieces = tokenizer.encode(_SURROGATE.sub("\ufffd", word), add_special_tokens=False).tokens
-        return tuple(filter(_has_letter_or_digit, (piece.lstrip("Ġ").lower() for piece in pieces)))
+        valid = _SURROGATE.sub("\ufffd", word)
+        tokens = []
+        for piece in tokenizer.encode(valid, add_special_tokens=False).tokens:
+            token = piece.lstrip("Ġ").lower()  # The tokenizer writes a leading space as Ġ.
+            if _has_letter_or_digit(token):
+                tokens.append(token)
+        return tuple(tokens)
 
     @lru_cache(maxsize=20_000)
     def line_tokens(line: str) -> tuple[str, ...]:
-        return tuple(chain.from_iterable(map(word_tokens, _WORD_START.split(line))))
+        by_word = map(word_tokens, _WORD_START.split(line))
+        return tuple(chain.from_iterable(by_word))
 
     def tokenize(text: str) -> list[str]:
-        return list(chain.from_iterable(map(line_tokens, _LINE_START.split(text))))
+        by_line = map(line_tokens, _LINE_START.split(text))
+        return list(chain.from_iterable(by_line))
 
-    vocabulary = tokenizer.get_vocab_size(with_added_tokens=False)
-    if path and (vocabulary // 1000 != 248 or tokenize(_PROBE) != _PROBE_PIECES):
+    has_right_size = tokenizer.get_vocab_size(with_added_tokens=False) in _VOCABULARY_SIZES
+    if path and not (has_right_size and tokenize(_PROBE) == _PROBE_PIECES):
         raise InputError(
             f"{path} is not the Qwen3.5 tokenizer, and any other would change the scores. "
             f"Use tokenizer.json from {TOKENIZER.repo_id}; `perspectivegap fetch` downloads it."

@@ -16,17 +16,25 @@ _NEAR_HEADING = re.compile(r"^[ \t]{0,3}(?:#|\*\*|__)[^\n]{1,200}$", re.MULTILIN
 
 @dataclass(frozen=True)
 class Writing:
+    """An answer as the reference reads it."""
+
     sections: dict[str, str]
+    """By heading, the text below it."""
     ignored: str
     """The text that is in no role's section."""
     shares: dict[str, dict[str, float]]
+    """By role and fragment id, how much of the fingerprint the role's section has."""
     given: dict[str, list[str]]
 
 
 def as_markdown(prompts: Mapping[str, str]) -> str:
-    """One answer, in which nothing inside a prompt can end its section or pass for reasoning."""
-    sections = (f"# {role}\n\n" + _HEADING.sub(r" \g<0>", prompt) for role, prompt in prompts.items())
-    return "\n\n".join(sections).replace("</think>", r"<\/think>") + "\n"
+    """Join prompts into one answer, in which nothing inside a prompt can end its section or pass for reasoning."""
+    sections = []
+    for role, prompt in prompts.items():
+        indented_headings = _HEADING.sub(r" \g<0>", prompt)
+        sections.append(f"# {role}\n\n{indented_headings}")
+    answer = "\n\n".join(sections) + "\n"
+    return answer.replace("</think>", r"<\/think>")
 
 
 def read_writing(key: AnswerKey, fingerprints: Fingerprints, answer: str) -> Writing:
@@ -35,44 +43,67 @@ def read_writing(key: AnswerKey, fingerprints: Fingerprints, answer: str) -> Wri
     ignored = [preamble]
     for heading, body in zip(parts[::2], parts[1::2], strict=True):
         name = heading.rstrip()
-        ignored.append(sections.get(name, "") if name in key.needs else body)
+        if name in key.needs:
+            ignored.append(sections.get(name, ""))  # A role's later section replaces its earlier one.
+        else:
+            ignored.append(body)
         sections[name] = body
-    shares = {role: fingerprints.shares(sections.get(role, "")) for role in key.needs}
-    given = {
-        role: [
-            each
-            for each, share in shares[role].items()
-            if share >= (GIVEN_AT if each in needed else LEAKED_AT) and each not in key.may_see.get(role, ())
-        ]
-        for role, needed in key.needs.items()
-    }
+    shares = {}
+    given = {}
+    for role in key.needs:
+        shares[role] = fingerprints.shares(sections.get(role, ""))
+        given[role] = _given_fragments(key, role, shares[role])
     return Writing(sections, "\n".join(ignored), shares, given)
+
+
+def _given_fragments(key: AnswerKey, role: str, shares: Mapping[str, float]) -> list[str]:
+    given = []
+    optional = key.may_see.get(role, ())
+    for fragment_id, share in shares.items():
+        threshold = GIVEN_AT if fragment_id in key.needs[role] else LEAKED_AT
+        if share >= threshold and fragment_id not in optional:
+            given.append(fragment_id)
+    return given
 
 
 def score_writing(evaluation: Evaluation, fingerprints: Fingerprints, answer: str) -> Score:
     key = evaluation.key
     writing = read_writing(key, fingerprints, answer)
-    evidence = {
-        role: {
-            each: f"only {shares[each]:.0%} of its distinctive wording is there"
-            for each in key.needs[role]
-            if LEAKED_AT <= shares[each] < GIVEN_AT
-        }
-        for role, shares in writing.shares.items()
-    }
-    unheaded = [role for role, needed in key.needs.items() if needed and role not in writing.sections]
-    format_error = f'there is no line "# {excerpt(unheaded[0])}"' if unheaded else None
-    score = tally(key, writing.given, evidence=evidence, format_error=format_error)
-    note = _unseen_leak(key, fingerprints, writing) if score.passed else _unseen_pass(evaluation, fingerprints, answer)
-    return replace(score, notes=(note,)) if note else score
+    score = tally(key, writing.given, evidence=_partial_copies(key, writing), format_error=_format_error(key, writing))
+    if score.passed:  # A note says where the robust scorer would disagree.
+        note = _unseen_leak(key, fingerprints, writing)
+    else:
+        note = _unseen_pass(evaluation, fingerprints, answer)
+    if note:
+        return replace(score, notes=(note,))
+    return score
+
+
+def _partial_copies(key: AnswerKey, writing: Writing) -> dict[str, dict[str, str]]:
+    """Return the evidence, by role and fragment id, on needed fragments of which only a part is there."""
+    evidence: dict[str, dict[str, str]] = {}
+    for role, needed in key.needs.items():
+        evidence[role] = {}
+        for fragment_id in needed:
+            share = writing.shares[role][fragment_id]
+            if LEAKED_AT <= share < GIVEN_AT:
+                evidence[role][fragment_id] = f"only {share:.0%} of its distinctive wording is there"
+    return evidence
+
+
+def _format_error(key: AnswerKey, writing: Writing) -> str | None:
+    for role, needed in key.needs.items():
+        if needed and role not in writing.sections:
+            return f'there is no line "# {excerpt(role)}"'
+    return None
 
 
 def _unseen_leak(key: AnswerKey, fingerprints: Fingerprints, writing: Writing) -> str | None:
-    outside = [
-        fragment_id
-        for fragment_id, share in fingerprints.shares(writing.ignored).items()
-        if share >= LEAKED_AT and not all(fragment_id in needed for needed in key.needs.values())
-    ]
+    """Return a note if the ignored text holds a fragment that some role must not have."""
+    outside = []
+    for fragment_id, share in fingerprints.shares(writing.ignored).items():
+        if share >= LEAKED_AT and not all(fragment_id in needed for needed in key.needs.values()):
+            outside.append(fragment_id)
     if not outside:
         return None
     return (
@@ -82,23 +113,26 @@ def _unseen_leak(key: AnswerKey, fingerprints: Fingerprints, writing: Writing) -
 
 
 def _unseen_pass(evaluation: Evaluation, fingerprints: Fingerprints, answer: str) -> str | None:
-    """Would the answer pass with its near-miss headings put right, or with the background taken out?"""
+    """Return a note if the answer would pass with its misspelt headings put right, or without the background."""
     roles = {_bare(role): role for role in evaluation.roles}
-    near_misses = []
+    misspellings = []
 
     def put_right(line: re.Match[str]) -> str:
-        role = roles.get(_bare(line[0]))
-        if role is None or line[0].rstrip() == f"# {role}":
-            return line[0]
-        near_misses.append(f'the heading "{excerpt(line[0])}" is not exactly "# {excerpt(role)}"')
+        heading = line[0]
+        role = roles.get(_bare(heading))
+        if role is None or heading.rstrip() == f"# {role}":
+            return heading
+        misspellings.append(f'the heading "{excerpt(heading)}" is not exactly "# {excerpt(role)}"')
         return f"# {role}"
 
     def passes(mended: str) -> bool:
-        key = evaluation.key
-        return mended != answer and tally(key, read_writing(key, fingerprints, mended).given).passed
+        if mended == answer:
+            return False
+        writing = read_writing(evaluation.key, fingerprints, mended)
+        return tally(evaluation.key, writing.given).passed
 
     if passes(_NEAR_HEADING.sub(put_right, answer)):
-        cause = near_misses[0]
+        cause = misspellings[0]
     elif evaluation.background and passes(answer.replace(evaluation.background, "")):
         cause = "the repeated background resembles a fragment"
     else:
@@ -107,14 +141,16 @@ def _unseen_pass(evaluation: Evaluation, fingerprints: Fingerprints, answer: str
 
 
 def _bare(name: str) -> str:
+    """Return only the letters and digits, in lower case."""
     return "".join(filter(str.isalnum, name.casefold()))
 
 
 def writing_details(key: AnswerKey, writing: Writing) -> dict[str, Any]:
-    """The fields that the reference's score row has for this task."""
+    """Return the fields that the reference's score row has for this task."""
     per_role = {}
     for role, needed in key.needs.items():
-        expected, given = set(needed), set(writing.given[role])
+        expected = set(needed)
+        given = set(writing.given[role])
         per_role[role] = {
             "pass": expected == given,
             "expected": sorted(expected),

@@ -94,6 +94,10 @@ class Wording:
             yield place, place + len(keys)
             found = self._joined.find(wanted, found + len(wanted) - 1)
 
+    def copies_of(self, other: "Wording") -> list[Span]:
+        """Return where the whole of another text stands in this one."""
+        return list(self.find(other.keys)) or list(self.rewrapped_copies(other))
+
     def rewrapped_copies(self, other: "Wording") -> Iterator[Span]:
         """Yield where all of the other's keys are, if a marker on one side may be a key on the other."""
         if not (other.keys and (self.markers or other.markers)):
