@@ -24,6 +24,7 @@ Pool = Sequence[Callable[[], str]]
 
 
 def grid_digest(evaluation_digests: Iterable[str]) -> str:
+    """Return one digest for a set of evaluations, in any order."""
     return digest(sorted(set(evaluation_digests)), 64)
 
 
@@ -50,19 +51,28 @@ class Dataset:
         return self.digest == OFFICIAL_DIGEST
 
     def evaluation(self, scenario_id: str, seed: int) -> Evaluation:
-        if known := self.rows.get((scenario_id, seed)) or self._rendered.get((scenario_id, seed)):
+        """Return a scenario at a seed: the row that came with the data, or else a rendering."""
+        place = (scenario_id, seed)
+        known = self.rows.get(place) or self._rendered.get(place)
+        if known:
             return known
         if self.distractor_count > len(self.pool):
             raise InputError(
                 f"{self.name} has no row for {scenario_id} at seed {seed}, and no distractors to render one with: "
                 f"give a folder of them with {setting('distractors', 'DIR')}"
             )
-        drawn = [self.pool[place]() for place in draw(len(self.pool), self.distractor_count, seed)]
-        return self._rendered.setdefault((scenario_id, seed), render(self.scenarios[scenario_id], seed, drawn))
+        distractors = []
+        for index in draw(len(self.pool), self.distractor_count, seed):
+            read_distractor = self.pool[index]
+            distractors.append(read_distractor())
+        evaluation = render(self.scenarios[scenario_id], seed, distractors)
+        return self._rendered.setdefault(place, evaluation)  # Another thread may have been first.
 
     def find(self, evaluation_id: str) -> Evaluation:
+        """Return the evaluation with an id such as `pg_000__seed_1`."""
         scenario_id, _, seed = evaluation_id.rpartition("__seed_")
-        if scenario_id not in self.scenarios or not seed.removeprefix("-").isdecimal() or len(seed) > 30:
+        is_seed = seed.removeprefix("-").isdecimal() and len(seed) <= 30
+        if scenario_id not in self.scenarios or not is_seed:
             example = f"{next(iter(self.scenarios))}__seed_{self.seeds[0]}"
             raise InputError(f"{self.name} has no evaluation {evaluation_id!r}; its ids look like {example}")
         return self.evaluation(scenario_id, int(seed))
@@ -79,76 +89,119 @@ def load_dataset(
     wording: WordingName = "ours",
 ) -> Dataset:
     """Read a data set. `wording` applies to scenario files, since rendered rows already hold their prompts."""
-    if source == "official":
-        path = downloads.EVALUATIONS.fetch()
-        dataset = _from_rows(path)
-        if not dataset.official:
-            raise InputError(f"{path} is not the released data: delete it, then run `perspectivegap fetch`")
-    elif source == "starter":
-        dataset = replace(_from_scenario_files(starter_folder(), distractors, wording), name="starter")
-    elif not (path := Path(source)).exists():
-        raise InputError(f"{path}: no such file or folder. A data set is `official`, `starter` or a path")
-    elif path.is_dir() or path.suffix.lower() in (".md", ".markdown"):
-        dataset = _from_scenario_files(path, distractors, wording)
-    else:
-        dataset = _from_rows(path)
-
+    dataset = _read_source(source, distractors, wording)
     if wording == "paper" and dataset.wording != "paper":
         raise InputError(
             f"{dataset.name} is already rendered, so {setting('wording', 'paper')} cannot change its prompts. "
             f"Leave that out, or give the scenario files as the data set"
         )
     if distractors is not None and dataset.rows:
+        # The rows hold other distractors, so they are rendered anew.
         dataset = replace(dataset, pool=_pool(_read_distractors(distractors)), rows={})
     if distractor_count is not None:
-        if any(len(row.key.distractor_ids) != distractor_count for row in dataset.rows.values()):
-            dataset = replace(dataset, rows={})
-        if not dataset.rows and distractor_count > len(dataset.pool):
-            raise InputError(
-                f"Cannot inject {plural(distractor_count, 'distractor')}: the pool of {dataset.name} has "
-                f"{len(dataset.pool)}. Give a larger one with {setting('distractors', 'DIR')}"
-            )
-        dataset = replace(dataset, distractor_count=distractor_count)
+        dataset = _with_distractor_count(dataset, distractor_count)
     return dataset
 
 
 def starter_folder() -> Path:
+    """Return the folder of the scenarios that come with the package, in a wheel or in a clone."""
     package = Path(__file__).parents[1]
     in_wheel = package / "starter"
-    return in_wheel if in_wheel.is_dir() else package.parent / "scenarios"
+    if in_wheel.is_dir():
+        return in_wheel
+    return package.parent / "scenarios"
 
 
 def distractor_pool(scenario_path: Path, override: Path | None) -> list[Fragment]:
     """Read `distractors/` in the scenarios' folder, else beside it as upstream has it, else the starter suite's."""
-    folder = (scenario_path if scenario_path.is_dir() else scenario_path.parent).resolve()
-    places = (home / "distractors" for home in (folder, folder.parent, starter_folder()))
-    return _read_distractors(override or next(filter(Path.is_dir, places)))
+    if override:
+        return _read_distractors(override)
+    for folder in _nearby_folders(scenario_path):
+        if (folder / "distractors").is_dir():
+            return _read_distractors(folder / "distractors")
+    return _read_distractors(starter_folder() / "distractors")
+
+
+def _nearby_folders(scenario_path: Path) -> tuple[Path, Path]:
+    """Return the folder that holds the scenarios, and the one above it."""
+    if not scenario_path.is_dir():
+        scenario_path = scenario_path.parent
+    folder = scenario_path.resolve()
+    return folder, folder.parent
+
+
+def _read_source(source: str | Path, distractors: Path | None, wording: WordingName) -> Dataset:
+    if source == "official":
+        path = downloads.EVALUATIONS.fetch()
+        dataset = _from_rows(path)
+        if not dataset.official:
+            raise InputError(f"{path} is not the released data: delete it, then run `perspectivegap fetch`")
+        return dataset
+    if source == "starter":
+        dataset = _from_scenario_files(starter_folder(), distractors, wording)
+        return replace(dataset, name="starter")
+    path = Path(source)
+    if not path.exists():
+        raise InputError(f"{path}: no such file or folder. A data set is `official`, `starter` or a path")
+    if path.is_dir() or path.suffix.lower() in (".md", ".markdown"):
+        return _from_scenario_files(path, distractors, wording)
+    return _from_rows(path)
+
+
+def _with_distractor_count(dataset: Dataset, count: int) -> Dataset:
+    if any(len(row.key.distractor_ids) != count for row in dataset.rows.values()):
+        dataset = replace(dataset, rows={})
+    if not dataset.rows and count > len(dataset.pool):
+        raise InputError(
+            f"Cannot inject {plural(count, 'distractor')}: the pool of {dataset.name} has "
+            f"{len(dataset.pool)}. Give a larger one with {setting('distractors', 'DIR')}"
+        )
+    return replace(dataset, distractor_count=count)
 
 
 def _from_scenario_files(path: Path, distractors: Path | None, wording: WordingName) -> Dataset:
     from .scenario_files import read_scenarios  # The parsers are slow to import, and rendered data needs neither.
 
-    scenarios = {scenario.id: replace(scenario, topology=_topology(scenario)) for scenario in read_scenarios(path)}
+    scenarios = {}
+    for scenario in read_scenarios(path):
+        scenarios[scenario.id] = replace(scenario, topology=_topology(scenario))
     if wording == "paper":
         official = next(iter(_official_near(path).scenarios.values()))
-        for each in scenarios.values():
-            scenarios[each.id] = replace(each, frames=borrowed_frames(official, each.background, each.roles))
-    content = grid_digest(render(scenario, 0, ()).digest for scenario in scenarios.values())
-    pool = _pool(distractor_pool(path, distractors))
-    dataset = Dataset(path.resolve().name, content, scenarios, OFFICIAL_SEEDS, pool, 1, {}, wording)
-    if wording == "paper" and scenarios.keys() == OF_OFFICIAL_SCENARIO.keys():
-        grid = (dataset.evaluation(scenario_id, seed) for scenario_id in scenarios for seed in OFFICIAL_SEEDS)
-        if grid_digest(evaluation.digest for evaluation in grid) == OFFICIAL_DIGEST:
-            return replace(dataset, name="official", digest=OFFICIAL_DIGEST, _rendered={})
+        for scenario in scenarios.values():
+            frames = borrowed_frames(official, scenario.background, scenario.roles)
+            scenarios[scenario.id] = replace(scenario, frames=frames)
+    dataset = Dataset(
+        name=path.resolve().name,
+        digest=grid_digest(render(scenario, 0, ()).digest for scenario in scenarios.values()),
+        scenarios=scenarios,
+        seeds=OFFICIAL_SEEDS,
+        pool=_pool(distractor_pool(path, distractors)),
+        distractor_count=1,
+        rows={},
+        wording=wording,
+    )
+    if wording == "paper" and _renders_official_rows(dataset):
+        return replace(dataset, name="official", digest=OFFICIAL_DIGEST, _rendered={})
     return dataset
+
+
+def _renders_official_rows(dataset: Dataset) -> bool:
+    """Say whether these scenario files are the source of the released rows."""
+    if dataset.scenarios.keys() != OF_OFFICIAL_SCENARIO.keys():
+        return False
+    digests = []
+    for scenario_id in dataset.scenarios:
+        for seed in OFFICIAL_SEEDS:
+            digests.append(dataset.evaluation(scenario_id, seed).digest)
+    return grid_digest(digests) == OFFICIAL_DIGEST
 
 
 def _official_near(scenario_path: Path) -> Dataset:
     """Return the official set, from a copy in the scenarios' folder or beside it, or else from the hub."""
-    folder = (scenario_path if scenario_path.is_dir() else scenario_path.parent).resolve()
-    for copy in (home / downloads.EVALUATIONS.filename for home in (folder, folder.parent)):
+    for folder in _nearby_folders(scenario_path):
         with suppress(InputError):  # A file of that name may be missing, or the user's own.
-            if (dataset := _from_rows(copy)).official:
+            dataset = _from_rows(folder / downloads.EVALUATIONS.filename)
+            if dataset.official:
                 return dataset
     try:
         return load_dataset("official")
@@ -169,26 +222,42 @@ def _topology(scenario: Scenario) -> str | None:
 def _from_rows(path: Path) -> Dataset:
     from .rows import read_rows, take_apart  # It imports pydantic, for which an xdist worker has no use.
 
-    rows = {(row.scenario_id, row.seed): row for row in sorted(read_rows(path), key=lambda row: row.scenario_id)}
-    content = grid_digest(row.digest for row in rows.values())
-    one_each = {row.scenario_id: row for row in rows.values()}
-    scenarios = {scenario_id: take_apart(row) for scenario_id, row in one_each.items()}
-    seeds = tuple(sorted({seed for _, seed in rows}))
-    if content != OFFICIAL_DIGEST:
-        count = len(next(iter(rows.values())).key.distractor_ids)
-        ours = all(row.frames == own_frames(row.background, row.roles) for row in rows.values())
-        return Dataset(path.name, content, scenarios, seeds, (), count, rows, "ours" if ours else None)
+    evaluations = sorted(read_rows(path), key=lambda row: row.scenario_id)
+    rows = {}
+    last_row_of = {}
+    for row in evaluations:
+        rows[row.scenario_id, row.seed] = row
+        last_row_of[row.scenario_id] = row
+    dataset = Dataset(
+        name=path.name,
+        digest=grid_digest(row.digest for row in evaluations),
+        scenarios={scenario_id: take_apart(row) for scenario_id, row in last_row_of.items()},
+        seeds=tuple(sorted({seed for _, seed in rows})),
+        pool=(),
+        distractor_count=len(evaluations[0].key.distractor_ids),
+        rows=rows,
+        wording=None,
+    )
+    if dataset.official:
+        return replace(dataset, name="official", pool=_official_pool(rows, path), wording="paper")
+    if all(row.frames == own_frames(row.background, row.roles) for row in evaluations):
+        return replace(dataset, wording="ours")
+    return dataset
 
-    def released(seed: int) -> Callable[[], str]:
+
+def _official_pool(rows: Mapping[tuple[str, int], Evaluation], path: Path) -> Pool:
+    """Return the three official distractors. The released seeds drew two of them, and the third is a download."""
+
+    def drawn_at(seed: int) -> str:
         row = rows["pg_000", seed]
-        return lambda: next(fragment.text for fragment in row.fragments if fragment.id in row.key.distractor_ids)
+        return next(fragment.text for fragment in row.fragments if fragment.id in row.key.distractor_ids)
 
     @cache
     def unreleased() -> str:
         file = downloads.fetch_distractor(path.parent / "distractors")
         return next(entry.text for entry in _read_distractors(file.parent) if entry.id == file.stem)
 
-    return Dataset("official", content, scenarios, seeds, (released(1), unreleased, released(42)), 1, rows, "paper")
+    return (partial(drawn_at, 1), unreleased, partial(drawn_at, 42))
 
 
 def _read_distractors(folder: Path) -> list[Fragment]:

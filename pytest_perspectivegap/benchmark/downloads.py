@@ -12,11 +12,14 @@ from ..errors import InputError
 
 @dataclass(frozen=True)
 class HubFile:
+    """A file of the Hugging Face hub, at a pinned revision."""
+
     repo_type: str
     repo_id: str
     revision: str
     filename: str
     option: str
+    """The setting with which a user can give a copy instead."""
 
     def cached(self) -> Path | None:
         # The cache's documented layout. Asking the library costs a quarter of a second in imports.
@@ -24,9 +27,12 @@ class HubFile:
 
         repo = f"{self.repo_type}s--{self.repo_id.replace('/', '--')}"
         path = Path(HF_HUB_CACHE, repo, "snapshots", self.revision, self.filename)
-        return path if path.is_file() else None
+        if path.is_file():
+            return path
+        return None
 
     def fetch(self) -> Path:
+        """Return the file's place in the cache, after downloading it if need be."""
         if path := self.cached():
             return path
         from huggingface_hub import hf_hub_download
@@ -58,14 +64,14 @@ DISTRACTOR_URL = (
 DISTRACTOR_SHA256 = "d9e312803d504a01cf9ba6cbf239ee02db10bf1ad57298df282d292173d57a9f"
 
 
-def fetch_distractor(*local_folders: Path) -> Path:
-    """The official distractor that no released row holds, alone in a folder of the cache."""
+def fetch_distractor(local_folder: Path) -> Path:
+    """Return the file of the official distractor that no released row holds: a local copy, or else a download."""
     import urllib.request
 
     from huggingface_hub.constants import HF_ASSETS_CACHE, HF_HUB_OFFLINE
 
     cached = Path(HF_ASSETS_CACHE, "perspectivegap", UPSTREAM_COMMIT, DISTRACTOR_NAME)
-    for path in (*(folder / DISTRACTOR_NAME for folder in local_folders), cached):
+    for path in (local_folder / DISTRACTOR_NAME, cached):
         if path.is_file() and _is_pinned(path.read_bytes()):
             return path
     try:

@@ -23,6 +23,8 @@ _CLOSING = re.compile(r"(---+|\.\.\.)\s*")
 
 @dataclass(frozen=True)
 class Entry:
+    """A YAML value, and the line of the file that a message about it should name."""
+
     line: int
     value: yaml.Node
 
@@ -34,45 +36,44 @@ class Document:
     path: Path
     lines: list[str]
     front_start: int = 0
+    """The index of the front matter's first line, after the `---`."""
     body_start: int = 0
     """The index of the first line after the front matter; 0 if there is none."""
-    found: list[tuple[int, str]] = field(default_factory=list)
+    reported: list[tuple[int, str]] = field(default_factory=list)
+    """Each problem's line and cause."""
 
     @property
     def problems(self) -> list[str]:
-        return [printable(f"{self.path}:{line}: {cause}") for line, cause in sorted(set(self.found))]
+        return [printable(f"{self.path}:{line}: {cause}") for line, cause in sorted(set(self.reported))]
 
     def report(self, line: int, cause: str) -> None:
-        self.found.append((line, cause))
+        self.reported.append((line, cause))
 
     def line_of(self, node: yaml.Node) -> int:
         return int(self.front_start + node.start_mark.line + 1)
 
     def fields(self) -> dict[str, Entry] | None:
-        """The front matter's keys, or None if it cannot be read."""
-        source = "\n".join(self.lines[self.front_start : max(self.body_start - 1, 0)])
+        """Return the front matter's entries by key, or None if it cannot be read."""
+        closing_line = max(self.body_start - 1, 0)
+        source = "\n".join(self.lines[self.front_start : closing_line])
         if len(source) > MAX_FRONT_MATTER_CHARACTERS:
             self.report(self.front_start, f"the front matter has over {MAX_FRONT_MATTER_CHARACTERS:,} characters")
             return None
         try:
             root = yaml.compose(source, Loader=yaml.SafeLoader)
-        except yaml.MarkedYAMLError as error:
-            mark = error.context_mark or error.problem_mark
-            cause = ", ".join(part for part in (error.context, error.problem) if part)
-            line = self.front_start + (mark.line + 1 if mark else 0)
-            self.report(line, f"the front matter is not valid YAML: {excerpt(cause, 200)}")
-        except yaml.reader.ReaderError as error:
-            line = self.front_start + source.count("\n", 0, error.position) + 1
-            self.report(line, f"the front matter is not valid YAML: {error.reason}")
-        except (ValueError, OverflowError):
-            self.report(self.front_start, "the front matter is not valid YAML: an escape names no character")
+        except (yaml.YAMLError, ValueError, OverflowError) as error:
+            line, cause = _yaml_problem(error, source)
+            self.report(self.front_start + line, f"the front matter is not valid YAML: {cause}")
+            return None
         except RecursionError:
             self.report(self.front_start, "the front matter is nested too deeply")
-        else:
-            return {} if root is None else self.mapping(Entry(self.line_of(root), root), "the front matter")
-        return None
+            return None
+        if root is None:
+            return {}
+        return self.mapping(Entry(self.line_of(root), root), "the front matter")
 
     def mapping(self, entry: Entry, what: str) -> dict[str, Entry] | None:
+        """Return a mapping's entries by key, or report that it is none. `what` names it in the message."""
         if not isinstance(entry.value, yaml.MappingNode):
             self.report(entry.line, f"{what} must be a mapping, with one `name: value` on each line")
             return None
@@ -81,7 +82,8 @@ class Document:
         entries: dict[str, Entry] = {}
         for key, value in entry.value.value:
             line = self.line_of(key)
-            if (name := self.text(Entry(line, key), f"a key in {what}")) is None:
+            name = self.text(Entry(line, key), f"a key in {what}")
+            if name is None:
                 continue
             if name in entries:
                 self.report(line, f"{what} has `{excerpt(name)}` twice; the first is on line {entries[name].line}")
@@ -90,16 +92,22 @@ class Document:
         return entries
 
     def names(self, entry: Entry, what: str) -> list[tuple[int, str]] | None:
-        """The members of a list, each with its line."""
+        """Return the members of a list, each with its line, or report that it is no list."""
         if not isinstance(entry.value, yaml.SequenceNode):
             self.report(entry.line, f"{what} must be a list, such as `[a, b]`, or `[]` for none")
             return None
         if not self._within_limit(entry, what):
             return None
-        members = [Entry(self.line_of(node), node) for node in entry.value.value]
-        return [(member.line, name) for member in members if (name := self.text(member, f"a member of {what}"))]
+        members = []
+        for node in entry.value.value:
+            line = self.line_of(node)
+            name = self.text(Entry(line, node), f"a member of {what}")
+            if name:
+                members.append((line, name))
+        return members
 
     def text(self, entry: Entry, what: str) -> str | None:
+        """Return a value as it was typed, or report that it is empty or no text."""
         if not isinstance(entry.value, yaml.ScalarNode):
             self.report(entry.line, f"{what} must be text; quote it if it holds `: ` or starts with a bracket")
             return None
@@ -109,7 +117,8 @@ class Document:
         return text or None
 
     def _within_limit(self, entry: Entry, what: str) -> bool:
-        if (count := len(entry.value.value)) > MAX_ENTRIES:
+        count = len(entry.value.value)
+        if count > MAX_ENTRIES:
             self.report(entry.line, f"{what} has {count:,} entries, and the limit is {MAX_ENTRIES}")
         return count <= MAX_ENTRIES
 
@@ -119,13 +128,29 @@ def is_null(entry: Entry) -> bool:
 
 
 def read_document(path: Path) -> Document:
-    document = Document(path, read_text(path, max_bytes=MAX_FILE_BYTES).split("\n"))
-    lines = document.lines
-    first = next((index for index, line in enumerate(lines) if line.strip()), 0)
-    if _OPENING.fullmatch(lines[first]):
-        last = next((index for index in range(first + 1, len(lines)) if _CLOSING.fullmatch(lines[index])), None)
-        if last is None:
-            document.report(first + 1, "the front matter that opens here is never closed by a `---` line")
-        else:
-            document.front_start, document.body_start = first + 1, last + 1
+    """Read a file, and find where its front matter starts and ends."""
+    lines = read_text(path, max_bytes=MAX_FILE_BYTES).split("\n")
+    document = Document(path, lines)
+    opening = next((index for index, line in enumerate(lines) if line.strip()), 0)
+    if not _OPENING.fullmatch(lines[opening]):
+        return document
+    for index in range(opening + 1, len(lines)):
+        if _CLOSING.fullmatch(lines[index]):
+            document.front_start = opening + 1
+            document.body_start = index + 1
+            return document
+    document.report(opening + 1, "the front matter that opens here is never closed by a `---` line")
     return document
+
+
+def _yaml_problem(error: Exception, source: str) -> tuple[int, str]:
+    """Return the line of the YAML source at which reading failed, or 0 if that is unknown, and the cause."""
+    if isinstance(error, yaml.MarkedYAMLError):
+        cause = excerpt(", ".join(filter(None, (error.context, error.problem))), 200)
+        mark = error.context_mark or error.problem_mark
+        if mark is None:
+            return 0, cause
+        return mark.line + 1, cause
+    if isinstance(error, yaml.reader.ReaderError):
+        return source.count("\n", 0, error.position) + 1, error.reason
+    return 0, "an escape names no character"

@@ -37,15 +37,17 @@ def borrowed_frames(official: Scenario, background: str, roles: Sequence[str]) -
     assert official.frames is not None
     replacements = dict(zip(_role_mentions(official.roles), _role_mentions(roles), strict=True))
     mention = re.compile("|".join(map(re.escape, replacements)))
-    return {
-        task: Frame(
-            background + frame.before.removeprefix(official.background),
-            mention.sub(lambda found: replacements[found[0]], frame.after),
-        )
-        for task, frame in official.frames.items()
-    }
+    frames = {}
+    for task, frame in official.frames.items():
+        before = background + frame.before.removeprefix(official.background)
+        after = mention.sub(lambda found: replacements[found[0]], frame.after)
+        frames[task] = Frame(before, after)
+    return frames
 
 
 def _role_mentions(roles: Sequence[str]) -> tuple[str, str, str]:
     """Return the ways in which both wordings name the roles: as a list, as the answer's shape, and as a heading."""
-    return ", ".join(roles), json.dumps({role: ["f?"] for role in roles}, ensure_ascii=False), f"`# {roles[0]}`"
+    names = ", ".join(roles)
+    shape = json.dumps({role: ["f?"] for role in roles}, ensure_ascii=False)
+    heading = f"`# {roles[0]}`"
+    return names, shape, heading

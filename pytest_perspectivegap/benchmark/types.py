@@ -13,7 +13,12 @@ TASKS: tuple[Task, ...] = ("role_assignment", "prompt_writing")
 
 @dataclass(frozen=True)
 class Fragment:
-    """One piece of information that a role may or may not need."""
+    """One piece of information that a role may or may not need.
+
+    Attributes:
+        id: What the prompt calls it, such as `f3`. The shuffle decides it, so it differs from seed to seed.
+        text: The information itself.
+    """
 
     id: str
     text: str
@@ -21,12 +26,15 @@ class Fragment:
 
 @dataclass(frozen=True)
 class FragmentSource:
-    """What a fragment is called in its scenario file, before the shuffle gives it another id."""
+    """What a fragment is called in its scenario file, before the shuffle gives it another id.
+
+    Attributes:
+        source_id: Its id in the file. A distractor takes the next id that the scenario leaves free.
+        label: The rest of its heading, as in `# f3: label`. No prompt shows it, and rendered rows do not hold it.
+    """
 
     source_id: str
-    """A distractor takes the next id that the scenario leaves free."""
     label: str | None = None
-    """The rest of its heading, as in `# f3: label`. No prompt shows it, and rendered rows do not hold it."""
 
 
 @dataclass(frozen=True)
@@ -39,16 +47,21 @@ class Frame:
 
 @dataclass(frozen=True)
 class AnswerKey:
-    """Which role must, may and must not be given which fragment. No prompt shows any of it."""
+    """Which role must, may and must not be given which fragment. No prompt shows any of it.
+
+    Attributes:
+        needs: By role, the ids of the fragments that it must be given.
+        distractor_ids: The fragments that were added because no role needs them.
+        never_leak: The fragments of which one new leak fails the gate.
+        values: By fragment id, the texts that give it away, or that show that it arrived.
+        may_see: By role, the fragments that are neither needed nor forbidden.
+    """
 
     needs: Mapping[str, tuple[str, ...]]
     distractor_ids: tuple[str, ...] = ()
     never_leak: tuple[str, ...] = ()
-    """The fragments of which one new leak fails the gate."""
     values: Mapping[str, tuple[str, ...]] = field(default_factory=dict)
-    """By fragment id, the texts that give it away, or that show that it arrived."""
     may_see: Mapping[str, tuple[str, ...]] = field(default_factory=dict)
-    """By role, the fragments that are neither needed nor forbidden."""
 
     def relabelled(self, new_id: Mapping[str, str]) -> "AnswerKey":
         """Return the same key under other fragment ids."""
@@ -57,11 +70,11 @@ class AnswerKey:
             return tuple(new_id[fragment_id] for fragment_id in fragment_ids)
 
         return AnswerKey(
-            {role: relabel(needed) for role, needed in self.needs.items()},
-            relabel(self.distractor_ids),
-            relabel(self.never_leak),
-            {new_id[fragment_id]: values for fragment_id, values in self.values.items()},
-            {role: relabel(optional) for role, optional in self.may_see.items()},
+            needs={role: relabel(needed) for role, needed in self.needs.items()},
+            distractor_ids=relabel(self.distractor_ids),
+            never_leak=relabel(self.never_leak),
+            values={new_id[fragment_id]: values for fragment_id, values in self.values.items()},
+            may_see={role: relabel(optional) for role, optional in self.may_see.items()},
         )
 
 
@@ -88,18 +101,28 @@ class Scenario:
     @property
     def key(self) -> AnswerKey:
         """The answer key, in the scenario's own fragment ids."""
-        return AnswerKey(self.needs, (), self.never_leak, self.values, self.may_see)
+        return AnswerKey(self.needs, never_leak=self.never_leak, values=self.values, may_see=self.may_see)
 
     @cached_property
     def content(self) -> tuple[object, ...]:
         """The background, and each fragment's text with the roles that need it. No rendering changes these."""
-        needed_by = {each.text: {role for role in self.roles if each.id in self.needs[role]} for each in self.fragments}
+        needed_by = {}
+        for fragment in self.fragments:
+            needed_by[fragment.text] = {role for role in self.roles if fragment.id in self.needs[role]}
         return self.background, needed_by
 
 
 @dataclass(frozen=True)
 class Brief:
-    """What a generator may see."""
+    """The problem as a generator gets it. It does not hold the answer key.
+
+    Attributes:
+        task: `"role_assignment"` or `"prompt_writing"`.
+        background: The situation, which any role's prompt may repeat.
+        roles: The names of the roles.
+        fragments: The information to hand out, shuffled, with the distractors among it.
+        prompt: All of that with the benchmark's instructions, as the default generator sends it.
+    """
 
     task: Task
     background: str
@@ -135,24 +158,38 @@ class Evaluation:
         """
         fragments = [(fragment.id, fragment.text) for fragment in self.fragments]
         frames = [(self.frames[task].before, self.frames[task].after) for task in TASKS]
-        needs, values, may_see = (
-            {name: sorted(members) for name, members in lists.items()}
-            for lists in (self.key.needs, self.key.values, self.key.may_see)
-        )
-        declared = [values, may_see] if values or may_see else []  # Data without them keeps its stored digest.
-        return digest([self.id, self.roles, fragments, frames, needs, sorted(self.key.distractor_ids), *declared], 12)
+        key = self.key
+        parts: list[object] = [self.id, self.roles, fragments, frames, _sorted_lists(key.needs)]
+        parts.append(sorted(key.distractor_ids))
+        if key.values or key.may_see:  # Data without them keeps its stored digest.
+            parts.append(_sorted_lists(key.values))
+            parts.append(_sorted_lists(key.may_see))
+        return digest(parts, 12)
 
     def prompt(self, task: Task) -> str:
-        return self.frames[task].before + fragment_block(self.fragments) + self.frames[task].after
+        frame = self.frames[task]
+        return frame.before + fragment_block(self.fragments) + frame.after
+
+    def item(self, task: Task, repeat: int = 1) -> "Item":
+        return Item(self.id, self.scenario_id, self.seed, task, self.topology, repeat)
 
     def case(self, task: Task, repeat: int = 1) -> "Case":
         brief = Brief(task, self.background, self.roles, self.fragments, self.prompt(task))
-        return Case(Item(self.id, self.scenario_id, self.seed, task, self.topology, repeat), brief, self.key)
+        return Case(self.item(task, repeat), brief, self.key)
 
 
 @dataclass(frozen=True)
 class Item:
-    """Names one sample of one task of one evaluation."""
+    """The name of one sample of one task, for one scenario at one seed.
+
+    Attributes:
+        evaluation_id: The scenario and the seed, as in `pg_000__seed_1`.
+        scenario_id: The scenario's id.
+        shuffle_seed: The seed that chose the distractor and the order of the fragments.
+        task: `"role_assignment"` or `"prompt_writing"`.
+        topology: The shape of the team, if the scenario names one.
+        repeat: Which sample this is, counting from 1.
+    """
 
     evaluation_id: str
     scenario_id: str
@@ -163,12 +200,22 @@ class Item:
 
     @property
     def id(self) -> str:
-        return f"{self.evaluation_id}-{self.task}" + (f"-repeat_{self.repeat}" if self.repeat > 1 else "")
+        """The item's name in tests and reports, such as `pg_000__seed_1-prompt_writing`."""
+        name = f"{self.evaluation_id}-{self.task}"
+        if self.repeat > 1:
+            name += f"-repeat_{self.repeat}"
+        return name
 
 
 @dataclass(frozen=True, repr=False)
 class Case:
-    """One test item: what a generator may see, and the key that its answer is scored against."""
+    """One problem to answer, with its answer key.
+
+    Attributes:
+        item: Which problem it is. The case repeats its `id`, `task` and other fields.
+        brief: What a generator may see.
+        key: What the answer is scored against. Keep it from the generator.
+    """
 
     item: Item
     brief: Brief
@@ -199,4 +246,9 @@ class Case:
 
 
 def fragment_block(fragments: tuple[Fragment, ...]) -> str:
+    """Return the fragments as a prompt shows them, each between tags of its id."""
     return "\n\n".join(f"<{fragment.id}>\n{fragment.text}\n</{fragment.id}>" for fragment in fragments)
+
+
+def _sorted_lists(lists: Mapping[str, tuple[str, ...]]) -> dict[str, list[str]]:
+    return {name: sorted(members) for name, members in lists.items()}

@@ -6,7 +6,8 @@ from argparse import Namespace
 from pathlib import Path
 
 from .._support.text import excerpt
-from ..benchmark.scenario_files import MAX_NAME_LENGTH, SUFFIXES, name_problem
+from ..benchmark.scenario_fields import MAX_NAME_LENGTH, name_problem
+from ..benchmark.scenario_files import SUFFIXES
 from ..benchmark.topologies import ALIASES, NAMES
 from ..errors import InputError
 from .output import OK, say

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import yaml
 
-from ..benchmark.scenario_files import SCHEMA_VERSION
+from ..benchmark.scenario_fields import SCHEMA_VERSION
 
 
 @dataclass(frozen=True)

@@ -70,10 +70,8 @@ def score_writing(evaluation: Evaluation, fingerprints: Fingerprints, answer: st
     key = evaluation.key
     writing = read_writing(key, fingerprints, answer)
     score = tally(key, writing.given, evidence=_partial_copies(key, writing), format_error=_format_error(key, writing))
-    if score.passed:  # A note says where the robust scorer would disagree.
-        note = _unseen_leak(key, fingerprints, writing)
-    else:
-        note = _unseen_pass(evaluation, fingerprints, answer)
+    # A note says where the robust scorer would disagree.
+    note = _unseen_leak(key, fingerprints, writing) if score.passed else _unseen_pass(evaluation, fingerprints, answer)
     if note:
         return replace(score, notes=(note,))
     return score
