@@ -5,15 +5,15 @@ import os
 import sys
 import warnings
 from collections.abc import Callable, Iterator
-from dataclasses import fields
 from pathlib import Path
-from typing import Any
+from typing import Unpack
 
 from ._support.setting_names import spell
 from ._support.text import excerpt
 from .errors import InputError, PerspectiveGapError, RunStoppedError
 from .interchange.joining import labels
 from .interchange.loading import LoadOptions, read_runs
+from .options.table import DatasetOptions, RunOptions, ScorerOptions, options_of
 from .recording.normalizing import RecordingHooks
 from .run.evaluation import check_session, run_session
 from .run.run_report import RunReport
@@ -21,32 +21,52 @@ from .run.session import Session
 from .run.settings import Settings, parse_settings
 
 
+class _LoadKeywords(DatasetOptions, ScorerOptions):
+    """The options that say what saved answers are scored against."""
+
+
 def evaluate(
     *,
     progress: bool = True,
     normalize: Callable[[str], str | None] | None = None,
     ignore_host: Callable[[str, int], bool] | None = None,
-    **settings: Any,
+    **options: Unpack[RunOptions],
 ) -> RunReport:
     """Run the benchmark, and return its results.
 
-    The keywords are the pytest options without `--pg-`, and with `_` for `-`: `model="openai/gpt-5.5"`, `seed=[1]`,
-    `max_cost=2`. `param` is a mapping, and `generator` may be a function. Answers are recorded in `cassettes/`, under
-    the working directory, where pytest finds them too. Progress goes to standard error, unless `progress` is False.
-    `normalize` and `ignore_host` are functions that do what the pytest hooks of those names do.
+    Answers are recorded in `cassettes/`, under the working directory, where pytest finds them too. What is recorded
+    is replayed, and the rest is paid for.
 
-    Raises `InputError` for bad settings or data, before anything is paid for. Raises `RunStoppedError` if the whole
-    run must end, as at the spending cap; its `run` holds what was done. An item with no answer raises nothing: its
-    result is an error, and the run has no combined pass rate.
+    Args:
+        progress: Whether to print lines of progress to standard error.
+        normalize: Returns a request's text without what changes between runs, as the pytest hook of that name does.
+        ignore_host: Returns True for a host and port whose requests are neither recorded nor replayed.
+        **options: The pytest options without `--pg-`, and with `_` for `-`. `param` is a mapping, and `generator`
+            may be a function.
+
+    Returns:
+        The results, their figures and the gate's verdict. An item with no answer raises nothing: its result is an
+        error, and the run has no combined pass rate.
+
+    Raises:
+        InputError: A setting or the data is wrong. Nothing has been paid for.
+        RunStoppedError: The whole run had to end, as at the spending cap. Its `run` holds what was done.
+
+    Example:
+        ```python
+        run = evaluate(model="openai/gpt-5.5", dataset="starter", sample=5, max_cost=2)
+        print(run.summary.combined_pass_rate)
+        ```
     """
-    with _spelling_settings():
-        folder = Path.cwd()
-        session = Session(
-            Settings.of({"cassettes": folder / "cassettes"}, parse_settings(settings, folder)),
-            hooks=RecordingHooks.of(normalize, ignore_host),
-        )
+    folder = Path.cwd()
+    say = _print_progress if progress else _print_nothing
+    with _settings_spelled_as_keywords():
+        defaults = {"cassettes": folder / "cassettes"}
+        settings = Settings.of(defaults, parse_settings(options, folder))
+        session = Session(settings, hooks=RecordingHooks.of(normalize, ignore_host))
         with contextlib.closing(session):
-            report = run_session(session, check_session(session, [folder]), _say if progress else lambda line: None)
+            generator = check_session(session, [folder])
+            report = run_session(session, generator, say)
     if report.stopped:
         error = RunStoppedError(report.stopped)
         error.run = report
@@ -56,20 +76,35 @@ def evaluate(
     return report
 
 
-def load(path: str | os.PathLike[str], **options: Any) -> RunReport:
-    """Read a run from whatever `perspectivegap score` reads, and score its answers afresh.
+def load(path: str | os.PathLike[str], *, model: str | None = None, **options: Unpack[_LoadKeywords]) -> RunReport:
+    """Read a saved run, and score its answers afresh.
 
-    The keywords are that command's options: `dataset`, `distractors`, `distractor_count`, `scorer`, `tokenizer`, and
-    `model` to pick one run from a file of several. Raises `InputError` if the file does not hold exactly one run.
+    Args:
+        path: Whatever `perspectivegap score` reads: our JSON report, another runner's output, or a folder of them.
+        model: Picks one run from a file of several.
+        **options: `dataset`, `distractors`, `distractor_count`, `wording`, `scorer` and `tokenizer`. Those that are
+            left out follow our JSON report, or else the official set.
+
+    Returns:
+        The run, with no gate. Anything irregular in the file is a Python warning.
+
+    Raises:
+        InputError: The file cannot be read, or does not hold exactly one run.
+
+    Example:
+        ```python
+        rows = load("run.json", scorer="robust").rows()
+        ```
     """
-    with _spelling_settings():
-        known = [field.name for field in fields(LoadOptions)]
-        if unknown := options.keys() - set(known):
-            raise InputError(f"load() takes no {min(unknown)!r}. It takes {', '.join(known)}")
-        values = parse_settings(options, Path.cwd())
+    notes: list[str] = []
+    with _settings_spelled_as_keywords():
+        known = [*options_of(_LoadKeywords), "model"]
+        for name in options:
+            if name not in known:
+                raise InputError(f"load() takes no {name!r}. It takes {', '.join(known)}")
+        values = parse_settings({**options, "model": model}, Path.cwd())
         if "model" in values:
             values["model"] = [values["model"]]
-        notes: list[str] = []
         runs = read_runs([Path(path).expanduser()], LoadOptions(**values), split_tasks=True, warn=notes.append)
         if len(runs) > 1:
             names = excerpt(", ".join(labels(runs)), 300)
@@ -79,13 +114,19 @@ def load(path: str | os.PathLike[str], **options: Any) -> RunReport:
     return RunReport(runs[0].run)
 
 
-def _say(line: str) -> None:
+def _print_progress(line: str) -> None:
     print(line, file=sys.stderr, flush=True)
 
 
+def _print_nothing(line: str) -> None:
+    pass
+
+
 @contextlib.contextmanager
-def _spelling_settings() -> Iterator[None]:
+def _settings_spelled_as_keywords() -> Iterator[None]:
+    """Make an error that leaves the block say `max_cost`, where pytest would say `--pg-max-cost`."""
     try:
         yield
     except PerspectiveGapError as error:
-        raise type(error)(spell(str(error), "python")) from None
+        message = spell(str(error), "python")
+        raise type(error)(message) from None

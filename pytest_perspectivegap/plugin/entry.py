@@ -8,7 +8,7 @@ import pytest
 
 from .hooks import HookSpecs
 from .invocation import FIXTURES, INVOCATION, SUITE, Invocation
-from .options import NAMES, add_options
+from .options import add_options, given_ini_keys, given_options
 
 if TYPE_CHECKING:
     from ..agents.watching import AgentWatcher
@@ -39,9 +39,7 @@ def pytest_configure(config: pytest.Config) -> None:
         load_root_conftest(config)
     if config.option.help or hasattr(config, "workerinput"):
         return
-    if invocation.live_calls_allowed or any(
-        config.getoption(f"pg_{name}") is not None or config.getini(f"pg_{name}") is not None for name in NAMES
-    ):
+    if invocation.runs_suite or given_options(config) or given_ini_keys(config):
         from .wiring import coordinator
 
         coordinator(config)

@@ -2,11 +2,13 @@
 
 import os
 import shlex
+from collections.abc import Iterable
 from dataclasses import dataclass
 
 import pytest
 
-from .options import NAMES, flag
+from ..options.table import OPTIONS, SelectionOptions, options_of
+from .options import flag
 
 SUITE = "perspectivegap"
 FIXTURES = frozenset(
@@ -23,72 +25,97 @@ FIXTURES = frozenset(
     )
 )
 
-_OURS = frozenset(("--pg", *map(flag, NAMES)))  # Other plugins, such as those for PostgreSQL, use the prefix too.
-_STARTERS = {"--pg-model", "--pg-generator", "--pg-system-prompt", "--pg-template"}
-_CHOOSERS = set(map(flag, ("dataset", "scenario", "topology", "task", "seed", "sample", "repeats")))
+_OPTIONS_THAT_START_THE_SUITE = {"model", "generator", "system_prompt", "template"}
 
 
 @dataclass(frozen=True)
 class Invocation:
+    """The part of pytest's command line that concerns this plugin."""
+
     typed: frozenset[str]
-    """Our options that the user typed, or set in PYTEST_ADDOPTS."""
+    """The names of our options that the user typed, or set in PYTEST_ADDOPTS, such as `max_cost`."""
+    adds_suite: bool
+    """`--pg` is among them."""
     node_ids: tuple[str, ...]
     """The arguments that name the built-in suite or its items."""
     paths: tuple[str, ...]
     """The other arguments."""
-    models: int
+    model_count: int
     """How often the command line itself gives `--pg-model`. It may override one in `addopts` or PYTEST_ADDOPTS."""
 
     @classmethod
     def of(cls, config: pytest.Config) -> "Invocation":
-        typed = _option_names(config, [str(word) for word in config.invocation_params.args])
-        names = typed + _option_names(config, shlex.split(os.environ.get("PYTEST_ADDOPTS", "")))
-        arguments = config.args if config.args_source == pytest.Config.ArgsSource.ARGS else []
-        node_ids = tuple(argument for argument in arguments if _names_suite(config, argument))
+        # `config.option` will not do, since it cannot tell what was typed from what the ini file added.
+        on_command_line = _flags_in(config, map(str, config.invocation_params.args))
+        in_environment = _flags_in(config, shlex.split(os.environ.get("PYTEST_ADDOPTS", "")))
+        flags = {*on_command_line, *in_environment}
+
+        node_ids = []
+        paths = []
+        if config.args_source == pytest.Config.ArgsSource.ARGS:
+            for argument in config.args:
+                if _names_suite(config, argument):
+                    node_ids.append(argument)
+                else:
+                    paths.append(argument)
+
         return cls(
-            _OURS.intersection(names),
-            node_ids,
-            tuple(argument for argument in arguments if argument not in node_ids),
-            typed.count(flag("model")),
+            typed=frozenset(name for name in OPTIONS if flag(name) in flags),
+            adds_suite="--pg" in flags,
+            node_ids=tuple(node_ids),
+            paths=tuple(paths),
+            model_count=on_command_line.count(flag("model")),
         )
 
     @property
     def suite_alone(self) -> bool:
-        return "--pg" not in self.typed and not self.paths and bool(self.node_ids or self.typed & _STARTERS)
+        """Whether the built-in suite runs, and none of the user's tests."""
+        if self.adds_suite or self.paths:
+            return False
+        return bool(self.node_ids or self.typed & _OPTIONS_THAT_START_THE_SUITE)
 
     @property
     def runs_suite(self) -> bool:
-        return self.suite_alone or bool(self.node_ids) or "--pg" in self.typed
+        return self.suite_alone or self.adds_suite or bool(self.node_ids)
 
     @property
     def chooses_cases(self) -> bool:
         """Whether the run may have other cases than the ini file gives."""
-        return bool(self.typed & _CHOOSERS)
+        return "dataset" in self.typed or not self.typed.isdisjoint(options_of(SelectionOptions))
 
     @property
     def live_calls_allowed(self) -> bool:
-        return bool(self.typed or self.node_ids)
+        """Whether the user asked for a model: by starting the suite, or with an option that is about calling one."""
+        return self.runs_suite or any(OPTIONS[name].asks_for_model for name in self.typed)
 
 
 INVOCATION = pytest.StashKey[Invocation]()
 
 
-def _option_names(config: pytest.Config, words: list[str]) -> list[str]:
-    from_files = [line for word in words if word.startswith("@") for line in _lines_of(config, word[1:])]
-    return [word.partition("=")[0] for word in words + from_files]
+def _flags_in(config: pytest.Config, words: Iterable[str]) -> list[str]:
+    """Return each word without its `=VALUE`. pytest reads more words from a file that is given as `@FILE`."""
+    all_words = []
+    for word in words:
+        all_words.append(word)
+        if word.startswith("@"):
+            all_words += _lines_of(config, word[1:])
+    return [word.partition("=")[0] for word in all_words]
 
 
 def _lines_of(config: pytest.Config, argument_file: str) -> list[str]:
     path = config.invocation_params.dir / argument_file
-    return path.read_text(errors="replace").splitlines() if path.is_file() else []
+    if not path.is_file():
+        return []
+    return path.read_text(errors="replace").splitlines()
 
 
 def _names_suite(config: pytest.Config, argument: str) -> bool:
-    head, separator, _ = argument.partition("::")
-    if not head.endswith(SUITE):
+    """Return whether an argument is the name of the built-in suite, or the node id of one of its items."""
+    location, separator, _ = argument.partition("::")
+    if not location.endswith(SUITE):
         return False
-    path = config.invocation_params.dir / head
+    path = config.invocation_params.dir / location
+    if path.exists() and not separator:  # The user has a folder of that name.
+        return False
     # From a subfolder, pytest prints the ids with `../` in front.
-    return (head == SUITE or path.resolve() == (config.rootpath / SUITE).resolve()) and (
-        bool(separator) or not path.exists()
-    )
+    return location == SUITE or path.resolve() == (config.rootpath / SUITE).resolve()

@@ -41,7 +41,7 @@ def conclude(session: Session, results: Sequence[Result], not_run: int, skipped:
 
 
 def dry_run_lines(session: Session, *, exact: bool) -> list[str]:
-    return [spell(line, session.settings.door) for line in estimate([session.client], exact=exact)]
+    return [spell(line, session.settings.spelling) for line in estimate([session.client], exact=exact)]
 
 
 def dry_run_report(session: Session, *, exact: bool) -> RunReport:
@@ -79,8 +79,10 @@ def _gate(session: Session, run: Run) -> Gate | None:
     if not settings.gated:
         return None
     if settings.update_baseline and settings.baseline:
-        return accept(run, session.baseline, settings.baseline, fail_under=settings.fail_under, door=settings.door)
-    return decide(run, session.baseline, fail_under=settings.fail_under, max_drop=settings.max_drop, door=settings.door)
+        return accept(run, session.baseline, settings.baseline, fail_under=settings.fail_under, door=settings.spelling)
+    return decide(
+        run, session.baseline, fail_under=settings.fail_under, max_drop=settings.max_drop, door=settings.spelling
+    )
 
 
 def _write_markdown(path: Path, report: RunReport, session: Session) -> None:

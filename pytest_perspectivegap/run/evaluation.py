@@ -9,7 +9,6 @@ from ..errors import InputError
 from ..generators.loading import load_generator, stand_in_keys
 from ..generators.types import Generator
 from ..reports import wording
-from ..results import Result
 from . import preflight
 from .conclusion import conclude, dry_run_report
 from .progress import Progress, waiting_line
@@ -23,27 +22,32 @@ def check_session(session: Session, folders: list[Path]) -> Generator:
     settings = session.settings
     with stand_in_keys(not settings.model_options.live_calls_allowed):
         generator = session.prompter() or load_generator(settings.generator, folders)
-    preflight.check(session, session.items(), session.items() if settings.predictable else [])
+    items = session.items()
+    predictable = items if settings.predictable else []
+    preflight.check(session, items, predictable)
     return generator
 
 
 def run_session(session: Session, generator: Generator, say: Callable[[str], object]) -> RunReport:
     """Run every selected item. `say` gets the lines of progress. After Ctrl-C, the answers in flight are recorded."""
-    settings, items, results = session.settings, session.items(), list[Result]()
+    settings = session.settings
+    items = session.items()
     say(f"PerspectiveGap: running {plural(len(items), 'item')}")
-    watched = sys.stderr.isatty() or "ipykernel" in sys.modules
-    progress = Progress(session, len(items), results.__len__, say, watched)
+    someone_is_watching = sys.stderr.isatty() or "ipykernel" in sys.modules
+    progress = Progress(session, len(items), lambda: session.results_given, say, someone_is_watching)
     with stand_in_keys(not settings.model_options.live_calls_allowed), interrupt_on_termination():
         try:
-            results.extend(session.run_all(generator))
+            results = session.run_items(items, generator)
         finally:
             progress.close()
             session.finish(lambda in_flight: say(waiting_line(in_flight)))
+
     if session.stopped and session.client.bad_input:
         raise InputError(session.stopped)
     if settings.dry_run:
         report = dry_run_report(session, exact=settings.predictable)
-    else:
-        report = conclude(session, results, len(items) - len(results))
-    say(str(report) if settings.dry_run else f"PerspectiveGap: {wording.headline(report.summary)}")
+        say(str(report))
+        return report
+    report = conclude(session, results, not_run=len(items) - len(results))
+    say(f"PerspectiveGap: {wording.headline(report.summary)}")
     return report

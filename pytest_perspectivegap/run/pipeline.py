@@ -99,13 +99,13 @@ def _as_seen(returned: object) -> "Seen | None":
     return returned if isinstance(returned, Seen) else None
 
 
-def error_result(item: Item, error: NoAnswerError, log: CallLog, generator: str | None, door: Door) -> Result:
+def error_result(item: Item, error: NoAnswerError, log: CallLog, generator: str | None, spelling: Door) -> Result:
     """Return the result of an item that got no answer. It is an error, and never a miss."""
-    return Result(item, "error", error=error_message(error, door), calls=log.calls, generator=generator)
+    return Result(item, "error", error=error_message(error, spelling), calls=log.calls, generator=generator)
 
 
-def error_message(error: Exception, door: Door) -> str:
-    return printable(redact(spell(str(error), door)))
+def error_message(error: Exception, spelling: Door) -> str:
+    return printable(redact(spell(str(error), spelling)))
 
 
 def one_at_a_time(reason: str) -> str:

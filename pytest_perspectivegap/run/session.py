@@ -1,7 +1,7 @@
 """One run. The plugin, `evaluate` and the `study` command each open a `Session`."""
 
 import contextlib
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cache, cached_property, partial
 from itertools import islice
@@ -45,7 +45,10 @@ class SharedParts:
 
 
 class Session:
-    """Owns a run's data, scorer, baseline and client. There is one, however many xdist workers there are."""
+    """Owns a run's data, scorer, baseline and client. There is one, however many xdist workers there are.
+
+    Items are run by `run_items`, or by `schedule` ahead of pytest, as often as needed until `finish`.
+    """
 
     def __init__(
         self,
@@ -55,7 +58,8 @@ class Session:
         shared: SharedParts | None = None,
         hooks: RecordingHooks | None = None,
     ) -> None:
-        self.settings, self._hooks = settings, hooks
+        self.settings = settings
+        self._hooks = hooks
         self._shared = shared or SharedParts()
         self.client = Client(settings.model_options, transport, budget, settings.judge_options)
         self.paper = self._shared.paper_scorer(settings.tokenizer)
@@ -65,7 +69,11 @@ class Session:
         self.stopped: str | None = None
         """Why the run ended early, once it has finished."""
         self.notes: dict[str, None] = {}
-        self._scheduled: dict[str, Scheduler[FinishedCase]] = {}
+        """Sentences for the end of the run: the keys, in order and each once."""
+        self.results_given = 0
+        """How many results `run_items` has had so far, for a display of progress."""
+        self._schedulers: list[Scheduler[FinishedCase]] = []
+        self._scheduler_by_name: dict[str, Scheduler[FinishedCase]] = {}
 
     @cached_property
     def dataset(self) -> Dataset:
@@ -75,7 +83,9 @@ class Session:
     @cached_property
     def scorer(self) -> Scorer:
         chosen = make_scorer(self.settings.scorer, self.dataset)
-        return self.paper if chosen.name == self.paper.name else chosen
+        if chosen.name == self.paper.name:
+            return self.paper  # The same scorer, in a process of its own.
+        return chosen
 
     @cached_property
     def _items(self) -> list[Item]:
@@ -88,7 +98,9 @@ class Session:
             return FewShot.of(self.dataset, settings.example)
         if settings.generator == SCRATCHPAD:
             return Scratchpad()
-        return None if settings.generator else Prompter(settings.system_prompt, settings.template)
+        if settings.generator:
+            return None
+        return Prompter(settings.system_prompt, settings.template)
 
     def prompter(self) -> Prompter | None:
         """Return the generator if it is one of ours that makes one request, which is known beforehand."""
@@ -106,46 +118,66 @@ class Session:
 
     # Running items.
 
-    def run_all(self, generator: Generator) -> Iterator[Result]:
-        """Run every selected item, and yield the results in order until the run is stopped."""
-        self.schedule({item.id: item for item in self.items()}, generator, self._hooks)
-        for item in self.items():
-            finished = self.finished(item.id)
-            assert finished is not None
-            yield finished.result
-            if isinstance(finished.calls.fault, RunStoppedError):
-                return
-            self.release(item.id)
+    def run_items(self, items: Sequence[Item], generator: Generator) -> list[Result]:
+        """Run distinct items and return their results in order. If the run is stopped, the later ones are lacking.
+
+        An item may have run before, and may be a further sample: one whose `repeat` is beyond the selection's.
+        """
+        self.schedule({item.id: item for item in items}, generator, self._hooks)
+        results = []
+        try:
+            for item in items:
+                finished = self.finished(item.id)
+                assert finished is not None
+                results.append(finished.result)
+                self.results_given += 1
+                if isinstance(finished.calls.fault, RunStoppedError):
+                    break
+                self.release(item.id)
+        finally:
+            # From the back, so that making room starts none of the items that are left.
+            for item in reversed(items):
+                self.release(item.id)
+        return results
 
     def schedule(
         self, items: Mapping[str, Item], generator: Generator, hooks: RecordingHooks | None, *, wait: bool = False
     ) -> None:
         """Run these items in the background, under the names given. With `wait`, return only when they are done."""
         settings = self.settings
-        if wait and settings.fail_fast:
+        if wait and settings.fail_fast:  # Any failure may end the run, so only one round of requests is paid for.
             items = dict(islice(items.items(), settings.concurrency))
+        jobs = {name: partial(self._finish_case, item, generator, hooks) for name, item in items.items()}
         scheduler = Scheduler(
-            {name: partial(self._finish_case, item, generator, hooks) for name, item in items.items()},
-            self._threads(generator),
+            jobs,
+            self._thread_count(generator),
             fail_fast=settings.fail_fast,
             needs_to_run_alone=self._met_untraceable_call,
         )
-        self._scheduled |= dict.fromkeys(items, scheduler)
+        self._schedulers.append(scheduler)
+        for name in items:
+            self._scheduler_by_name[name] = scheduler
         if wait:
             scheduler.wait_until_idle()
 
     def finished(self, name: str) -> FinishedCase | None:
         """Wait for a scheduled item. Return None if it was not scheduled, or has been released."""
-        return self._scheduled[name].result(name) if name in self._scheduled else None
+        scheduler = self._scheduler_by_name.get(name)
+        if scheduler is None:
+            return None
+        return scheduler.result(name)
 
     def release(self, name: str) -> None:
         """Forget a scheduled item, and make room for the next."""
-        if name in self._scheduled:
-            self._scheduled[name].release(name)
+        scheduler = self._scheduler_by_name.pop(name, None)
+        if scheduler is not None:
+            scheduler.release(name)
 
     def evaluation_to_judge(self, item: Item) -> Evaluation | None:
         """Return the item's evaluation if a judge has a say in its score."""
-        return self.evaluation(item) if self.settings.judge and item.task == "prompt_writing" else None
+        if self.settings.judge and item.task == "prompt_writing":
+            return self.evaluation(item)
+        return None
 
     def score(self, item: Item, answer: GeneratorAnswer, status: Status) -> Result:
         if self.settings.dry_run:
@@ -169,16 +201,16 @@ class Session:
 
     def finish(self, announce: Callable[[int], object]) -> None:
         """Send nothing more, and wait until the answers in flight are recorded. Ctrl-C gives them up."""
-        self.stopped = self.client.stopped and spell(self.client.stopped, self.settings.door)
-        schedulers = set(self._scheduled.values())
+        if self.client.stopped:  # Read before `drain`, which stops the client too.
+            self.stopped = spell(self.client.stopped, self.settings.spelling)
         with contextlib.suppress(KeyboardInterrupt):
-            for scheduler in schedulers:
+            for scheduler in self._schedulers:
                 scheduler.cancel()
             self.client.drain(announce)
-            for scheduler in schedulers:
+            for scheduler in self._schedulers:
                 scheduler.wait_until_idle()
-        asked = any(call.purpose == "judge" for call in self.client.recorder.calls)
-        if self.settings.judge and not (asked or self.stopped):
+        judge_was_asked = any(call.purpose == "judge" for call in self.client.recorder.calls)
+        if self.settings.judge and not judge_was_asked and not self.stopped:
             self.note("The judge decided nothing. It serves the task prompt_writing, and checks that pass judge=.")
 
     def close(self) -> None:
@@ -186,9 +218,12 @@ class Session:
         self.client.close()
         self.paper.close()
 
-    def _threads(self, generator: Generator) -> int:
+    def _thread_count(self, generator: Generator) -> int:
+        """Return how many items may be under way at once."""
         concurrency = self.settings.concurrency
-        if not is_ours(generator) or self.settings.fail_fast or (self.unrecorded and concurrency == 1):
+        if not is_ours(generator):  # The user's code may not be safe in more threads than they asked for.
+            return concurrency
+        if self.settings.fail_fast or (self.unrecorded and concurrency == 1):  # Nothing is to be paid for ahead.
             return concurrency
         if not self.unrecorded and self.scorer is self.paper:
             return concurrency + _READ_AHEAD
@@ -202,10 +237,11 @@ class Session:
             result = run_case(self, self.case(item), generator, log, log.model)
         except NoAnswerError as error:
             log.fail(error)
-            result = error_result(item, error, log, name_of(generator), self.settings.door)
+            result = error_result(item, error, log, name_of(generator), self.settings.spelling)
         return FinishedCase(result, log.finish())
 
     def _met_untraceable_call(self, finished: FinishedCase) -> bool:
-        if met := isinstance(finished.calls.fault, UnownedCallError):
-            self.note(one_at_a_time("it makes HTTP calls from threads of its own, which cannot be told apart"))
-        return met
+        if not isinstance(finished.calls.fault, UnownedCallError):
+            return False
+        self.note(one_at_a_time("it makes HTTP calls from threads of its own, which cannot be told apart"))
+        return True

@@ -1,11 +1,11 @@
 """Everything that a run was asked to do. pytest's options, `evaluate`'s keywords and study files all end up here."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, field, fields, replace
+from dataclasses import dataclass, field, replace
 from difflib import get_close_matches
 from functools import cached_property
 from pathlib import Path
-from typing import Annotated, Any, get_args, get_origin
+from typing import Any
 
 from .._support.setting_names import Door, setting
 from .._support.text import excerpt
@@ -18,75 +18,76 @@ from ..errors import InputError
 from ..generators.ablations import ABLATIONS, FEW_SHOT
 from ..generators.prompter import PromptFile
 from ..generators.types import Generator
-from ..scoring.scorers import SCORERS
+from ..options.parsers import as_typed
+from ..options.table import OPTIONS
 from ..secrets.detection import redact_message
-from . import parsers
 
-MAX_CONCURRENCY = 1000
-
-_Flag = Annotated[bool, parsers.flag]
-_Path = Annotated[Path | None, parsers.path]
-_Names = Annotated[tuple[str, ...], parsers.list_of(parsers.one_value)]
-_Parameters = Annotated[Mapping[str, Any], parsers.parameters]
+PARAMETER_SETTINGS = ("param", "judge_param")
+PROMPT_FILE_SETTINGS = ("system_prompt", "template")
 
 
 @dataclass(frozen=True)
 class Settings:
-    """A run's settings, each with its parsers and its default, under the name of its pytest option without `--pg-`."""
+    """The parsed value, or else the default, of each option in `options/table.py`, which says what they mean."""
 
-    dataset: Annotated[str | Path, parsers.dataset] = "official"
-    task: Annotated[tuple[str, ...], parsers.list_of(parsers.task)] = ()
-    seed: Annotated[tuple[int, ...], parsers.list_of(parsers.whole_number(-(2**63)))] = ()
-    scenario: _Names = ()
-    topology: _Names = ()
-    sample: Annotated[int | None, parsers.whole_number(1)] = None
-    repeats: Annotated[int, parsers.whole_number(1)] = 1
-    distractors: _Path = None
-    distractor_count: Annotated[int | None, parsers.whole_number(0)] = None
-    wording: Annotated[WordingName, parsers.one_of(get_args(WordingName))] = "ours"
-    scorer: Annotated[str | None, parsers.one_of(SCORERS)] = None
-    tokenizer: _Path = None
+    dataset: str | Path = "official"
+    distractors: Path | None = None
+    distractor_count: int | None = None
+    wording: WordingName = "ours"
 
-    model: Annotated[str | None, parsers.model_name] = None
-    api_base: Annotated[str | None, parsers.url] = field(default=None, repr=False)
-    api_key_env: Annotated[str | None, parsers.variable_name] = None
-    param: _Parameters = field(default_factory=DEFAULT_PARAMETERS.copy, repr=False)
-    timeout: Annotated[float, parsers.positive_number] = 600.0
-    retries: Annotated[int, parsers.whole_number(0)] = 8
-    stream: _Flag = False
-    cassettes: Annotated[Path, parsers.path] = Path("cassettes")
-    record: Annotated[RecordMode, parsers.one_of(get_args(RecordMode))] = "missing"
+    task: tuple[str, ...] = ()
+    seed: tuple[int, ...] = ()
+    scenario: tuple[str, ...] = ()
+    topology: tuple[str, ...] = ()
+    sample: int | None = None
+    repeats: int = 1
 
-    generator: Annotated[str | Generator | None, parsers.generator] = None
-    system_prompt: Annotated[PromptFile | None, parsers.path, PromptFile.read] = None
-    template: Annotated[PromptFile | None, parsers.path, PromptFile.read] = None
-    example: _Names = ()
+    scorer: str | None = None
+    tokenizer: Path | None = None
 
-    judge: Annotated[str | None, parsers.model_name] = None
-    judge_api_base: Annotated[str | None, parsers.url] = field(default=None, repr=False)
-    judge_api_key_env: Annotated[str | None, parsers.variable_name] = None
-    judge_param: _Parameters = field(default_factory=DEFAULT_PARAMETERS.copy, repr=False)
-    judge_price: Annotated[Price | None, parsers.price] = None
+    model: str | None = None
+    api_base: str | None = field(default=None, repr=False)
+    api_key_env: str | None = None
+    param: Mapping[str, Any] = field(default_factory=DEFAULT_PARAMETERS.copy, repr=False)
+    timeout: float = 600.0
+    retries: int = 8
+    stream: bool = False
+    cassettes: Path = Path("cassettes")
+    record: RecordMode = "missing"
 
-    baseline: _Path = None
-    update_baseline: _Flag = False
-    fail_under: Annotated[float | None, parsers.rate] = None
-    max_drop: Annotated[float | None, parsers.rate] = None
+    generator: str | Generator | None = None
+    system_prompt: PromptFile | None = None
+    template: PromptFile | None = None
+    example: tuple[str, ...] = ()
 
-    concurrency: Annotated[int, parsers.whole_number(1, MAX_CONCURRENCY)] = 1
-    rpm: Annotated[float | None, parsers.positive_number] = None
-    max_cost: Annotated[float | None, parsers.dollars] = None
-    price: Annotated[Price | None, parsers.price] = None
-    dry_run: _Flag = False
+    judge: str | None = None
+    judge_api_base: str | None = field(default=None, repr=False)
+    judge_api_key_env: str | None = None
+    judge_param: Mapping[str, Any] = field(default_factory=DEFAULT_PARAMETERS.copy, repr=False)
+    judge_price: Price | None = None
 
-    label: Annotated[str | None, parsers.label] = None
-    html: _Path = None
-    markdown: _Path = None
-    show_misses: Annotated[int, parsers.whole_number(0)] = 3
-    allow_misses: _Flag = False
+    baseline: Path | None = None
+    update_baseline: bool = False
+    accept: str | None = None
+    base: str | None = None
+    max_repeats: int = 8
+    fail_under: float | None = None
+    max_drop: float | None = None
 
-    # The user does not set these; the door does.
-    door: Door = "python"
+    concurrency: int = 1
+    rpm: float | None = None
+    max_cost: float | None = None
+    price: Price | None = None
+    dry_run: bool = False
+
+    label: str | None = None
+    html: Path | None = None
+    markdown: Path | None = None
+    show_misses: int = 3
+    allow_misses: bool = False
+
+    # These are no options: the plugin works them out from how pytest was started.
+    spelling: Door = "python"
     """How messages spell the name of a setting."""
     fail_fast: bool = False
     """The run may end at its first failure, so little is paid for ahead of the items."""
@@ -96,12 +97,20 @@ class Settings:
     @classmethod
     def of(cls, *layers: Mapping[str, Any]) -> "Settings":
         """Combine what `parse_settings` returned. A later layer wins, and request parameters add up."""
-        values = {name: value for layer in layers for name, value in layer.items()}
-        for name in ("param", "judge_param"):
-            values[name] = merge_parameters(DEFAULT_PARAMETERS, *(layer.get(name, {}) for layer in layers))
+        values: dict[str, Any] = {}
+        for layer in layers:
+            values.update(layer)
+        for name in PARAMETER_SETTINGS:
+            given = [layer.get(name, {}) for layer in layers]
+            values[name] = merge_parameters(DEFAULT_PARAMETERS, *given)
         return cls(**values)
 
     def __post_init__(self) -> None:
+        self._check_generator()
+        self._check_gate()
+        self._check_paths_differ()
+
+    def _check_generator(self) -> None:
         if self.generator and (self.system_prompt or self.template):
             raise InputError(
                 f"{setting('generator')} makes its own requests, "
@@ -109,13 +118,29 @@ class Settings:
             )
         if self.example and self.generator != FEW_SHOT:
             raise InputError(f"{setting('example')} needs {setting('generator', FEW_SHOT)}")
-        if self.baseline is None and (self.update_baseline or self.max_drop is not None):
-            name = "update_baseline" if self.update_baseline else "max_drop"
-            raise InputError(f"{setting(name)} needs {setting('baseline', 'FILE')}")
-        files = [self.html, self.markdown, self.baseline, self.dataset, self.tokenizer]
-        named = [file.resolve() for file in files if isinstance(file, Path)]
-        if len(set(named)) < len(named):
-            raise InputError(f"{max(named, key=named.count)} is named by two options, and one would overwrite it")
+
+    def _check_gate(self) -> None:
+        if self.accept and not self.update_baseline:
+            raise InputError(f"{setting('accept')} needs {setting('update_baseline')}")
+        if self.baseline is not None:
+            return
+        needs_baseline = f"needs {setting('baseline', 'FILE')}"
+        if self.update_baseline:
+            raise InputError(f"{setting('update_baseline')} {needs_baseline}")
+        if self.max_drop is not None:
+            raise InputError(f"{setting('max_drop')} {needs_baseline}")
+        if self.base:
+            raise InputError(f"{setting('base')} {needs_baseline}")
+
+    def _check_paths_differ(self) -> None:
+        named = set()
+        for file in (self.html, self.markdown, self.baseline, self.dataset, self.tokenizer):
+            if not isinstance(file, Path):
+                continue
+            path = file.resolve()
+            if path in named:
+                raise InputError(f"{path} is named by two options, and one would overwrite it")
+            named.add(path)
 
     @property
     def gated(self) -> bool:
@@ -171,21 +196,34 @@ def parse_settings(values: Mapping[str, Any], folder: Path) -> dict[str, Any]:
 
     A relative path starts from `folder`. A value of None leaves the default.
     """
-    steps = {each.name: get_args(each.type)[1:] for each in fields(Settings) if get_origin(each.type) is Annotated}
     for name in values:
-        if name not in steps:
-            close = get_close_matches(name.removeprefix("pg_").replace("-", "_"), steps, 1)
-            raise InputError(
-                f"There is no setting {excerpt(name)!r}" + (f"; did you mean {close[0]}?" if close else "")
-            )
-    parsed = {name: value for name, value in values.items() if value is not None}
-    for name in parsed:
-        try:
-            for parse in steps[name]:
-                value = parse(parsed[name])
-                parsed[name] = folder / value if isinstance(value, Path) else value
-        except ValueError as error:
-            typed = parsers.as_typed(values[name])
-            shown = "..." if "api_" in name or name.endswith("param") else excerpt(redact_message(typed))
-            raise InputError(f"{setting(name)}={shown}: {error}") from None
+        _check_name(name)
+    parsed = {}
+    for name, value in values.items():
+        if value is not None:
+            parsed[name] = _parse_setting(name, value, folder)
+    return parsed
+
+
+def _check_name(name: str) -> None:
+    if name in OPTIONS:
+        return
+    message = f"There is no setting {excerpt(name)!r}"
+    as_keyword = name.removeprefix("pg_").replace("-", "_")
+    if close_names := get_close_matches(as_keyword, OPTIONS, n=1):
+        message += f"; did you mean {close_names[0]}?"
+    raise InputError(message)
+
+
+def _parse_setting(name: str, value: object, folder: Path) -> object:
+    option = OPTIONS[name]
+    try:
+        parsed = option.parse(value)
+    except ValueError as error:
+        shown = "..." if option.may_hold_secret else excerpt(redact_message(as_typed(value)))
+        raise InputError(f"{setting(name)}={shown}: {error}") from None
+    if isinstance(parsed, Path):
+        parsed = folder / parsed
+    if name in PROMPT_FILE_SETTINGS:
+        return PromptFile.read(parsed)
     return parsed

@@ -10,8 +10,9 @@ import pytest
 from doc_pages import ROOT, parse
 
 from pytest_perspectivegap.cli.arguments import build_parser
+from pytest_perspectivegap.options.table import OPTIONS
 from pytest_perspectivegap.plugin.invocation import FIXTURES
-from pytest_perspectivegap.plugin.options import NAMES, flag
+from pytest_perspectivegap.plugin.options import flag
 
 MANUAL = sorted(path.relative_to(ROOT).as_posix() for path in ROOT.glob("docs/**/*.md"))
 READMES = [
@@ -60,12 +61,12 @@ def test_the_readme_lists_every_page():
 
 def test_every_pytest_option_is_in_the_table():
     table = text_of("docs/running.md").partition("\n## Options\n")[2].partition("\n## ")[0]
-    assert set(map(flag, NAMES)) - options_in(table) == set()
+    assert set(map(flag, OPTIONS)) - options_in(table) == set()
 
 
 def test_no_page_names_a_pytest_option_that_does_not_exist():
     named = options_in(text_of("README.md", *MANUAL, *READMES))
-    assert {option for option in named if option.startswith("--pg-")} - set(map(flag, NAMES)) == set()
+    assert {option for option in named if option.startswith("--pg-")} - set(map(flag, OPTIONS)) == set()
 
 
 def test_every_fixture_is_in_the_table():

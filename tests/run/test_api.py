@@ -1,10 +1,11 @@
 """`evaluate` and `load`."""
 
 import asyncio
+import contextlib
 import json
 import re
 import threading
-from dataclasses import fields
+from dataclasses import fields, replace
 from pathlib import Path
 
 import pytest
@@ -13,8 +14,10 @@ from standin import error
 
 import pytest_perspectivegap as package
 from pytest_perspectivegap import InputError, RunStoppedError, evaluate, load
-from pytest_perspectivegap.plugin.options import NAMES
-from pytest_perspectivegap.run.settings import Settings
+from pytest_perspectivegap.options.table import OPTIONS
+from pytest_perspectivegap.run.evaluation import check_session
+from pytest_perspectivegap.run.session import Session
+from pytest_perspectivegap.run.settings import Settings, parse_settings
 
 DISHES = {"model": "openai/stand-in", "dataset": "dishes", "seed": [1]}
 MISS = "dish_0__seed_1-role_assignment"
@@ -163,8 +166,8 @@ def test_progress_goes_to_standard_error_unless_it_is_switched_off(project, caps
 
 
 def test_every_option_is_a_keyword():
-    assert {field.name for field in fields(Settings)} - set(NAMES) == {"door", "fail_fast", "why_not_recording"}
-    assert set(NAMES) <= {field.name for field in fields(Settings)}
+    assert {field.name for field in fields(Settings)} - set(OPTIONS) == {"spelling", "fail_fast", "why_not_recording"}
+    assert set(OPTIONS) <= {field.name for field in fields(Settings)}
 
 
 @pytest.mark.parametrize("name", package.__all__)
@@ -173,3 +176,19 @@ def test_each_exported_name_has_a_docstring_and_is_in_the_docs(name):
     assert docstring
     assert not docstring.startswith(f"{name}(")  # What a dataclass makes up for itself.
     assert f"`{name}" in (Path(__file__).parents[2] / "docs" / "api.md").read_text(encoding="utf-8")
+
+
+def test_a_session_runs_items_again_and_takes_on_further_samples(project):
+    session = Session(Settings.of({"cassettes": project.path / "cassettes"}, parse_settings(DISHES, project.path)))
+    with contextlib.closing(session):
+        generator = check_session(session, [])
+        first = session.run_items(session.items(), generator)
+        again = session.run_items(session.items(), generator)
+        assert [result.response for result in again] == [result.response for result in first]
+        assert len(project.server.seen) == 4
+
+        project.answer({MISS: "{}"})
+        (further,) = session.run_items([replace(session.items()[0], repeat=2)], generator)
+    assert further.item.id == f"{MISS}-repeat_2"
+    assert not further.passed
+    assert len(project.server.seen) == 5
