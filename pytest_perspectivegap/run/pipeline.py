@@ -2,7 +2,6 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
-from itertools import chain
 from typing import TYPE_CHECKING, Protocol
 
 from .._support.setting_names import Door, spell
@@ -33,7 +32,10 @@ class FinishedCase:
 
 
 class SessionService(Protocol):
-    """What running a case needs from the `Session`. An xdist worker has a proxy for it, and so no key or data."""
+    """What running a case needs from the `Session`. An xdist worker has a proxy for it, and so no key or data.
+
+    `Session` documents the methods.
+    """
 
     @property
     def client(self) -> CallService: ...
@@ -69,29 +71,49 @@ def score_answer(session: SessionService, case: Case, returned: object, log: Cal
     """Score what a generator returned, or what a test came by itself, unless one of its calls got no answer."""
     log.check()
     seen = _as_seen(returned)
-    answer = read_answer(case.brief, seen.prompts_for(case) if seen else returned)
-    log.check_replay_is_exact(answer.response, "\n".join([case.brief.prompt, *chain(*case.key.values.values())]))
+    if seen:
+        returned = seen.prompts_for(case)
+    answer = read_answer(case.brief, returned)
+    log.check_replay_is_exact(answer.response, _text_sought(case))
+
     result = _score(session, case.item, answer, log)
     if seen and result.score:
         result = result.with_trails(seen.trails_for(case, result.score))
-    if result.explanation and not answer.response.strip() and log.calls and log.calls[-1].reasoning:
+    if result.explanation and _is_only_reasoning(answer, log):
         note = "note: the model gave only reasoning, and no answer"
         result = replace(result, explanation=f"{result.explanation}\n{note}")
     return replace(result, calls=log.calls, generator=generator)
 
 
+def _text_sought(case: Case) -> str:
+    """Return all the text that the scorer may look for in an answer."""
+    texts = [case.brief.prompt]
+    for values in case.key.values.values():
+        texts += values
+    return "\n".join(texts)
+
+
+def _is_only_reasoning(answer: GeneratorAnswer, log: CallLog) -> bool:
+    if answer.response.strip() or not log.calls:
+        return False
+    return bool(log.calls[-1].reasoning)
+
+
 def _score(session: SessionService, item: Item, answer: GeneratorAnswer, log: CallLog) -> Result:
     status = log.status(answer.response)
-    if (evaluation := session.evaluation_to_judge(item)) is None:
+    evaluation = session.evaluation_to_judge(item)
+    if evaluation is None:
         return session.score(item, answer, status)
     # The judge is asked from this process, which alone knows the test's hooks and the credentials that it was given.
     from ..scoring.judge.models import RecordedJudge
     from ..scoring.robust.scorer import RobustScorer
 
-    return Result.scored(item, evaluation, RobustScorer(RecordedJudge(log)), answer.response, status, answer.prompts)
+    scorer = RobustScorer(RecordedJudge(log))
+    return Result.scored(item, evaluation, scorer, answer.response, status, answer.prompts)
 
 
 def _as_seen(returned: object) -> "Seen | None":
+    """Return what a generator returned if it is what its watched agents received, and else None."""
     if isinstance(returned, str | dict):
         return None  # This spares an xdist worker the import of the scorer.
     from ..agents.seen import Seen
@@ -101,10 +123,12 @@ def _as_seen(returned: object) -> "Seen | None":
 
 def error_result(item: Item, error: NoAnswerError, log: CallLog, generator: str | None, spelling: Door) -> Result:
     """Return the result of an item that got no answer. It is an error, and never a miss."""
-    return Result(item, "error", error=error_message(error, spelling), calls=log.calls, generator=generator)
+    message = error_message(error, spelling)
+    return Result(item, "error", error=message, calls=log.calls, generator=generator)
 
 
 def error_message(error: Exception, spelling: Door) -> str:
+    """Return an error's text as it may be shown: with settings spelled for the user, and with no secret."""
     return printable(redact(spell(str(error), spelling)))
 
 

@@ -12,9 +12,11 @@ from ..reports.wording import dollars
 from .session import Session
 
 TICK = 0.25
+"""How often, in seconds, the run is looked at."""
 WHEN_WATCHED = 10.0
+"""The seconds between lines on a terminal or in a notebook."""
 FIRST_IN_A_LOG = 30.0
-"""In a log each wait is twice the last, so that hours make a few lines."""
+"""The seconds before the first line in a log. Each wait is twice the last, so that hours make a few lines."""
 
 
 class Progress:
@@ -23,44 +25,68 @@ class Progress:
     def __init__(
         self, session: Session, items: int, items_done: Callable[[], int], write: Callable[[str], object], watched: bool
     ) -> None:
-        self._session, self._items, self._items_done, self._write = session, items, items_done, write
+        self._session = session
+        self._items = items
+        self._items_done = items_done
+        self._write = write
         self._started = time.monotonic()
         self._closed = threading.Event()
-        self._thread = threading.Thread(target=self._watch, args=(watched,), daemon=True)
+        self._thread = threading.Thread(target=self._write_lines, args=(watched,), daemon=True)
         self._thread.start()
 
     def close(self) -> None:
         self._closed.set()
         self._thread.join()
 
-    def _watch(self, watched: bool) -> None:
-        growth, gap = (1, WHEN_WATCHED) if watched else (2, FIRST_IN_A_LOG)
-        due, told, client = self._started + gap, set[str](), self._session.client
+    def _write_lines(self, watched: bool) -> None:
+        client = self._session.client
+        interval = WHEN_WATCHED if watched else FIRST_IN_A_LOG
+        next_line_at = self._started + interval
+        delays_told: set[str] = set()
         with contextlib.suppress(OSError):  # The terminal may be gone.
             while not self._closed.wait(TICK):
                 if client.interrupted and client.in_flight:  # A test holds Ctrl-C back until its answers are in.
                     self._write(waiting_line(len(client.in_flight)))
                     return
                 delays = _delays(client)
-                if time.monotonic() >= due:
-                    gap *= growth
-                    due, told = time.monotonic() + gap, set()
-                elif delays.keys() <= told:
+                if time.monotonic() >= next_line_at:
+                    if not watched:
+                        interval *= 2
+                    next_line_at = time.monotonic() + interval
+                    delays_told.clear()
+                elif delays_told.issuperset(delays):
                     continue
-                told |= delays.keys()
-                self._write(f"PerspectiveGap: {', '.join([*self._figures(), *delays.values()])}")
+                delays_told.update(delays)
+                parts = [*self._figures(), *delays.values()]
+                self._write(f"PerspectiveGap: {', '.join(parts)}")
 
     def _figures(self) -> list[str]:
-        costs = [call.cost for call in self._session.client.recorder.calls if not call.replayed]
+        """Describe how much is done, what it has cost, and how long the rest may take."""
+        session = self._session
+        costs = [call.cost for call in session.client.recorder.calls if not call.replayed]
         # A judge's requests are not known beforehand, so a judged run counts items.
-        if (requests := len(self._session.unrecorded)) and not self._session.settings.judge:
-            done, total, unit = min(len(costs), requests), requests, "requests"
+        if session.unrecorded and not session.settings.judge:
+            unit = "requests"
+            total = len(session.unrecorded)
+            done = min(len(costs), total)
         else:
-            done, total, unit = self._items_done(), self._items, "items"
-        parts = [f"{done:,} of {total:,} {unit}"] if total else [f"{plural(len(costs), 'request')} answered"]
-        parts.append("cost unknown" if (cost := total_cost(costs)) is None else f"{dollars(cost)} so far")
+            unit = "items"
+            total = self._items
+            done = self._items_done()
+
+        parts = []
+        if total:
+            parts.append(f"{done:,} of {total:,} {unit}")
+        else:
+            parts.append(f"{plural(len(costs), 'request')} answered")
+        cost = total_cost(costs)
+        if cost is None:
+            parts.append("cost unknown")
+        else:
+            parts.append(f"{dollars(cost)} so far")
         if 0 < done < total:
-            parts.append(f"about {_duration((time.monotonic() - self._started) / done * (total - done))} left")
+            seconds_each = (time.monotonic() - self._started) / done
+            parts.append(f"about {_duration(seconds_each * (total - done))} left")
         return parts
 
 
@@ -70,17 +96,26 @@ def waiting_line(in_flight: int) -> str:
 
 def _delays(client: Client) -> dict[str, str]:
     """Describe what is holding the run up, by kind."""
-    wait, shared = client.limits.pause_left, 0 if client.stopped else len(client.recorder.waiting_since)
-    delays = {
-        "retries": client.retries and f"{client.retries:,} {'retry' if client.retries == 1 else 'retries'}",
-        "timeouts": client.timeouts and plural(client.timeouts, "time-out"),
-        "rate limit": wait > 0.5 and f"waiting {_duration(wait)} on a rate limit",
-        "other run": shared and f"waiting for {plural(shared, 'request')} that another run has in flight",
-    }
-    return {kind: text for kind, text in delays.items() if isinstance(text, str)}
+    delays = {}
+    if client.retries == 1:
+        delays["retries"] = "1 retry"
+    elif client.retries:
+        delays["retries"] = f"{client.retries:,} retries"
+    if client.timeouts:
+        delays["timeouts"] = plural(client.timeouts, "time-out")
+    pause = client.limits.pause_left
+    if pause > 0.5:
+        delays["rate limit"] = f"waiting {_duration(pause)} on a rate limit"
+    in_another_run = len(client.recorder.waiting_since)
+    if in_another_run and not client.stopped:
+        delays["other run"] = f"waiting for {plural(in_another_run, 'request')} that another run has in flight"
+    return delays
 
 
 def _duration(seconds: float) -> str:
+    minutes = seconds / 60
     if seconds < 90:
         return f"{max(seconds, 1):.0f} s"
-    return f"{seconds / 60:.0f} min" if seconds < 5400 else f"{seconds / 3600:.1f} h"
+    if minutes < 90:
+        return f"{minutes:.0f} min"
+    return f"{minutes / 60:.1f} h"

@@ -30,9 +30,12 @@ class Scheduler(Generic[Value]):
     ) -> None:
         self._queue = OrderedDict(jobs)
         self._outcomes = {name: Future[Value]() for name in jobs}
-        self._places, self._fail_fast, self._needs_to_run_alone = threads, fail_fast, needs_to_run_alone
+        self._places = threads
+        self._fail_fast = fail_fast
+        self._needs_to_run_alone = needs_to_run_alone
         self._running: set[str] = set()
         self._unreleased: set[str] = set()
+        """With `fail_fast`, the jobs that are done and still keep their places."""
         self._changed = threading.Condition()
         for _ in range(min(threads, len(jobs))):
             threading.Thread(target=self._work, daemon=True).start()
@@ -40,14 +43,15 @@ class Scheduler(Generic[Value]):
     def result(self, name: str) -> Value | None:
         """Wait for a job, and return its value or raise its exception. Return None if it has been forgotten."""
         with self._changed:
-            while (outcome := self._outcomes.get(name)) and not outcome.done():
-                if name in self._queue:  # It is asked for out of turn, as an xdist worker may, so it goes next.
-                    self._queue.move_to_end(name, last=False)
-                    if self._unreleased and not self._can_begin():
-                        self._unreleased.pop()
-                        self._changed.notify_all()
+            outcome = self._outcomes.get(name)
+            while outcome and not outcome.done():
+                if name in self._queue:  # It is asked for out of turn, as an xdist worker may do.
+                    self._put_first(name)
                 self._changed.wait(_WAIT)
-        return outcome.result() if outcome else None
+                outcome = self._outcomes.get(name)
+        if outcome is None:
+            return None
+        return outcome.result()
 
     def release(self, name: str) -> None:
         """Forget a job whose result has been used, or is no longer wanted."""
@@ -71,9 +75,18 @@ class Scheduler(Generic[Value]):
                 self._changed.wait(_WAIT)
 
     def _can_begin(self) -> bool:
-        return bool(self._queue) and len(self._running) + len(self._unreleased) < self._places
+        places_taken = len(self._running) + len(self._unreleased)
+        return bool(self._queue) and places_taken < self._places
+
+    def _put_first(self, name: str) -> None:
+        self._queue.move_to_end(name, last=False)
+        # If finished jobs keep every place, nobody may ever release one, so take one away.
+        if self._unreleased and not self._can_begin():
+            self._unreleased.pop()
+            self._changed.notify_all()
 
     def _work(self) -> None:
+        """Run one job after another, until the queue is empty."""
         while True:
             with self._changed:
                 self._changed.wait_for(lambda: self._can_begin() or not self._queue)
@@ -81,20 +94,22 @@ class Scheduler(Generic[Value]):
                     self._changed.notify_all()
                     return
                 name, job = self._queue.popitem(last=False)
-                outcome, alone = self._outcomes[name], self._places == 1
+                outcome = self._outcomes[name]
+                runs_alone = self._places == 1
                 self._running.add(name)
             try:
                 value = job()
-                if alone or not self._needs_to_run_alone(value):
+                if runs_alone or not self._needs_to_run_alone(value):
                     outcome.set_result(value)
             except BaseException as error:
                 outcome.set_exception(error)
             with self._changed:
                 self._running.remove(name)
-                if not outcome.done() and name in self._outcomes:
+                is_still_wanted = name in self._outcomes
+                if is_still_wanted and not outcome.done():  # It needs to run alone.
                     self._places = 1
                     self._queue[name] = job
                     self._queue.move_to_end(name, last=False)
-                elif self._fail_fast and name in self._outcomes:
+                elif is_still_wanted and self._fail_fast:
                     self._unreleased.add(name)
                 self._changed.notify_all()

@@ -9,13 +9,15 @@ from collections.abc import Iterator
 @contextlib.contextmanager
 def interrupt_on_termination() -> Iterator[None]:
     """Make SIGTERM and SIGHUP raise KeyboardInterrupt. A handler of the user's, or of `nohup`, is left alone."""
-    in_main_thread = threading.current_thread() is threading.main_thread()
-    numbers = [getattr(signal, name) for name in ("SIGTERM", "SIGHUP") if hasattr(signal, name) and in_main_thread]
-    taken = [number for number in numbers if signal.getsignal(number) == signal.SIG_DFL]
-    for number in taken:
-        signal.signal(number, signal.default_int_handler)
+    replaced = []
+    if threading.current_thread() is threading.main_thread():  # No other thread may set a handler.
+        for name in ("SIGTERM", "SIGHUP"):
+            number = getattr(signal, name, None)  # Windows has no SIGHUP.
+            if number and signal.getsignal(number) == signal.SIG_DFL:
+                signal.signal(number, signal.default_int_handler)
+                replaced.append(number)
     try:
         yield
     finally:
-        for number in taken:
+        for number in replaced:
             signal.signal(number, signal.SIG_DFL)
