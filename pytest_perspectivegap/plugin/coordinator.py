@@ -133,7 +133,7 @@ class Coordinator:
 
     @property
     def _verdict_asked_for(self) -> bool:
-        return bool(self._invocation.typed & {"--pg-baseline", "--pg-fail-under"})
+        return bool(self._invocation.typed & {"baseline", "base", "fail_under"})
 
     # Each item.
 
