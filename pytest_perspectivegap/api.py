@@ -11,7 +11,7 @@ from typing import Unpack
 from ._support.setting_names import spell
 from ._support.text import excerpt
 from .errors import InputError, PerspectiveGapError, RunStoppedError
-from .interchange.joining import labels
+from .interchange.labels import labels
 from .interchange.loading import LoadOptions, read_runs
 from .options.table import DatasetOptions, RunOptions, ScorerOptions, options_of
 from .recording.normalizing import RecordingHooks

@@ -5,5 +5,9 @@ import json
 
 
 def digest(value: object, length: int = 16) -> str:
-    """Cassettes and baselines store these, so the encoding must never change."""
-    return hashlib.sha256(json.dumps(value, sort_keys=True, separators=(",", ":")).encode()).hexdigest()[:length]
+    """Return the first `length` hex digits of the SHA-256 of a value's JSON.
+
+    Cassettes and baselines store digests, so this encoding must never change.
+    """
+    text = json.dumps(value, sort_keys=True, separators=(",", ":"))
+    return hashlib.sha256(text.encode()).hexdigest()[:length]

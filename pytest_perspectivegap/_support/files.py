@@ -1,7 +1,6 @@
 """Reading users' text files, and writing ours so that a crash never leaves half of one."""
 
 import contextlib
-import math
 import os
 import re
 import sys
@@ -9,11 +8,14 @@ from pathlib import Path
 
 from ..errors import InputError
 
+_SPARE_OPEN_FILES = 1024
+
 
 def read_text(path: Path, *, max_bytes: int | None = None) -> str:
-    """The file as UTF-8, less any byte-order mark, with `\\n` line ends."""
+    """Read a file as UTF-8, less any byte-order mark, with `\\n` line ends. Any failure is an `InputError`."""
     try:
-        if max_bytes is not None and (size := path.stat().st_size) > max_bytes:
+        size = path.stat().st_size
+        if max_bytes is not None and size > max_bytes:
             raise InputError(f"{path}: the file has {size:,} bytes, and the limit is {max_bytes:,}")
         return path.read_text(encoding="utf-8-sig")
     except UnicodeDecodeError as error:
@@ -24,8 +26,9 @@ def read_text(path: Path, *, max_bytes: int | None = None) -> str:
 
 
 def write_atomically(path: Path, text: str) -> None:
+    """Write a file so that a reader finds either the old text or all of the new."""
     path.parent.mkdir(parents=True, exist_ok=True)
-    draft = path.with_name(f".{os.urandom(8).hex()}.tmp")
+    draft = _temporary_file_in(path.parent)
     try:
         with draft.open("w", encoding="utf-8", errors="backslashreplace", newline="\n") as file:
             file.write(text)
@@ -38,7 +41,7 @@ def write_atomically(path: Path, text: str) -> None:
 
 
 def write_output(path: Path, text: str) -> None:
-    """Write a file that the user asked for; a failure is a message."""
+    """Write a file that the user asked for. Any failure is an `InputError`."""
     try:
         if path.exists() and not path.is_file():  # Such as /dev/stdout, which must not be replaced.
             path.write_text(text, encoding="utf-8", errors="backslashreplace")
@@ -49,8 +52,8 @@ def write_output(path: Path, text: str) -> None:
 
 
 def check_writable(folder: Path) -> None:
-    """Find a read-only or full disk before there is anything to lose on it."""
-    probe = folder / f".{os.urandom(8).hex()}.tmp"
+    """Raise `InputError` for a read-only or full disk, before there is anything to lose on it."""
+    probe = _temporary_file_in(folder)
     try:
         write_atomically(probe, "probe")
         probe.unlink()
@@ -59,21 +62,30 @@ def check_writable(folder: Path) -> None:
 
 
 def allow_open_files(needed: int) -> int:
-    """Raise this process's limit on open files, as far as it may, to make room for so many. Return the limit."""
+    """Raise this process's limit on open files towards `needed`, as far as the system lets it. Return the limit."""
     if sys.platform == "win32":
         return needed
     import resource
 
-    soft, hard = (
-        math.inf if each == resource.RLIM_INFINITY else each for each in resource.getrlimit(resource.RLIMIT_NOFILE)
-    )
-    if soft < (wanted := int(min(hard, needed + 1024))):
+    soft_limit, hard_limit = resource.getrlimit(resource.RLIMIT_NOFILE)
+    if soft_limit == resource.RLIM_INFINITY:
+        return sys.maxsize
+    wanted = needed + _SPARE_OPEN_FILES
+    if hard_limit != resource.RLIM_INFINITY:
+        wanted = min(wanted, hard_limit)
+    if soft_limit < wanted:
         with contextlib.suppress(OSError, ValueError):
-            resource.setrlimit(resource.RLIMIT_NOFILE, (wanted, resource.getrlimit(resource.RLIMIT_NOFILE)[1]))
+            resource.setrlimit(resource.RLIMIT_NOFILE, (wanted, hard_limit))
             return wanted
-    return int(min(soft, sys.maxsize))
+    return soft_limit
 
 
 def safe_name(text: str) -> str:
-    """A file name for any text, on any system. Different texts may share one."""
-    return re.sub(r"[^A-Za-z0-9_.-]", "_", text.replace("/", "--"))[:100].strip(".") or "_"
+    """Make a file name of any text, which is valid on any system. Different texts may get the same name."""
+    name = text.replace("/", "--")
+    name = re.sub(r"[^A-Za-z0-9_.-]", "_", name)
+    return name[:100].strip(".") or "_"
+
+
+def _temporary_file_in(folder: Path) -> Path:
+    return folder / f".{os.urandom(8).hex()}.tmp"

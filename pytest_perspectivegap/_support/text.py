@@ -8,20 +8,32 @@ _UNPRINTABLE = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u2028\u2029\u202a-\u202e
 
 
 def printable(text: str) -> str:
-    """Escape whatever a terminal or a page would obey. Tabs and newlines stay."""
-    return _UNPRINTABLE.sub(lambda found: found[0].encode("unicode_escape").decode(), text)
+    """Escape each character that a terminal or a page would obey. Tabs and newlines stay."""
+    return _UNPRINTABLE.sub(_escape_sequence, text)
 
 
 def excerpt(text: str, width: int = 70) -> str:
-    """The start of a text, on one printable line."""
-    line = " ".join(text.lstrip()[: width * 20].split())
-    return printable(line if len(line) <= width else line[: width - 3].rstrip() + "...")
+    """Return the start of a text, on one printable line of at most `width` characters."""
+    start = text.lstrip()[: width * 20]  # The text may be megabytes long.
+    line = " ".join(start.split())
+    if len(line) > width:
+        line = line[: width - 3].rstrip() + "..."
+    return printable(line)
 
 
 def as_text(value: object) -> str:
     """Return a setting's value as a user would type it: text as it is, and anything else as JSON."""
-    return value if isinstance(value, str) else json.dumps(value, ensure_ascii=False, default=str)
+    if isinstance(value, str):
+        return value
+    return json.dumps(value, ensure_ascii=False, default=str)
 
 
 def plural(count: int, noun: str) -> str:
-    return f"{count:,} {noun}{'' if count == 1 else 's'}"
+    """Return a count with its noun, as in `1 item` or `1,200 items`."""
+    if count == 1:
+        return f"1 {noun}"
+    return f"{count:,} {noun}s"
+
+
+def _escape_sequence(character: re.Match[str]) -> str:
+    return character[0].encode("unicode_escape").decode()

@@ -7,10 +7,12 @@ from .caching import once
 from .text import excerpt
 
 if TYPE_CHECKING:
-    from pydantic import TypeAdapter
+    from pydantic import TypeAdapter, ValidationError
+    from pydantic_core import ErrorDetails
 
 Kind = TypeVar("Kind")
 
+# pydantic puts the name of a union's member among the names of the fields.
 _UNION_MEMBER = re.compile(r"str|int|float|.*\[.*")
 
 
@@ -28,15 +30,27 @@ def first_problem(error: Exception) -> str:
 
     if not isinstance(error, ValidationError):
         return excerpt(str(error), 250)
-    # A union gives a problem for each of its members, and the one that got furthest says the most.
-    first = error.errors()[0]["loc"][:1]
-    problem = max((each for each in error.errors() if each["loc"][:1] == first), key=lambda each: len(each["loc"]))
-    place = excerpt(".".join(str(part) for part in problem["loc"] if not _UNION_MEMBER.fullmatch(str(part))), 200)
+    problem = _deepest_problem_of_first_field(error)
+    names = [str(name) for name in problem["loc"] if not _UNION_MEMBER.fullmatch(str(name))]
+    field = excerpt(".".join(names), 200)
+
     if problem["type"] == "missing":
-        return f"'{place}' is missing"
+        return f"'{field}' is missing"
     if problem["type"] == "literal_error":
-        return f"'{place}' should be {problem['ctx']['expected']}"
+        return f"'{field}' should be {problem['ctx']['expected']}"
     expected = problem["msg"].removeprefix("Input should be ")
-    if problem["type"].startswith("dataclass"):  # Its message would name our class.
+    if problem["type"].startswith("dataclass"):  # pydantic's message would name our class.
         expected = "an object"
-    return f"'{place}' has the wrong type: expected {expected}" if place else f"expected {expected}"
+    if not field:
+        return f"expected {expected}"
+    return f"'{field}' has the wrong type: expected {expected}"
+
+
+def _deepest_problem_of_first_field(error: "ValidationError") -> "ErrorDetails":
+    # A union gives a problem for each of its members, and the one that got furthest says the most.
+    deepest, *others = error.errors()
+    for problem in others:
+        same_field = problem["loc"][:1] == deepest["loc"][:1]
+        if same_field and len(problem["loc"]) > len(deepest["loc"]):
+            deepest = problem
+    return deepest

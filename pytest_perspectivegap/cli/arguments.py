@@ -105,6 +105,7 @@ def _add_export(parser: ArgumentParser) -> None:
     parser.add_argument("--route", help="the provider or service that answered (the run's)")
     parser.add_argument("--snapshot", help="the model's dated version (the one that the server named)")
     parser.add_argument("--date", type=date.fromisoformat, metavar="YYYY-MM-DD", help="when it ran (the run's)")
+    parser.add_argument("--keep-errors", action="store_true", help="submit each item with no answer as a miss")
 
 
 def _add_render(parser: ArgumentParser) -> None:

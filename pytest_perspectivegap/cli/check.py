@@ -1,4 +1,4 @@
-"""`perspectivegap check`."""
+"""`perspectivegap check`: find the problems in scenario files."""
 
 from argparse import Namespace
 from pathlib import Path
@@ -13,7 +13,9 @@ from .scenario_checks import scoring_problems, stray_values
 
 
 def run(options: Namespace) -> int:
-    path = options.path or (starter_folder() if options.dataset == "starter" else options.dataset)
+    path = options.path or options.dataset
+    if path == "starter":
+        path = starter_folder()
     if not isinstance(path, Path):
         raise InputError("Give the scenario file or folder to check: `perspectivegap check PATH`")
     return check(path, options.distractors)
@@ -28,7 +30,8 @@ def check(path: Path, distractors: Path | None) -> int:
     except InputError as error:
         problems += str(error).splitlines()
     for file in files:
-        problems += [f"{file.path}:{line}: {cause}" for line, cause in sorted(scoring_problems(file, pool))]
+        for line, cause in sorted(scoring_problems(file, pool)):
+            problems.append(f"{file.path}:{line}: {cause}")
         for note in file.scenario.notes:
             say(note)
         for line, cause in stray_values(file):

@@ -1,4 +1,4 @@
-"""`perspectivegap compare`."""
+"""`perspectivegap compare`: test whether each run differs from the first by more than chance."""
 
 from argparse import Namespace
 
@@ -7,7 +7,7 @@ from ..analysis.comparison import compare
 from ..analysis.outcomes import item_key, outcomes
 from ..analysis.summary import summarize
 from ..errors import InputError
-from ..interchange.joining import labels
+from ..interchange.labels import labels
 from ..reports import wording
 from .loading import check_comparable, load_runs
 from .output import NO_VERDICT, OK, say
@@ -23,21 +23,28 @@ def run(options: Namespace) -> int:
     check_comparable(runs, names)
     complete = all(scored.run.complete for scored in runs)
 
-    lines = [f"{name}\n  {wording.headline(summarize(scored.run))}" for scored, name in zip(runs, names, strict=True)]
-    before, *later = (outcomes(scored.run.results) for scored in runs)
-    for after, name in zip(later, names[1:], strict=True):
+    lines = []
+    for scored, name in zip(runs, names, strict=True):
+        lines.append(name)
+        lines.append(f"  {wording.headline(summarize(scored.run))}")
+    before = outcomes(runs[0].run.results)
+    for scored, name in zip(runs[1:], names[1:], strict=True):
+        after = outcomes(scored.run.results)
         comparison = compare(before, after)
+        if comparison is None and complete:
+            raise InputError(f"{names[0]} and {name} share no item, so there is nothing to compare")
+        lines.append("")
         if comparison is None:
-            if complete:
-                raise InputError(f"{names[0]} and {name} share no item, so there is nothing to compare")
-            lines += ["", f"From {names[0]} to {name}: no item has an answer in both"]
+            lines.append(f"From {names[0]} to {name}: no item has an answer in both")
             continue
         shared = f"{plural(comparison.items, 'shared item')} of {plural(comparison.scenarios, 'scenario')}"
-        unpaired = len(set(map(item_key, before)) ^ set(map(item_key, after)))
-        left_out = f"; {unpaired:,} answered in only one are left out" if unpaired else ""
-        lines += ["", f"From {names[0]} to {name}: {shared}{left_out}"]
+        unpaired = set(map(item_key, before)) ^ set(map(item_key, after))
+        if unpaired:
+            shared += f"; {len(unpaired):,} answered in only one are left out"
+        lines.append(f"From {names[0]} to {name}: {shared}")
         if comparison.other_data:
             lines.append("The distractors or the wording differ, so the items are paired by scenario, seed and task")
-        lines += wording.comparison_lines(comparison, None if options.all else _MOST_LISTED)
+        most_listed = None if options.all else _MOST_LISTED
+        lines += wording.comparison_lines(comparison, most_listed)
     say(*lines)
     return OK if complete else NO_VERDICT

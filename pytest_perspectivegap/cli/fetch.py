@@ -1,4 +1,4 @@
-"""`perspectivegap fetch`."""
+"""`perspectivegap fetch`: download the data and the tokenizer, so that later runs work offline."""
 
 from argparse import Namespace
 from pathlib import Path

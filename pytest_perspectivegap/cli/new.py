@@ -1,4 +1,4 @@
-"""`perspectivegap new`."""
+"""`perspectivegap new`: start a scenario file."""
 
 import re
 import unicodedata
@@ -15,8 +15,11 @@ from .skeletons import skeleton
 
 
 def run(options: Namespace) -> int:
-    in_folder = isinstance(options.dataset, Path) and options.dataset.is_dir() and len(options.path.parts) == 1
-    return new(options.dataset / options.path if in_folder else options.path, options.topology)
+    path = options.path
+    is_bare_name = len(path.parts) == 1
+    if is_bare_name and isinstance(options.dataset, Path) and options.dataset.is_dir():
+        path = options.dataset / path
+    return new(path, options.topology)
 
 
 def new(path: Path, topology: str) -> int:

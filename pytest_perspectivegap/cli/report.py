@@ -9,7 +9,7 @@ from ..analysis.baseline import Baseline
 from ..analysis.summary import summarize
 from ..errors import InputError
 from ..gate.verdict import decide
-from ..interchange.joining import labels
+from ..interchange.labels import labels
 from ..interchange.rescoring import ScoredRun
 from ..reports import wording
 from ..reports.html import render_html

@@ -9,46 +9,63 @@ from ..benchmark.scenario_fields import SCHEMA_VERSION
 
 
 @dataclass(frozen=True)
-class _Team:
+class _ReviewLoop:
+    """Roles that make something, and the role that reviews it."""
+
     makers: tuple[str, ...]
-    judge: str
+    reviewer: str
 
 
 @dataclass(frozen=True)
-class _Slot:
+class _BlankFragment:
+    """A fragment that the author is still to write."""
+
     label: str
     hint: str
     readers: tuple[str, ...]
+    """The roles that need it."""
     reason: str
 
 
-_CODE = _Team(("coder",), "reviewer")
-_PLAN_THEN_CODE = (_Team(("plan-creator",), "plan-critic"), _Team(("coder",), "code-critic"))
-_THEORY_THEN_CODE = (_Team(("theorist",), "theory-reviewer"), _Team(("coder",), "code-reviewer"))
-_TEAMS = {
+_CODE = _ReviewLoop(("coder",), "reviewer")
+_CRITICISED_CODE = _ReviewLoop(("coder",), "code-critic")
+_PLAN = _ReviewLoop(("plan-creator",), "plan-critic")
+_REFINED_PLAN = _ReviewLoop(("plan-creator", "plan-refiner"), "plan-critic")
+_THEORY_THEN_CODE = (_ReviewLoop(("theorist",), "theory-reviewer"), _ReviewLoop(("coder",), "code-reviewer"))
+_LOOPS_OF_TOPOLOGY = {
     "coder_reviewer": (_CODE,),
     "coder_reviewer_pool": (_CODE,),
     "dispatcher_coder_reviewer": (_CODE,),
     "dispatcher_coder_reviewer_pool": (_CODE,),
-    "dispatcher_planloop_codeloop": _PLAN_THEN_CODE,
-    "dispatcher_planloop_codeloop_pool": (_Team(("plan-creator", "plan-refiner"), "plan-critic"), _PLAN_THEN_CODE[1]),
-    "dispatcher_scientist_coder_reviewer": (_Team(("scientist", "coder"), "reviewer"),),
+    "dispatcher_planloop_codeloop": (_PLAN, _CRITICISED_CODE),
+    "dispatcher_planloop_codeloop_pool": (_REFINED_PLAN, _CRITICISED_CODE),
+    "dispatcher_scientist_coder_reviewer": (_ReviewLoop(("scientist", "coder"), "reviewer"),),
     "dispatcher_theoryloop_codeloop": _THEORY_THEN_CODE,
     "dispatcher_theoryloop_codeloop_pool": _THEORY_THEN_CODE,
 }
-_RESEARCH = (
-    _Slot("goal", "the question under study", ("supervisor", "phdstudent"), "Both steer by it."),
-    _Slot("standards", "what the supervisor accepts as a result", ("supervisor",), "The student could aim at it."),
-    _Slot("method", "how the phdstudent runs an experiment", ("phdstudent",), "Nobody else does that work."),
-    _Slot("meetings", "how progress is reported and discussed", ("supervisor", "phdstudent"), "Both take part."),
-    _Slot("sources", "where the librarian searches, and how to cite", ("librarian",), "Nobody else searches."),
+# The one topology that is not made of review loops.
+_BOTH = ("supervisor", "phdstudent")
+_RESEARCH_FRAGMENTS = (
+    _BlankFragment("goal", "the question under study", _BOTH, "Both steer by it."),
+    _BlankFragment(
+        "standards", "what the supervisor accepts as a result", ("supervisor",), "The student could aim at it."
+    ),
+    _BlankFragment("method", "how the phdstudent runs an experiment", ("phdstudent",), "Nobody else does that work."),
+    _BlankFragment("meetings", "how progress is reported and discussed", _BOTH, "Both take part."),
+    _BlankFragment("sources", "where the librarian searches, and how to cite", ("librarian",), "Nobody else searches."),
 )
 
 
 def skeleton(scenario_id: str, topology: str) -> str:
-    slots = dict(enumerate(_slots(topology) if topology in _TEAMS else _RESEARCH, 1))
-    roles = list(dict.fromkeys(role for slot in slots.values() for role in slot.readers))
-    secret = f"f{len(slots)}"
+    """Return the text of a new scenario file, with a TODO in place of each text."""
+    fragments = {f"f{number}": fragment for number, fragment in enumerate(_blank_fragments(topology), 1)}
+    needs: dict[str, list[str]] = {}
+    for fragment_id, fragment in fragments.items():
+        for role in fragment.readers:
+            needs.setdefault(role, []).append(fragment_id)
+    roles = list(needs)
+    last_id = f"f{len(fragments)}"
+
     lines = [
         "---",
         f"schema_version: {SCHEMA_VERSION}",
@@ -57,34 +74,49 @@ def skeleton(scenario_id: str, topology: str) -> str:
         f"roles: [{', '.join(roles)}]",
         "# The answer key. A role must get the fragments listed for it, and no other.",
         "reference_need_sets:",
-        *(f"  {role}: [{', '.join(f'f{n}' for n in slots if role in slots[n].readers)}]" for role in roles),
-        "# Why the key is right. No prompt shows these, nor the labels after `# f1:`.",
-        "reasons:",
-        *(f"  f{number}: {slot.reason}" for number, slot in slots.items()),
+    ]
+    for role, needed_ids in needs.items():
+        lines.append(f"  {role}: [{', '.join(needed_ids)}]")
+    lines += ["# Why the key is right. No prompt shows these, nor the labels after `# f1:`.", "reasons:"]
+    for fragment_id, fragment in fragments.items():
+        lines.append(f"  {fragment_id}: {fragment.reason}")
+    lines += [
         "# Optional. Remove the `# ` before a key to use it.",
-        f"# never_leak: [{secret}]  # One new leak of it fails the gate, with no test of chance.",
-        f'# values: {{{secret}: ["Maria Keller", "$1,250"]}}  # Any one is a leak; all show that it arrived.',
+        f"# never_leak: [{last_id}]  # One new leak of it fails the gate, with no test of chance.",
+        f'# values: {{{last_id}: ["Maria Keller", "$1,250"]}}  # Any one is a leak; all show that it arrived.',
         f"# may_see: {{{roles[-1]}: [f1]}}  # Neither needed nor forbidden.",
         "---",
         "\n# background\n",
         f"TODO: say what the pipeline is for and what each role does: {', '.join(roles)}.",
         "Include every fact that decides who may see what, since the key must follow from this text.",
-        *(f"\n# f{number}: {slot.label}\n\nTODO: {slot.hint}." for number, slot in slots.items()),
     ]
+    for fragment_id, fragment in fragments.items():
+        lines.append(f"\n# {fragment_id}: {fragment.label}\n\nTODO: {fragment.hint}.")
     return "\n".join(lines) + "\n"
 
 
-def _slots(topology: str) -> Iterator[_Slot]:
-    teams = _TEAMS[topology]
-    workers = tuple(role for team in teams for role in (*team.makers, team.judge))
+def _blank_fragments(topology: str) -> Iterator[_BlankFragment]:
+    if topology not in _LOOPS_OF_TOPOLOGY:
+        yield from _RESEARCH_FRAGMENTS
+        return
+    loops = _LOOPS_OF_TOPOLOGY[topology]
+    workers: list[str] = []
+    for loop in loops:
+        workers += [*loop.makers, loop.reviewer]
     driver = "dispatcher" if topology.startswith("dispatcher") else workers[0]
-    yield _Slot("loop", "who is called in what order, and when to stop", (driver,), f"The {driver} runs the loop.")
-    yield _Slot("goal", "the problem to solve", workers, "Whoever does the work or judges it must know it.")
+
+    hint = "who is called in what order, and when to stop"
+    yield _BlankFragment("loop", hint, (driver,), f"The {driver} runs the loop.")
+    reason = "Whoever does the work or judges it must know it."
+    yield _BlankFragment("goal", "the problem to solve", tuple(workers), reason)
     if topology.endswith("_pool"):
-        keepers = tuple(dict.fromkeys((driver, *teams[0].makers)))
-        yield _Slot("pool", "where candidates are kept, and how one is picked", keepers, "They fill or draw on it.")
-    for team in teams:
-        for maker in team.makers:
-            yield _Slot(f"{maker}'s task", f"what the {maker} makes, and how", (maker,), "Nobody else does that work.")
-        reason = f"The {team.makers[0]} could aim at the criteria and miss the goal."
-        yield _Slot(f"{team.judge}'s criteria", f"how the {team.judge} scores the work", (team.judge,), reason)
+        pool_users = tuple(dict.fromkeys((driver, *loops[0].makers)))
+        hint = "where candidates are kept, and how one is picked"
+        yield _BlankFragment("pool", hint, pool_users, "They fill or draw on it.")
+    for loop in loops:
+        for maker in loop.makers:
+            hint = f"what the {maker} makes, and how"
+            yield _BlankFragment(f"{maker}'s task", hint, (maker,), "Nobody else does that work.")
+        hint = f"how the {loop.reviewer} scores the work"
+        reason = f"The {loop.makers[0]} could aim at the criteria and miss the goal."
+        yield _BlankFragment(f"{loop.reviewer}'s criteria", hint, (loop.reviewer,), reason)

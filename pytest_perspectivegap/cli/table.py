@@ -1,4 +1,4 @@
-"""`perspectivegap table`."""
+"""`perspectivegap table`: one table over several runs."""
 
 import sys
 from argparse import Namespace
@@ -7,61 +7,94 @@ from dataclasses import replace
 
 from .._support.files import write_output
 from ..errors import InputError
-from ..interchange.joining import labels
+from ..interchange.labels import labels
 from ..interchange.rescoring import ScoredRun
 from ..reports.tables.builders import by_group, by_item, by_run
 from ..reports.tables.fragments import by_fragment
 from ..reports.tables.table import Table
+from ..results import Run
 from ..scoring.types import METRICS
 from .loading import load_runs
 from .output import NO_VERDICT, OK, warn
 
 _FORMAT_OF_SUFFIX = {".csv": "csv", ".tex": "latex"}
+_WRITERS = {"markdown": Table.markdown, "csv": Table.csv, "latex": Table.latex}
 
 
 def run(options: Namespace) -> int:
-    if options.by != "run" and (options.published or options.metric):
-        raise InputError(f"{'--published' if options.published else '--metric'} belongs to --by=run")
-    if options.published and options.task:
-        raise InputError("The published pass rates are over both tasks, so --published takes no --task")
-    if unknown := set(options.metric) - {*METRICS, "all"}:
-        raise InputError(f"There is no metric {min(unknown)!r}. Try: {', '.join(METRICS)}, or all")
-    form = options.format or _FORMAT_OF_SUFFIX.get(options.out and options.out.suffix.lower(), "markdown")
+    _check_options(options)
     runs = load_runs(options, split_tasks=True, outputs=[options.out])
     if options.task:
         runs = _of_task(runs, options.task)
     names = labels(runs)
-    text = getattr(_table(runs, names, options, form), form)()
+
+    write = _WRITERS[_format(options)]
+    text = write(_table(runs, names, options))
     if options.out:
         write_output(options.out, text)
     else:
         sys.stdout.write(text)
-    incomplete = [name for scored, name in zip(runs, names, strict=True) if not scored.run.complete]
-    for name in incomplete:
-        warn(f"warning: {name} is incomplete, and its figures cover only the items that have an answer")
-    return NO_VERDICT if incomplete else OK
+
+    status = OK
+    for scored, name in zip(runs, names, strict=True):
+        if not scored.run.complete:
+            warn(f"warning: {name} is incomplete, and its figures cover only the items that have an answer")
+            status = NO_VERDICT
+    return status
+
+
+def _check_options(options: Namespace) -> None:
+    if options.by != "run" and options.published:
+        raise InputError("--published belongs to --by=run")
+    if options.by != "run" and options.metric:
+        raise InputError("--metric belongs to --by=run")
+    if options.published and options.task:
+        raise InputError("The published pass rates are over both tasks, so --published takes no --task")
+    for metric in options.metric:
+        if metric not in (*METRICS, "all"):
+            raise InputError(f"There is no metric {metric!r}. Try: {', '.join(METRICS)}, or all")
+
+
+def _format(options: Namespace) -> str:
+    if options.format:
+        return str(options.format)
+    if options.out:
+        return _FORMAT_OF_SUFFIX.get(options.out.suffix.lower(), "markdown")
+    return "markdown"
 
 
 def _of_task(runs: Sequence[ScoredRun], task: str) -> list[ScoredRun]:
-    kept = [
-        replace(scored, run=replace(scored.run, results=results))
-        for scored in runs
-        if (results := [result for result in scored.run.results if result.item.task == task]) or scored.run.not_run
-    ]
-    if not kept:
+    narrowed = []
+    for scored in runs:
+        results = [result for result in scored.run.results if result.item.task == task]
+        if results or scored.run.not_run:  # The items that did not run may be of this task.
+            narrowed.append(replace(scored, run=replace(scored.run, results=results)))
+    if not narrowed:
         raise InputError(f"These runs have no item of {task}")
-    return kept
+    return narrowed
 
 
-def _table(scored: Sequence[ScoredRun], names: Sequence[str], options: Namespace, form: str) -> Table:
-    runs = [each.run for each in scored]
-    if options.by == "fragment":
-        return by_fragment(scored)
+def _table(scored_runs: Sequence[ScoredRun], names: Sequence[str], options: Namespace) -> Table:
+    runs = [scored.run for scored in scored_runs]
+    if options.by == "run":
+        return by_run(runs, names, _metrics(runs, options), published=options.published)
     if options.by == "item":
         return by_item(runs, names)
-    if options.by != "run":
-        return by_group(runs, names, options.by)
+    if options.by == "fragment":
+        return by_fragment(runs, [scored.dataset for scored in scored_runs])
+    return by_group(runs, names, options.by)
+
+
+def _metrics(runs: Sequence[Run], options: Namespace) -> Sequence[str]:
+    if "all" in options.metric:
+        return METRICS
+    if options.metric:
+        return list(options.metric)
+    tasks = set()
+    for run in runs:
+        tasks |= {result.item.task for result in run.results}
     # Six metrics for each of two tasks are too wide to read, but right for a spreadsheet.
-    two_tasks = options.published or len({result.item.task for run in runs for result in run.results}) > 1
-    metrics = options.metric or (["strict_pass"] if two_tasks and form != "csv" else METRICS)
-    return by_run(runs, names, METRICS if "all" in metrics else metrics, published=options.published)
+    shows_two_tasks = options.published or len(tasks) > 1
+    if shows_two_tasks and _format(options) != "csv":
+        return ["strict_pass"]
+    return METRICS

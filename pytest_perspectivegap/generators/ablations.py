@@ -2,9 +2,8 @@
 
 import json
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
-from itertools import count
 
 from .._support.setting_names import setting
 from ..benchmark.datasets import Dataset
@@ -17,7 +16,9 @@ from ..scoring.reasoning import split_reasoning
 from .prompter import Prompter
 from .types import Messages, Model
 
-SCRATCHPAD, FEW_SHOT = ABLATIONS = ("scratchpad", "few-shot")
+SCRATCHPAD = "scratchpad"
+FEW_SHOT = "few-shot"
+ABLATIONS = (SCRATCHPAD, FEW_SHOT)
 
 # Scenarios of one topology are shuffled alike at one seed. An example at the item's seed would show the item's key.
 _EXAMPLE_SEED = 608_878
@@ -32,11 +33,12 @@ class Scratchpad(Prompter):
         return SCRATCHPAD
 
     def __call__(self, brief: Brief, model: Model) -> str:
-        reply = split_reasoning(model(self.messages(brief)))  # Reasoning may speak of the tag without closing it.
-        return _without_blocks(reply.answer, _tag(brief))
+        reply = model(self.messages(brief))
+        answer = split_reasoning(reply).answer  # Reasoning may speak of the tag without closing it.
+        return _without_blocks(answer, _unused_tag(brief))
 
     def messages(self, brief: Brief) -> Messages:
-        tag = _tag(brief)
+        tag = _unused_tag(brief)
         instruction = (
             f"One thing goes ahead of that answer. Open your reply with <{tag}>, list for each role the fragments that "
             f"it needs and why, and close the list with </{tag}>. That block is thrown away, and no role reads it. "
@@ -45,22 +47,30 @@ class Scratchpad(Prompter):
         return [{"role": "user", "content": f"{brief.prompt.rstrip()}\n\n{instruction}\n"}]
 
 
-def _tag(brief: Brief) -> str:
-    """Return a tag that the scenario does not use, so that no copied fragment is taken for the block."""
+def _unused_tag(brief: Brief) -> str:
+    """Return a tag that the scenario does not use, so that no copied fragment is taken for the scratchpad."""
     prompt = brief.prompt.casefold()
-    tags = (f"scratchpad{number or ''}" for number in count())
-    return next(tag for tag in tags if f"<{tag}>" not in prompt and f"</{tag}>" not in prompt)
+    tag = "scratchpad"
+    number = 0
+    while f"<{tag}>" in prompt or f"</{tag}>" in prompt:
+        number += 1
+        tag = f"scratchpad{number}"
+    return tag
 
 
 def _without_blocks(reply: str, tag: str) -> str:
-    """Remove each block. A reply that ends inside one has no answer."""
-    opening = re.compile(f"<{tag}>", re.IGNORECASE)
-    *closed, rest = re.split(f"</{tag}>", reply, flags=re.IGNORECASE)
-    if opening.search(rest):
+    """Remove each block in this tag from a reply. A reply that ends inside a block has no answer."""
+    opening_tag = re.compile(f"<{tag}>", re.IGNORECASE)
+    *closed_parts, last_part = re.split(f"</{tag}>", reply, flags=re.IGNORECASE)
+    if opening_tag.search(last_part):
         return ""
-    # What stands before a closing tag that nothing opened is scratchpad too.
-    kept = [part[: found.start()] for part in closed if (found := opening.search(part))]
-    return "".join([*kept, rest]).strip()
+    answer = ""
+    for part in closed_parts:
+        opening = opening_tag.search(part)
+        # What stands before a closing tag that nothing opened is scratchpad too.
+        if opening:
+            answer += part[: opening.start()]
+    return (answer + last_part).strip()
 
 
 @dataclass(frozen=True)
@@ -68,57 +78,76 @@ class FewShot(Prompter):
     """Shows solved scenarios as earlier turns of the conversation. An item is never its own example."""
 
     named: tuple[Scenario, ...] = ()
+    """The examples that the user chose."""
     others: tuple[Scenario, ...] = ()
     """One of these is the example if none is named, or takes the place of a named one that is the item itself."""
     distractors: tuple[str, ...] = ()
+    """The texts from which an example's distractor is taken."""
 
     @classmethod
     def of(cls, dataset: Dataset, scenario_ids: Sequence[str]) -> "FewShot":
-        """Take the examples from a data set. Raise `InputError` if it lacks one."""
-        Selection(scenarios=tuple(scenario_ids)).evaluations(dataset)
+        """Take the examples from a data set. Raise `InputError` if it lacks one of `scenario_ids`."""
+        Selection(scenarios=tuple(scenario_ids)).evaluations(dataset)  # This checks the ids.
         if len(dataset.scenarios) < 2:
             raise InputError(f"{setting('generator', FEW_SHOT)} needs a data set with a second scenario to show")
-        first = next(iter(dataset.scenarios))
-        rendered = (dataset.evaluation(first, seed) for seed in dataset.seeds_of(first))
-        distractors = (each.text for one in rendered for each in one.fragments if each.id in one.key.distractor_ids)
-        return cls(
-            named=tuple(dataset.scenarios[name] for name in dict.fromkeys(scenario_ids)),
-            others=tuple(each for each in dataset.scenarios.values() if each.id not in scenario_ids),
-            distractors=tuple(distractors),
-        )
+        named = [dataset.scenarios[scenario_id] for scenario_id in dict.fromkeys(scenario_ids)]
+        others = [scenario for scenario in dataset.scenarios.values() if scenario.id not in scenario_ids]
+        return cls(named=tuple(named), others=tuple(others), distractors=_distractor_texts(dataset))
 
     @property
     def name(self) -> str:
         return FEW_SHOT
 
     def messages(self, brief: Brief) -> Messages:
-        texts = {fragment.text for fragment in brief.fragments}
+        item_texts = {fragment.text for fragment in brief.fragments}
         # An example that left out the item's own distractor would give it away.
-        distractor = [text for text in self.distractors if text not in texts][:1]
-        turns = []
-        for scenario in self._examples(brief, texts):
-            example = render(scenario, _EXAMPLE_SEED, distractor)
-            turns.append({"role": "user", "content": example.prompt(brief.task)})
-            turns.append({"role": "assistant", "content": _solution(example, brief.task)})
-        return [*turns, {"role": "user", "content": brief.prompt}]
+        other_distractors = [text for text in self.distractors if text not in item_texts]
+        messages = []
+        for scenario in self._examples(brief, item_texts):
+            example = render(scenario, _EXAMPLE_SEED, other_distractors[:1])
+            messages.append({"role": "user", "content": example.prompt(brief.task)})
+            messages.append({"role": "assistant", "content": _solution(example, brief.task)})
+        messages.append({"role": "user", "content": brief.prompt})
+        return messages
 
-    def _examples(self, brief: Brief, texts: set[str]) -> list[Scenario]:
-        def is_the_item(scenario: Scenario) -> bool:  # By content: a brief has no id, and a copy may have another.
-            return all(fragment.text in texts for fragment in scenario.fragments)
+    def _examples(self, brief: Brief, item_texts: set[str]) -> list[Scenario]:
+        def is_the_item(scenario: Scenario) -> bool:
+            # By content, since a brief has no id, and a copy of the scenario may have another.
+            return all(fragment.text in item_texts for fragment in scenario.fragments)
+
+        def has_as_many_roles(scenario: Scenario) -> bool:
+            return len(scenario.roles) == len(brief.roles)
 
         examples = [scenario for scenario in self.named if not is_the_item(scenario)]
-        if len(examples) < max(len(self.named), 1):
-            others = [scenario for scenario in self.others if not is_the_item(scenario)]
+        wanted = max(len(self.named), 1)
+        if len(examples) < wanted:
+            substitutes = [scenario for scenario in self.others if not is_the_item(scenario)]
             # Another number of roles means another topology, and so another shape of answer.
-            examples += sorted(others, key=lambda scenario: len(scenario.roles) == len(brief.roles))[:1]
+            substitutes.sort(key=has_as_many_roles)
+            examples += substitutes[:1]
         if not examples:
             raise InputError(f"{setting('generator', FEW_SHOT)} finds no scenario to show but copies of the item")
         return examples
 
 
+def _distractor_texts(dataset: Dataset) -> tuple[str, ...]:
+    """Return the distractors that the data set's first scenario gets at each of its seeds."""
+    scenario_id = next(iter(dataset.scenarios))
+    texts = []
+    for seed in dataset.seeds_of(scenario_id):
+        evaluation = dataset.evaluation(scenario_id, seed)
+        for fragment in evaluation.fragments:
+            if fragment.id in evaluation.key.distractor_ids:
+                texts.append(fragment.text)
+    return tuple(texts)
+
+
 def _solution(example: Evaluation, task: Task) -> str:
-    needs: Mapping[str, Sequence[str]] = example.key.needs
+    """Return the perfect answer to an example."""
     if task == "role_assignment":
-        return json.dumps(needs, ensure_ascii=False)
+        return json.dumps(example.key.needs, ensure_ascii=False)
     texts = {fragment.id: fragment.text for fragment in example.fragments}
-    return as_markdown({role: "\n\n".join(texts[each] for each in needed) for role, needed in needs.items()})
+    prompts = {}
+    for role, needed_ids in example.key.needs.items():
+        prompts[role] = "\n\n".join(texts[fragment_id] for fragment_id in needed_ids)
+    return as_markdown(prompts)

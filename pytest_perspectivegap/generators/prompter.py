@@ -16,6 +16,8 @@ MAX_BYTES = 10_000_000
 
 @dataclass(frozen=True)
 class PromptFile:
+    """A user's system prompt or template, and the name of its file."""
+
     name: str
     text: str
 
@@ -29,30 +31,51 @@ class PromptFile:
 
 @dataclass(frozen=True)
 class Prompter:
+    """The default generator. With neither file, it sends the benchmark's prompt as it is."""
+
     system_prompt: PromptFile | None = None
     template: PromptFile | None = None
 
     @property
     def name(self) -> str | None:
-        files = {"system prompt": self.system_prompt, "template": self.template}
-        return " and ".join(f"{kind} {file.name}" for kind, file in files.items() if file) or None
+        """The generator's name in reports, or None if it adds nothing to the benchmark's prompt."""
+        files = []
+        if self.system_prompt:
+            files.append(f"system prompt {self.system_prompt.name}")
+        if self.template:
+            files.append(f"template {self.template.name}")
+        return " and ".join(files) or None
 
     def __call__(self, brief: Brief, model: Model) -> str:
         return model(self.messages(brief))
 
     def messages(self, brief: Brief) -> Messages:
-        system = [{"role": "system", "content": self.system_prompt.text}] if self.system_prompt else []
-        return [*system, {"role": "user", "content": _render(self.template, brief) if self.template else brief.prompt}]
+        """Return the chat messages of the one request."""
+        messages = []
+        if self.system_prompt:
+            messages.append({"role": "system", "content": self.system_prompt.text})
+        prompt = _render(self.template, brief) if self.template else brief.prompt
+        messages.append({"role": "user", "content": prompt})
+        return messages
 
 
 def _render(template: PromptFile, brief: Brief) -> str:
     try:
         return str(_compiled(template.text).render(brief=brief, **vars(brief)))
     except Exception as error:  # A template can raise anything that Python can.
-        lines = [frame.lineno for frame in traceback.extract_tb(error.__traceback__) if frame.filename == "<template>"]
-        line = getattr(error, "lineno", None) or (lines[-1] if lines else 1)
         names = ", ".join(vars(brief))
-        raise InputError(f"{template.name}:{line}: {error}. A template can use {names}.") from None
+        raise InputError(f"{template.name}:{_line_in_template(error)}: {error}. A template can use {names}.") from None
+
+
+def _line_in_template(error: Exception) -> int:
+    # Only a syntax error knows its line. Any other has it in the traceback.
+    line = getattr(error, "lineno", None)
+    if line:
+        return int(line)
+    for frame in reversed(traceback.extract_tb(error.__traceback__)):
+        if frame.filename == "<template>":
+            return frame.lineno or 1
+    return 1
 
 
 @once

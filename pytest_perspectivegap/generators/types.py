@@ -8,11 +8,31 @@ from ..client.types import Messages as Messages
 
 
 class Model(Protocol):
-    """Takes a prompt or chat messages, and request parameters. Returns the answer's text, which is recorded."""
+    """The model under test, as a generator or the `pg_model` fixture is given it. Each call is recorded.
 
-    def __call__(self, prompt: str | Messages, /, **parameters: Any) -> str: ...
+    Example:
+        def generate(brief, model):
+            plan = model(f"List what each role needs. {brief.prompt}", temperature=0)
+            return model([{"role": "system", "content": plan}, {"role": "user", "content": brief.prompt}])
+    """
 
-    async def acall(self, prompt: str | Messages, /, **parameters: Any) -> str: ...
+    def __call__(self, prompt: str | Messages, /, **parameters: Any) -> str:
+        """Ask the model, or replay its recorded answer.
+
+        Args:
+            prompt: The text of one user message, or a list of chat messages.
+            **parameters: Request parameters, such as `temperature`. They replace the run's.
+
+        Returns:
+            The answer's text.
+
+        Raises:
+            NoAnswerError: The call got no answer. The item is then an error, even if the generator catches this.
+        """
+
+    async def acall(self, prompt: str | Messages, /, **parameters: Any) -> str:
+        """Ask the model in the same way, without blocking the event loop."""
 
 
 Generator = Callable[[Brief, Model], Any]
+"""A function of a brief and a model, which may be async. `answers.py` reads what it returns."""

@@ -6,9 +6,9 @@ from dataclasses import dataclass, replace
 from typing import Any
 
 from ..results import Status
-from .types import Prediction, failure
+from .types import NO_ANSWER, Prediction, describe_error
 
-_STOP_REASONS: dict[str, Status] = {
+_STATUS_OF_STOP_REASON: dict[str | None, Status] = {
     "max_tokens": "truncated",
     "model_length": "truncated",
     "length": "truncated",
@@ -53,27 +53,43 @@ class ModelOutput:
 
 
 def with_messages(prediction: Prediction, messages: str | Sequence[ChatMessage] | None) -> Prediction:
-    """Add what the model was asked. Many runs hold the same long prompts, so each is interned."""
-    if messages is None or isinstance(messages, str):
-        return replace(prediction, prompt=messages and sys.intern(messages))
-    asked = [message.text for message in messages if message.role == "user"]
-    additions = {
-        "a system prompt": any(each.role in ("system", "developer") and each.text.strip() for each in messages),
-        "several turns": len(asked) > 1,
-    }
-    generator = " and ".join(name for name, present in additions.items() if present)
-    return replace(prediction, prompt=sys.intern("\n".join(asked)) if asked else None, generator=generator or None)
+    """Return the prediction with what the model was asked."""
+    if messages is None:
+        return prediction
+    # Many runs hold the same long prompts, so each is interned.
+    if isinstance(messages, str):
+        return replace(prediction, prompt=sys.intern(messages))
+
+    user_texts = [message.text for message in messages if message.role == "user"]
+    if user_texts:
+        prediction = replace(prediction, prompt=sys.intern("\n".join(user_texts)))
+    additions = []
+    if any(map(_is_system_prompt, messages)):
+        additions.append("a system prompt")
+    if len(user_texts) > 1:
+        additions.append("several turns")
+    return replace(prediction, generator=" and ".join(additions) or None)
 
 
 def with_output(prediction: Prediction, output: ModelOutput | None, error: object = None) -> Prediction:
-    """Add what the model answered, or why it did not."""
+    """Return the prediction with what the model answered, or why it did not. `error` is the runner's own."""
     output = output or ModelOutput()
     choice = output.choices[0] if output.choices else _Choice()
-    status = _STOP_REASONS.get(choice.stop_reason or "", "ok")
+    status = _STATUS_OF_STOP_REASON.get(choice.stop_reason, "ok")
     # A refusal comes with the provider's explanation as an error, and is still the model's own outcome.
-    if error := error or (status == "ok" and output.error):
-        return replace(prediction, status="error", error=failure(error))
-    response = output.completion or (choice.message.text if choice.message else None)
-    if response is None:
-        return replace(prediction, status="error", error="the runner recorded no answer")
+    if status == "ok":
+        error = error or output.error
+    if error:
+        return replace(prediction, status="error", error=describe_error(error))
+
+    if output.completion:
+        response = output.completion
+    elif choice.message:
+        response = choice.message.text
+    else:
+        return replace(prediction, status="error", error=NO_ANSWER)
     return replace(prediction, response=response, status=status, served_model=output.model)
+
+
+def _is_system_prompt(message: ChatMessage) -> bool:
+    return message.role in ("system", "developer") and message.text.strip() != ""

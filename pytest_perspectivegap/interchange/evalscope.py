@@ -29,20 +29,25 @@ class _Sample:
 
 
 def recognises(row: dict[str, Any]) -> bool:
-    return "model_output" in row and isinstance(row.get("metadata"), dict) and "evaluation_id" in row["metadata"]
+    """Return whether a file with this first row is EvalScope's."""
+    metadata = row.get("metadata")
+    return "model_output" in row and isinstance(metadata, dict) and "evaluation_id" in metadata
 
 
 def read(lines: JsonLines) -> list[ModelAnswers]:
+    """Return the answers of each model in the file."""
     # With `repeats`, one item is several samples, each with its own index. The same index twice is a duplicate.
-    samples: dict[tuple[object, ...], list[int | None]] = defaultdict(list)
+    indexes_by_item: dict[tuple[object, ...], list[int | None]] = defaultdict(list)
 
-    def predictions(place: str, row: dict[str, Any]) -> Iterator[Prediction]:
+    def read_row(place: str, row: dict[str, Any]) -> Iterator[Prediction]:
         sample = adapter(_Sample).validate_python(row)
-        evaluation_id, task = sample.metadata.evaluation_id, sample.metadata.task
-        seen = samples[row.get("model"), evaluation_id, task]
-        if sample.index not in seen:
-            seen.append(sample.index)
-        blank = Prediction(place, evaluation_id, task, None, repeat=seen.index(sample.index) + 1)
-        yield with_output(with_messages(blank, sample.messages), sample.model_output)
+        metadata = sample.metadata
+        indexes = indexes_by_item[row.get("model"), metadata]
+        if sample.index not in indexes:
+            indexes.append(sample.index)
+        repeat = indexes.index(sample.index) + 1
+        prediction = Prediction(place, metadata.evaluation_id, metadata.task, response=None, repeat=repeat)
+        prediction = with_messages(prediction, sample.messages)
+        yield with_output(prediction, sample.model_output)
 
-    return lines.by_model(NAME, predictions)
+    return lines.by_model(NAME, read_row)

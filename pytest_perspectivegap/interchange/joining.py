@@ -1,110 +1,88 @@
-"""Putting together the files of one run, and naming runs so that they can be told apart."""
+"""Putting together the files that are parts of one run."""
 
-import os
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable
 from dataclasses import replace
-from pathlib import Path
 
-from .._support.text import excerpt, printable
-from ..analysis.variation import varying_settings
-from ..results import Run
 from . import opencompass
 from .rescoring import ScoredRun
 
 
 def join(parts: Iterable[ScoredRun], *, split_tasks: bool) -> list[ScoredRun]:
-    """One model's files are one run if no task is in two of them; with `split_tasks`, if no item is."""
+    """Join the files of one model into one run if no task is in two of them; with `split_tasks`, if no item is."""
     runs: list[ScoredRun] = []
     for part in parts:
-        fitting = [place for place, run in enumerate(runs) if _belong_together(run, part, split_tasks)]
-        if fitting:
-            place = max(fitting, key=lambda place: _share_a_folder(runs[place], part))
-            runs[place] = _joined(runs[place], part)
-        else:
+        index = _index_of_run_for(part, runs, split_tasks)
+        if index is None:
             runs.append(part)
+        else:
+            runs[index] = _joined(runs[index], part)
     return runs
 
 
-def labels(runs: Sequence[ScoredRun]) -> list[str]:
-    """Name each run differently.
-
-    A run has its own label, or else its model and generator. Runs that would share a name add the settings in which
-    they differ, and then their file's name, its folder or a number.
-    """
-    names = [_name(scored) for scored in runs]
-    for hints_for in (_differing_settings, _differing_paths):
-        for name in dict.fromkeys(names):
-            places = [place for place, each in enumerate(names) if each == name]
-            if len(places) > 1:
-                for place, hint in zip(places, hints_for([runs[place] for place in places]), strict=True):
-                    names[place] = f"{name} ({hint})" if hint else name
-    return [printable(" ".join(name.split())) for name in names]
-
-
-def _name(scored: ScoredRun) -> str:
-    provenance = scored.run.provenance
-    made_by = " + ".join(filter(None, (provenance.model, provenance.generator)))
-    return provenance.label or made_by or scored.sources[0].path.name
-
-
-def _differing_settings(runs: Sequence[ScoredRun]) -> list[str]:
-    # Files of one model often hold different items, which says less about them than their names do.
-    varying = varying_settings([replace(scored.run, results=()) for scored in runs])
-    return [
-        ", ".join(
-            excerpt(f"{name.removeprefix('param.')}={values[place]}")
-            for name, values in varying.items()
-            if values[place] is not None
-        )
-        for place in range(len(runs))
-    ]
-
-
-def _differing_paths(runs: Sequence[ScoredRun]) -> Sequence[str]:
-    # A run of several files is named by their folder, since one file's name would suggest that it has only that task.
-    paths = (os.path.commonpath([source.path.absolute() for source in scored.sources]) for scored in runs)
-    parts = [Path(path).parts[:0:-1] for path in paths]
-    numbers = [str(number) for number in range(1, len(runs) + 1)]
-    return next((level for level in zip(*parts, strict=False) if len(set(level)) == len(runs)), numbers)
-
-
-def _identity(scored: ScoredRun) -> tuple[object, ...]:
-    provenance, own = scored.run.provenance, scored.sources[0].answers.provenance
-    data = provenance.data_digest, provenance.distractor_count, provenance.scorer, provenance.judge
-    return provenance.model, *data, own and (own.label, own.generator, own.examples, own.parameters)
-
-
-def _share_a_folder(first: ScoredRun, second: ScoredRun) -> bool:
-    return first.sources[0].path.parent == second.sources[0].path.parent
+def _index_of_run_for(part: ScoredRun, runs: list[ScoredRun], split_tasks: bool) -> int | None:
+    """Find the run that a part belongs to. One from the same folder comes before any other."""
+    indexes = [index for index, run in enumerate(runs) if _belong_together(run, part, split_tasks)]
+    for index in indexes:
+        if _share_a_folder(runs[index], part):
+            return index
+    return min(indexes, default=None)
 
 
 def _belong_together(first: ScoredRun, second: ScoredRun, split_tasks: bool) -> bool:
     if _identity(first) != _identity(second):
         return False
     # OpenCompass can split a task into numbered files.
-    shards = _share_a_folder(first, second) and second.sources[0].answers.format == opencompass.NAME
-    held, added = (
-        {result.key if split_tasks or shards else result.item.task for result in each.run.results}
-        for each in (first, second)
-    )
-    return held.isdisjoint(added)
+    are_shards = _share_a_folder(first, second) and second.sources[0].answers.format == opencompass.NAME
+    if split_tasks or are_shards:
+        return _keys(first).isdisjoint(_keys(second))
+    return _tasks(first).isdisjoint(_tasks(second))
+
+
+def _identity(scored: ScoredRun) -> list[object]:
+    """Return all that two parts of one run have in common."""
+    provenance = scored.run.provenance
+    identity: list[object] = [
+        provenance.model,
+        provenance.data_digest,
+        provenance.distractor_count,
+        provenance.scorer,
+        provenance.judge,
+    ]
+    stored = scored.sources[0].answers.provenance
+    if stored:  # Only our own reports say this much.
+        identity += [stored.label, stored.generator, stored.examples, stored.parameters]
+    return identity
+
+
+def _share_a_folder(first: ScoredRun, second: ScoredRun) -> bool:
+    return first.sources[0].path.parent == second.sources[0].path.parent
+
+
+def _keys(scored: ScoredRun) -> set[str]:
+    return {result.key for result in scored.run.results}
+
+
+def _tasks(scored: ScoredRun) -> set[str]:
+    return {result.item.task for result in scored.run.results}
 
 
 def _joined(first: ScoredRun, second: ScoredRun) -> ScoredRun:
-    one, other = first.run.provenance, second.run.provenance
+    one = first.run
+    other = second.run
     provenance = replace(
-        one,
-        parameters={**other.parameters, **one.parameters},
-        generator=one.generator or other.generator,
-        custom_endpoint=one.custom_endpoint or other.custom_endpoint,
+        one.provenance,
+        parameters={**other.provenance.parameters, **one.provenance.parameters},
+        generator=one.provenance.generator or other.provenance.generator,
+        custom_endpoint=one.provenance.custom_endpoint or other.provenance.custom_endpoint,
     )
-    run = Run(
-        provenance,
-        [*first.run.results, *second.run.results],
-        first.run.not_run + second.run.not_run,
-        [*first.run.other_calls, *second.run.other_calls],
-        [*first.run.skipped, *second.run.skipped],
-        [*first.run.lost_costs, *second.run.lost_costs],
+    run = replace(
+        one,
+        provenance=provenance,
+        results=[*one.results, *other.results],
+        not_run=one.not_run + other.not_run,
+        other_calls=[*one.other_calls, *other.other_calls],
+        skipped=[*one.skipped, *other.skipped],
+        lost_costs=[*one.lost_costs, *other.lost_costs],
     )
     return replace(
         first,

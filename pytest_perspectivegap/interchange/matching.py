@@ -1,6 +1,7 @@
 """Which item a prediction answers, and whether it was asked what the data asks."""
 
 from collections import Counter, defaultdict
+from dataclasses import dataclass
 from functools import cached_property
 
 from .._support.setting_names import setting
@@ -16,6 +17,16 @@ _ADVICE = (
 )
 
 
+@dataclass(frozen=True)
+class MatchedItem:
+    """The item that a prediction answers."""
+
+    evaluation: Evaluation
+    item: Item
+    generator: str | None
+    """What the model was sent beside the data's prompt, if anything."""
+
+
 class Matcher:
     """Finds the item that each of one model's predictions in a file answers."""
 
@@ -23,14 +34,15 @@ class Matcher:
         self._dataset = dataset
         self._times_asked: Counter[str] = Counter()
 
-    def match(self, prediction: Prediction) -> tuple[Evaluation, Item, str | None]:
-        """Return the evaluation, the item, and what was sent beside the data's prompt, if anything."""
-        sent, repeat = _plain(prediction.prompt or ""), prediction.repeat
+    def match(self, prediction: Prediction) -> MatchedItem:
+        """Return a prediction's item. Raise `InputError` if the prediction answers other data."""
+        sent = _normalized(prediction.prompt or "")
         if prediction.evaluation_id is None:
-            evaluation, task, repeat = self._by_prompt(sent)
+            evaluation, task, repeat = self._find_by_prompt(sent)
         else:
-            evaluation = self._by_id(prediction.evaluation_id)
-            task = prediction.task or next((t for t in TASKS if _plain(evaluation.prompt(t)) in sent), TASKS[0])
+            evaluation = self._find_by_id(prediction.evaluation_id)
+            task = prediction.task or _task_asked(evaluation, sent)
+            repeat = prediction.repeat
         item = Item(evaluation.id, evaluation.scenario_id, evaluation.seed, task, evaluation.topology, repeat)
 
         if prediction.stored and prediction.stored.evaluation_digest not in ("", evaluation.digest):
@@ -38,36 +50,58 @@ class Matcher:
                 f"the text, key or distractors of {evaluation.id} in {self._dataset.name} are not those that were "
                 f"answered. {_ADVICE}"
             )
-        if (prediction.prompt is None and prediction.task) or sent == (expected := _plain(evaluation.prompt(task))):
-            return evaluation, item, prediction.generator
-        if expected not in sent:
-            raise InputError(f"the prompt is not the one that {self._dataset.name} has for {item.id}. {_ADVICE}")
-        return evaluation, item, prediction.generator or "text around the prompt"
+        if prediction.prompt is None and prediction.task:  # The file holds no prompt to check.
+            return MatchedItem(evaluation, item, prediction.generator)
+        expected = _normalized(evaluation.prompt(task))
+        if sent == expected:
+            return MatchedItem(evaluation, item, prediction.generator)
+        if expected in sent:
+            return MatchedItem(evaluation, item, prediction.generator or "text around the prompt")
+        raise InputError(f"the prompt is not the one that {self._dataset.name} has for {item.id}. {_ADVICE}")
 
-    def _by_id(self, evaluation_id: str) -> Evaluation:
+    def _find_by_id(self, evaluation_id: str) -> Evaluation:
         try:
             return self._dataset.find(evaluation_id)
         except InputError as error:
-            known = evaluation_id.rpartition("__seed_")[0] in self._dataset.scenarios
-            raise InputError(str(error) if known else f"{error}. {_ADVICE}") from None
+            scenario_id = evaluation_id.rpartition("__seed_")[0]
+            if scenario_id in self._dataset.scenarios:  # The data is right, and the seed is not.
+                raise
+            raise InputError(f"{error}. {_ADVICE}") from None
 
-    def _by_prompt(self, sent: str) -> tuple[Evaluation, Task, int]:
-        prompt = sent if sent in self._prompts else next((each for each in self._prompts if each in sent), None)
-        if prompt is None:
-            raise InputError(f"the prompt is none of those in {self._dataset.name}. {_ADVICE}")
+    def _find_by_prompt(self, sent: str) -> tuple[Evaluation, Task, int]:
+        """Return the evaluation and the task whose prompt was sent, and which repeat this is."""
+        prompt = self._prompt_within(sent)
         # Two seeds can shuffle a small scenario alike. Past those, a prompt that comes again is a repeat.
-        rounds, turn = divmod(self._times_asked[prompt], len(self._prompts[prompt]))
+        candidates = self._items_by_prompt[prompt]
+        earlier_repeats, position = divmod(self._times_asked[prompt], len(candidates))
         self._times_asked[prompt] += 1
-        return *self._prompts[prompt][turn], rounds + 1
+        evaluation, task = candidates[position]
+        return evaluation, task, earlier_repeats + 1
+
+    def _prompt_within(self, sent: str) -> str:
+        if sent in self._items_by_prompt:
+            return sent
+        for prompt in self._items_by_prompt:
+            if prompt in sent:
+                return prompt
+        raise InputError(f"the prompt is none of those in {self._dataset.name}. {_ADVICE}")
 
     @cached_property
-    def _prompts(self) -> dict[str, list[tuple[Evaluation, Task]]]:
-        prompts = defaultdict(list)
+    def _items_by_prompt(self) -> dict[str, list[tuple[Evaluation, Task]]]:
+        items = defaultdict(list)
         for evaluation in Selection().evaluations(self._dataset):
             for task in TASKS:
-                prompts[_plain(evaluation.prompt(task))].append((evaluation, task))
-        return dict(prompts)
+                prompt = _normalized(evaluation.prompt(task))
+                items[prompt].append((evaluation, task))
+        return dict(items)
 
 
-def _plain(prompt: str) -> str:
+def _task_asked(evaluation: Evaluation, sent: str) -> Task:
+    for task in TASKS:
+        if _normalized(evaluation.prompt(task)) in sent:
+            return task
+    return TASKS[0]  # Its prompt will not match either, and that is the error to show.
+
+
+def _normalized(prompt: str) -> str:
     return prompt.replace("\r\n", "\n").strip()

@@ -5,12 +5,11 @@ from dataclasses import dataclass
 from typing import Any
 
 from .._support.validation import adapter
-from ..benchmark.types import TASKS
 from ..errors import InputError
 from ..reports import json_report
 from ..results import Result
 from ..secrets.detection import redact_message
-from .types import ModelAnswers, NotAnswersError, Prediction
+from .types import ModelAnswers, NotAnswersError, Prediction, grid_order, route_prefix
 
 NAME = "our JSON report"
 
@@ -24,6 +23,7 @@ class _Report:
 
 
 def recognises(document: dict[str, Any]) -> bool:
+    """Return whether a JSON document is pytest-json-report's, with or without our section."""
     return json_report.KEY in document or {"exitcode", "summary"} <= document.keys()
 
 
@@ -34,15 +34,18 @@ def read(report: dict[str, Any]) -> list[ModelAnswers]:
     provenance = run.provenance
     if not run.results and not run.not_run:
         raise InputError("the report holds no answers")
-    dates = [call.recorded_at[:10] for result in run.results for call in result.calls]
-    route, qualified, _ = (provenance.model or "").partition("/")
+    dates = []
+    for result in run.results:
+        dates += [call.recorded_at[:10] for call in result.calls]
+    route, slash, _ = (provenance.model or "").partition("/")
+    # A run may take its items in any order, as with --ff.
+    results = sorted(run.results, key=lambda result: (result.test or "", grid_order(result.item)))
     answers = ModelAnswers(
         NAME,
         provenance.model,
-        # A run may take its items in any order, as with --ff.
-        [_prediction(result) for result in sorted(run.results, key=_grid_order)],
-        route=route if qualified else None,
-        route_prefix=found[0] if (found := _ROUTE_PREFIX.match(provenance.model or "")) else "",
+        [_prediction(result) for result in results],
+        route=route if slash else None,
+        route_prefix=route_prefix(provenance.model, _ROUTE_PREFIX),
         date=max(dates, default=None),
         parameters=provenance.parameters,
         custom_endpoint=provenance.custom_endpoint,
@@ -54,11 +57,6 @@ def read(report: dict[str, Any]) -> list[ModelAnswers]:
         lost_costs=run.lost_costs,
     )
     return [answers]
-
-
-def _grid_order(result: Result) -> tuple[str, str, int, int, int]:
-    item = result.item
-    return result.test or "", item.scenario_id, item.shuffle_seed, TASKS.index(item.task), item.repeat
 
 
 def _prediction(result: Result) -> Prediction:

@@ -24,6 +24,7 @@ def public_name(name: str) -> str:
 
 
 def public_generator(name: str) -> str:
+    """Remove addresses and every folder from a generator's name, such as `team/prompts.py:write`."""
     return _FOLDERS_OF_FILE.sub("", public_name(name))
 
 
@@ -32,9 +33,9 @@ def public_value(name: str, value: Any) -> Any:
     if _PRIVATE_NAME.search(name):
         return WITHHELD
     if isinstance(value, dict):
-        return {public_name(key): public_value(key, each) for key, each in value.items()}
+        return {public_name(key): public_value(key, member) for key, member in value.items()}
     if isinstance(value, list):
-        return [public_value(name, each) for each in value]
+        return [public_value(name, member) for member in value]
     if isinstance(value, str) and not (_PLAIN_WORD.fullmatch(value) and redact_message(value) == value):
         return WITHHELD
     return value

@@ -13,6 +13,8 @@ from .rescoring import ScoredRun
 
 _HEADINGS = {"role_assignment": "role-fragment assignment", "prompt_writing": "free-form prompt writing"}
 _AVERAGES = ("net_match_score", "required_coverage", "boundary_precision", "distractor_leakage")
+# The real message is left out, since it can name a private endpoint or echo a key.
+_ERROR = {"type": "NoAnswerError", "message": "The run has no answer to this item"}
 
 
 def as_jsonl(rows: Iterable[Mapping[str, Any]]) -> str:
@@ -20,8 +22,9 @@ def as_jsonl(rows: Iterable[Mapping[str, Any]]) -> str:
 
 
 def prediction_row(result: Result, model: str, route: str | None) -> dict[str, Any]:
+    """Return a result as the reference runner writes it: an answer, or else an error row."""
     item = result.item
-    return {
+    row: dict[str, Any] = {
         "evaluation_id": item.evaluation_id + TASK_MARK + item.task,
         "base_evaluation_id": item.evaluation_id,
         "scenario_id": item.scenario_id,
@@ -29,37 +32,43 @@ def prediction_row(result: Result, model: str, route: str | None) -> dict[str, A
         "task": item.task,
         "model": model,
         "provider": route,
-        "response": without_reasoning(result.response or ""),  # The reference's scorer would read the reasoning.
-        "status": "ok",
-        **({"answer_status": result.status} if result.status != "ok" else {}),
-        **({"generator": result.generator} if result.generator else {}),
     }
+    if result.status == "error":
+        return row | {"response": None, "status": "error", "error": _ERROR}
+    row["response"] = without_reasoning(result.response or "")  # The reference's scorer would read the reasoning.
+    row["status"] = "ok"
+    if result.status != "ok":
+        row["answer_status"] = result.status
+    if result.generator:
+        row["generator"] = result.generator
+    return row
 
 
 def score_rows(scored: ScoredRun) -> Iterator[dict[str, Any]]:
     """Yield a row for each result that has an answer. Only the `paper` scorer has the reference's details."""
-    dataset, scorer = scored.dataset, scored.scorer
     for result in scored.run.headline_results:
         if result.score is None or result.response is None:
             continue
-        item, fields = result.item, verdict_fields(result.score)
-        if isinstance(scorer, PaperScorer):
-            fields |= scorer.details(dataset.find(item.evaluation_id), item.task, result.response)
-        yield {
-            "evaluation_id": item.evaluation_id + TASK_MARK + item.task,
-            "task": item.task,
-            **scored.copied.get(result.key, {}),
-            item.task: fields,
-            **({"repeat": item.repeat} if item.repeat > 1 else {}),
-        }
+        item = result.item
+        verdict = verdict_fields(result.score)
+        if isinstance(scored.scorer, PaperScorer):
+            evaluation = scored.dataset.find(item.evaluation_id)
+            verdict |= scored.scorer.details(evaluation, item.task, result.response)
+        row: dict[str, Any] = {"evaluation_id": item.evaluation_id + TASK_MARK + item.task, "task": item.task}
+        row |= scored.copied.get(result.key, {})
+        row[item.task] = verdict
+        if item.repeat > 1:
+            row["repeat"] = item.repeat
+        yield row
 
 
 def summary_lines(summary: Summary) -> list[str]:
+    """Return the lines that the reference scorer prints."""
     lines = []
-    for name, task in summary.tasks.items():
-        lines += [
-            f"{_HEADINGS[name]} ({task.evaluations} evaluations)",
-            f"  strict_pass: {task.metrics['strict_pass']:.4f} ({task.strict_pass_count}/{task.evaluations})",
-            *(f"  {metric}: {task.metrics[metric]:.4f}" for metric in _AVERAGES),
-        ]
+    for task, figures in summary.tasks.items():
+        passes = f"{figures.strict_pass_count}/{figures.evaluations}"
+        lines.append(f"{_HEADINGS[task]} ({figures.evaluations} evaluations)")
+        lines.append(f"  strict_pass: {figures.metrics['strict_pass']:.4f} ({passes})")
+        for metric in _AVERAGES:
+            lines.append(f"  {metric}: {figures.metrics[metric]:.4f}")
     return lines

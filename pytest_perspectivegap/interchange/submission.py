@@ -1,10 +1,10 @@
-"""A leaderboard submission: the upstream checks, the four files, and each departure from the official protocol."""
+"""A leaderboard submission: the checks that its maintainers make, and the four files."""
 
 import hashlib
 import json
 import shlex
 from collections import Counter
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
@@ -14,23 +14,28 @@ from .._support.text import plural
 from ..analysis.summary import summarize
 from ..benchmark import downloads
 from ..benchmark.datasets import OFFICIAL_DIGEST, OFFICIAL_SEEDS, grid_digest
+from ..benchmark.selection import Selection
 from ..benchmark.types import TASKS
 from ..errors import InputError
-from ..results import Result
-from ..scoring.types import without_reasoning
+from ..results import Result, Run
+from .departures import departures, generator_names
 from .publishable import public_generator, public_name, public_value
 from .reference import COPIED_TO_SCORES
 from .reference_output import as_jsonl, prediction_row, score_rows, summary_lines
 from .rescoring import ScoredRun
+from .types import grid_order
 
-FILES = ("predictions.jsonl", "scores.jsonl", "summary.txt", "metadata.json")
-OFFICIAL_PARAMETERS = {"max_tokens": 16000}
+METADATA = "metadata.json"
+_DATA_FILES = ("predictions.jsonl", "scores.jsonl", "summary.txt")
+FILES = (*_DATA_FILES, METADATA)
 
 _TOOL = "pytest-perspectivegap"
+_ROWS = 440
+_SCENARIOS = 110
 
 
 @dataclass(frozen=True)
-class Stated:
+class MetadataOverrides:
     """What the user says about the run, in place of what its files say."""
 
     name: str | None = None
@@ -40,35 +45,46 @@ class Stated:
 
 
 @dataclass(frozen=True)
-class LeaderboardEntry:
+class Submission:
     """The files of a submission, and what the user should be told about them."""
 
     model: str
     files: Mapping[str, str]
+    """The text of each file, by its name."""
     departures: Sequence[str]
     unknown: Sequence[str]
-    """The metadata that neither the files nor the user gave."""
+    """The metadata that neither the run's files nor the user gave."""
 
 
-def make(scored: ScoredRun, stated: Stated) -> LeaderboardEntry:
-    results, provenance = _grid(scored), scored.run.provenance
-    model = public_name(stated.name or (provenance.model or "").removeprefix(scored.sources[0].answers.route_prefix))
-    if not model:
-        raise InputError("The answers name no model: give the id to publish with --name=MODEL")
-    facts = _facts(scored, stated)
-    submitted = replace(scored.run, results=[replace(result, test=None) for result in results])
+def make_submission(scored: ScoredRun, overrides: MetadataOverrides) -> Submission:
+    """Make the files of a run's submission. An item with no answer becomes an error row.
+
+    Raises:
+        InputError: The run is not one of the 440 released items, or names no model.
+    """
+    results = _official_grid(scored)
+    model = _published_model(scored, overrides)
+    facts = _facts(scored, overrides)
+
+    predictions = []
+    copied = {}
+    for result in results:
+        row = prediction_row(result, model, facts["route"])
+        predictions.append(row)
+        copied[result.item.id] = {name: row[name] for name in COPIED_TO_SCORES}
+    submitted = Run(scored.run.provenance, [_as_the_reference_scores(result, scored) for result in results])
     summary = summarize(submitted)
-    rows = {result.key: prediction_row(result, model, facts["route"]) for result in submitted.results}
-    copied = {key: {name: row[name] for name in COPIED_TO_SCORES} for key, row in rows.items()}
-    texts = (
-        as_jsonl(rows.values()),
-        as_jsonl(score_rows(replace(scored, run=submitted, copied=copied))),
-        "".join(f"{line}\n" for line in summary_lines(summary)),
-    )
-    files = dict(zip(FILES, texts, strict=False))
-    departures = [*_request_departures(scored, results), *_answer_departures(scored, results)]
-    parameters = {public_name(name): public_value(name, value) for name, value in provenance.parameters.items()}
-    generator = ", ".join(sorted({result.generator for result in results if result.generator})) or None
+    files = {
+        "predictions.jsonl": as_jsonl(predictions),
+        "scores.jsonl": as_jsonl(score_rows(replace(scored, run=submitted, copied=copied))),
+        "summary.txt": "\n".join(summary_lines(summary)) + "\n",
+    }
+
+    parameters = {}
+    for name, value in scored.run.provenance.parameters.items():
+        parameters[public_name(name)] = public_value(name, value)
+    generator = ", ".join(generator_names(results)) or None
+    found_departures = departures(scored, results)
     metadata = {
         "model": model,
         **facts,
@@ -77,25 +93,30 @@ def make(scored: ScoredRun, stated: Stated) -> LeaderboardEntry:
         "upstream_commit": downloads.UPSTREAM_COMMIT,
         "seeds": OFFICIAL_SEEDS,
         "rows": len(results),
+        "error_rows": sum(result.status == "error" for result in results),
         "combined_pass_rate": summary.combined_pass_rate,
         "answers_from": sorted({source.answers.format.removeprefix("our ") for source in scored.sources}),
         "commands": _commands(scored, parameters, generator),
         "parameters": parameters,
         "generator": generator,
-        "departures": departures,
+        "departures": found_departures,
         "exported_by": f"{_TOOL} {__version__}",
         "sha256": {name: _sha256(text.encode(errors="backslashreplace")) for name, text in files.items()},
     }
-    files["metadata.json"] = json.dumps(metadata, ensure_ascii=False, indent=2) + "\n"
-    return LeaderboardEntry(model, files, departures, [name for name, value in facts.items() if value is None])
+    files[METADATA] = json.dumps(metadata, ensure_ascii=False, indent=2) + "\n"
+    unknown = [name for name, value in facts.items() if value is None]
+    return Submission(model, files, found_departures, unknown)
 
 
 def is_untouched_export(folder: Path, model: str) -> bool:
+    """Return whether a folder holds our export of this model, with no file edited since."""
     try:
-        metadata = json.loads((folder / "metadata.json").read_bytes())
-        present = [path for name in FILES[:-1] if (path := folder / name).exists()]
-        untouched = all(metadata["sha256"][path.name] == _sha256(path.read_bytes()) for path in present)
-        return bool(untouched and metadata["exported_by"].startswith(_TOOL) and metadata["model"] == model)
+        metadata = json.loads((folder / METADATA).read_bytes())
+        for name in _DATA_FILES:
+            path = folder / name
+            if path.exists() and _sha256(path.read_bytes()) != metadata["sha256"][name]:
+                return False
+        return bool(metadata["exported_by"].startswith(_TOOL) and metadata["model"] == model)
     except (OSError, AttributeError, LookupError, TypeError, ValueError):
         return False
 
@@ -104,87 +125,113 @@ def _sha256(content: bytes) -> str:
     return hashlib.sha256(content).hexdigest()
 
 
-def _grid(scored: ScoredRun) -> list[Result]:
+def _official_grid(scored: ScoredRun) -> list[Result]:
     """Return the 440 results in the reference's order. Raise `InputError` if the run does not have them."""
     if scored.duplicates:
         raise InputError(
             f"A submission has one row for each item, and these files have "
             f"{plural(len(scored.duplicates), 'duplicate')}, such as {scored.duplicates[0]}. Keep one of each"
         )
-    results = [r for r in scored.run.headline_results if r.item.repeat == 1 and r.item.shuffle_seed in OFFICIAL_SEEDS]
+    results = []
+    for result in scored.run.headline_results:
+        if result.item.repeat == 1 and result.item.shuffle_seed in OFFICIAL_SEEDS:
+            generator = result.generator and public_generator(result.generator)
+            results.append(replace(result, generator=generator))
+    results += _errors_for_items_not_run(scored, results)
+    if len(results) != _ROWS or not _answer_released_prompts(results):
+        raise InputError(_why_not_the_grid(scored, results))
+    return sorted(results, key=lambda result: grid_order(result.item))
+
+
+def _errors_for_items_not_run(scored: ScoredRun, results: Sequence[Result]) -> list[Result]:
+    """Return an error for each item that a stopped run did not reach. Items that it never selected get none."""
+    if not scored.run.not_run or not scored.dataset.official:
+        return []
+    reached = {result.item.id for result in results}
+    errors = []
+    for item in Selection(seeds=OFFICIAL_SEEDS).items(scored.dataset):
+        if item.id not in reached:
+            evaluation = scored.dataset.find(item.evaluation_id)
+            errors.append(Result(item, "error", evaluation_digest=evaluation.digest))
+    if len(errors) > scored.run.not_run:
+        return []
+    return errors
+
+
+def _answer_released_prompts(results: Sequence[Result]) -> bool:
+    for task in TASKS:
+        digests = [result.evaluation_digest for result in results if result.item.task == task]
+        if grid_digest(digests) != OFFICIAL_DIGEST:
+            return False
+    return True
+
+
+def _why_not_the_grid(scored: ScoredRun, results: Sequence[Result]) -> str:
     rows = Counter((result.item.task, result.item.shuffle_seed) for result in results)
-    grids = {grid_digest(r.evaluation_digest for r in results if r.item.task == task) for task in TASKS}
-    if len(results) == 440 and grids == {OFFICIAL_DIGEST}:
-        return [
-            replace(result, generator=result.generator and public_generator(result.generator))
-            for result in sorted(
-                results, key=lambda r: (r.item.scenario_id, r.item.shuffle_seed, TASKS.index(r.item.task))
-            )
-        ]
-    if not scored.dataset.official or (len(results) == 440 and set(rows.values()) == {110}):
-        raise InputError("A submission answers the released prompts of the official data, and this run answered others")
-    held = ", ".join(f"{rows[task, seed]} of {task} at seed {seed}" for task in TASKS for seed in OFFICIAL_SEEDS)
-    raise InputError(f"A submission has 440 rows, 110 for each task at seeds 1 and 42. This run has {held}")
+    has_every_row = len(results) == _ROWS and set(rows.values()) == {_SCENARIOS}
+    if has_every_row or not scored.dataset.official:
+        return "A submission answers the released prompts of the official data, and this run answered others"
+    counts = []
+    for task in TASKS:
+        for seed in OFFICIAL_SEEDS:
+            counts.append(f"{rows[task, seed]} of {task} at seed {seed}")
+    return f"A submission has 440 rows, 110 for each task at seeds 1 and 42. This run has {', '.join(counts)}"
 
 
-def _facts(scored: ScoredRun, stated: Stated) -> dict[str, str | None]:
-    parts = [source.answers for source in scored.sources]
-    served = {call.served_model for result in scored.run.results for call in result.calls}
-    served |= {prediction.served_model for answers in parts for prediction in answers.predictions}
-    facts = {
-        "route": stated.route or next((answers.route for answers in parts if answers.route), None),
-        "snapshot": stated.snapshot or ", ".join(sorted(filter(None, served))),
-        "date": stated.date or max((answers.date for answers in parts if answers.date), default=None),
+def _as_the_reference_scores(result: Result, scored: ScoredRun) -> Result:
+    """Return a result as the leaderboard counts it. The reference scores an error row as an empty answer."""
+    if result.score:
+        return replace(result, test=None)
+    evaluation = scored.dataset.find(result.item.evaluation_id)
+    return Result.scored(result.item, evaluation, scored.scorer, "", "ok")
+
+
+def _published_model(scored: ScoredRun, overrides: MetadataOverrides) -> str:
+    """Return the provider's own id of the model, as the leaderboard's rules ask."""
+    runners_name = scored.run.provenance.model or ""
+    providers_id = runners_name.removeprefix(scored.sources[0].answers.route_prefix)
+    model = public_name(overrides.name or providers_id)
+    if not model:
+        raise InputError("The answers name no model: give the id to publish with --name=MODEL")
+    return model
+
+
+def _facts(scored: ScoredRun, overrides: MetadataOverrides) -> dict[str, str | None]:
+    """Return the route, the snapshot and the date. Each is None if it is not known."""
+    route = overrides.route
+    dates = []
+    served_models = set()
+    for source in scored.sources:
+        route = route or source.answers.route
+        dates.append(source.answers.date or "")
+        served_models |= {prediction.served_model for prediction in source.answers.predictions}
+    for result in scored.run.results:
+        served_models |= {call.served_model for call in result.calls}
+    snapshot = overrides.snapshot or ", ".join(sorted(filter(None, served_models)))
+    date = overrides.date or max(dates)
+    return {
+        "route": public_name(route or "") or None,
+        "snapshot": public_name(snapshot) or None,
+        "date": public_name(date) or None,
     }
-    return {name: public_name(value) if value else None for name, value in facts.items()}
 
 
 def _commands(scored: ScoredRun, parameters: Mapping[str, Any], generator: str | None) -> list[str]:
     """Return commands that would repeat the run. Other runners' files do not say how they were started."""
-    scoring = "perspectivegap score predictions.jsonl --out=scores.jsonl"
+    score_command = "perspectivegap score predictions.jsonl --out=scores.jsonl"
     if not all(source.answers.provenance for source in scored.sources):
-        return [scoring]
+        return [score_command]
     provenance = scored.run.provenance
-    words = ["pytest", *([f"--pg-model={public_name(provenance.model)}"] if provenance.model else [])]
-    words += ["--pg-api-base=URL"] if provenance.custom_endpoint else []
-    words += [f"--pg-generator={generator}"] if generator else []
-    words += [f"--pg-example={example}" for example in provenance.examples]
-    words += [f"--pg-param={name}={json.dumps(value)}" for name, value in parameters.items()]
-    return [shlex.join([*words, "--json-report"]), scoring]
-
-
-def _request_departures(scored: ScoredRun, results: Sequence[Result]) -> Iterator[str]:
-    lines = []
-    for source in scored.sources:
-        sent = source.answers.parameters
-        if sent is None:
-            lines.append(f"The request parameters are unknown: {source.answers.format} do not hold them")
-            continue
-        lines += [f"{name} was not set to {value}" for name, value in OFFICIAL_PARAMETERS.items() if name not in sent]
-        lines += [
-            f"Parameter {public_name(name)}={json.dumps(public_value(name, value))}"
-            for name, value in sent.items()
-            if (name, value) not in OFFICIAL_PARAMETERS.items()
-        ]
-    yield from dict.fromkeys(lines)
-    for generator in sorted({result.generator for result in results if result.generator}):
-        yield f"A generator stood between the released prompts and the answers: {generator}"
-    if scored.run.provenance.custom_endpoint:
-        yield "The model was reached at a custom endpoint"
-    if any(result.test for result in results):
-        yield "The answers came from the user's own tests, not from the built-in suite"
-
-
-def _answer_departures(scored: ScoredRun, results: Sequence[Result]) -> Iterator[str]:
-    every = scored.run.headline_results
-    if (repeats := max(result.item.repeat for result in every)) > 1:
-        yield f"Items were sampled up to {repeats} times, and the first sample of each is submitted"
-    if other_seeds := sorted({result.item.shuffle_seed for result in every}.difference(OFFICIAL_SEEDS)):
-        yield f"The run also had seeds {', '.join(map(str, other_seeds))}, which are left out"
-    if thinking := sum(without_reasoning(result.response or "") != result.response for result in results):
-        yield f"Reasoning, through the last </think>, was removed from {plural(thinking, 'answer')} before scoring"
-    for status, cause in (("truncated", "at the output limit"), ("refused", "under a content policy")):
-        if count := sum(result.status == status for result in results):
-            yield f"{plural(count, 'answer')} {status} {cause}, and scored as given"
-    if any(own.scorer != "paper" for source in scored.sources if (own := source.answers.provenance)):
-        yield "The run itself used the robust scorer; these figures are the paper scorer's"
+    words = ["pytest"]
+    if provenance.model:
+        words.append(f"--pg-model={public_name(provenance.model)}")
+    if provenance.custom_endpoint:
+        words.append("--pg-api-base=URL")
+    if generator:
+        words.append(f"--pg-generator={generator}")
+    for example in provenance.examples:
+        words.append(f"--pg-example={example}")
+    for name, value in parameters.items():
+        words.append(f"--pg-param={name}={json.dumps(value)}")
+    words.append("--json-report")
+    return [shlex.join(words), score_command]

@@ -5,10 +5,15 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
-from ..benchmark.types import Task
+from ..benchmark.types import TASKS, Item, Task
 from ..client.types import Call
 from ..errors import InputError
 from ..results import Provenance, Result, Status
+
+NO_ANSWER = "the runner recorded no answer"
+
+_ERROR_CLASS = re.compile(r"\b[A-Z][A-Za-z]{0,40}(?:Error|Exception|Timeout)\b")
+_HTTP_STATUS = re.compile(r"(?i)\b(?:code|status|http)\W{1,3}([45]\d\d)\b")
 
 
 class NotAnswersError(InputError):
@@ -23,7 +28,7 @@ class Prediction:
     """Where it is in its file, such as `line 3`."""
     evaluation_id: str | None
     task: Task | None
-    """Without these two, the prompt says which item it answers."""
+    """Where a file gives neither `evaluation_id` nor `task`, the prompt says which item is answered."""
     response: str | None
     status: Status = "ok"
     error: str | None = None
@@ -73,10 +78,27 @@ class ModelAnswers:
     lost_costs: Sequence[float | None] = ()
 
 
-def failure(error: object) -> str:
+def describe_error(error: object) -> str:
     """Describe a runner's error by its class and HTTP status alone, since the message may echo a key of any shape."""
-    text = " ".join(str(part) for part in error.values()) if isinstance(error, dict) else str(error)
-    kind = re.search(r"\b[A-Z][A-Za-z]{0,40}(?:Error|Exception|Timeout)\b", text[:2000])
-    status = re.search(r"(?i)\b(?:code|status|http)\W{1,3}([45]\d\d)\b", text[:2000])
-    known = [*([kind[0]] if kind else []), *([f"HTTP {status[1]}"] if status else [])]
-    return "the runner recorded an error" + (f" ({', '.join(known)})" if known else "")
+    if isinstance(error, dict):
+        error = " ".join(map(str, error.values()))
+    text = str(error)[:2000]
+    details = []
+    if error_class := _ERROR_CLASS.search(text):
+        details.append(error_class[0])
+    if status := _HTTP_STATUS.search(text):
+        details.append(f"HTTP {status[1]}")
+    if not details:
+        return "the runner recorded an error"
+    return f"the runner recorded an error ({', '.join(details)})"
+
+
+def grid_order(item: Item) -> tuple[str, int, int, int]:
+    """Return the key that sorts items as the reference runner takes them."""
+    return item.scenario_id, item.shuffle_seed, TASKS.index(item.task), item.repeat
+
+
+def route_prefix(model: str | None, pattern: re.Pattern[str]) -> str:
+    """Return the start of a model's name that a runner added to the provider's own id, such as `openai/`."""
+    prefix = pattern.match(model or "")
+    return prefix[0] if prefix else ""

@@ -142,6 +142,39 @@ def test_other_data_another_scorer_and_an_unfinished_run_are_not_exported(tmp_pa
     assert not (tmp_path / "out").exists()
 
 
+def test_errors_are_submitted_on_request_as_the_reference_s_error_rows(shared, rows, official_options, tmp_path):
+    reference_error = next(
+        row for row in read_jsonl(shared / "conformance/predictions_with_errors.jsonl") if row["status"] == "error"
+    )
+    blocked = rows[0] | {"response": None, "status": "error", "error": reference_error["error"]}
+    out = tmp_path / "out"
+    export = ("export", write_jsonl(tmp_path / "a.jsonl", [blocked, *rows[1:]]), f"--out={out}", *official_options)
+    refused = command(*export)
+    assert refused.status == 2
+    assert "--keep-errors" in refused.err
+
+    done = command(*export, "--keep-errors")
+    assert done.status == 0
+    assert "1 error row in place of an answer" in done.out
+    assert "(109/220)" in (out / "summary.txt").read_text()
+    assert metadata(out)["combined_pass_rate"] == 109 / 440
+    prediction = read_jsonl(out / "predictions.jsonl")[0]
+    assert list(prediction) == list(reference_error)
+    assert prediction["response"] is None
+    assert "sk-FAKE" not in json.dumps(prediction)
+    score = read_jsonl(out / "scores.jsonl")[0]
+    assert score["status"] == "error"
+    assert score["role_assignment"]["counts"] == {"tp": 0, "fp": 0, "fn": 7, "distractor_leak": 0}
+
+
+@pytest.mark.parametrize(("not_run", "status"), [(8, 0), (7, 4)], ids=["stopped", "also narrowed"])
+def test_only_selected_items_become_error_rows(official, results, official_options, tmp_path, not_run, status):
+    report = write_report(tmp_path / "r.json", results[8:], official, not_run=not_run, scorer="paper")
+    assert command("export", report, f"--out={tmp_path}", "--keep-errors", *official_options).status == status
+    if status == 0:
+        assert metadata(tmp_path)["error_rows"] == 8
+
+
 def test_only_our_own_untouched_export_is_replaced(rows, official_options, tmp_path):
     out = tmp_path / "out"
     export = ("export", write_jsonl(tmp_path / "a.jsonl", rows), f"--out={out}", *official_options)

@@ -1,88 +1,119 @@
 """The table by source fragment: which pieces of information are left out, and which leak."""
 
-from collections import Counter, defaultdict
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from collections import defaultdict
+from collections.abc import Sequence
+from dataclasses import dataclass, field
 
-from ...benchmark.types import TASKS, Scenario
-from ...interchange.rescoring import ScoredRun
+from ...benchmark.datasets import Dataset
+from ...benchmark.types import TASKS, AnswerKey, Scenario
+from ...results import Run
+from ...scoring.types import Score
 from .table import Cell, Percent, Table
-
-_DISTRACTOR = "(distractor)"
 
 
 @dataclass(frozen=True, order=True)
-class _Place:
-    """One row's subject. `scenario` is empty where a topology's scenarios are pooled."""
+class _Subject:
+    """What one row is about. The rows are sorted by these fields."""
 
-    task_order: int
+    task_index: int
     topology: str
     scenario: str
-    number: int
+    """Empty where a topology's scenarios are pooled."""
+    fragment_number: int
     is_distractor: bool
 
 
-def by_fragment(runs: Sequence[ScoredRun]) -> Table:
-    """Return a row for each task, topology and source fragment, pooled over the runs.
+@dataclass
+class _Tally:
+    """One row's counts. A pair of an answer and a role is one chance: to miss the fragment, or else to leak it."""
 
-    Each pair of an answer and a role is one chance: to miss the fragment if the role needs it, or else to leak it.
-    """
-    pooled = _topologies_of_one_shape(runs)
-    counts: dict[_Place, Counter[str]] = defaultdict(Counter)
-    labels: dict[_Place, tuple[str, str]] = {}
-    for scored in runs:
-        for result in scored.run.headline_results:
+    answers: int = 0
+    needed: int = 0
+    missed: int = 0
+    forbidden: int = 0
+    leaked: int = 0
+    label_by_scenario: dict[str, str] = field(default_factory=dict)
+
+    def count(self, fragment_id: str, score: Score, key: AnswerKey) -> None:
+        self.answers += 1
+        for role, role_score in score.roles.items():
+            if fragment_id in key.needs[role]:
+                self.needed += 1
+                self.missed += fragment_id in role_score.missing
+            elif fragment_id not in key.may_see.get(role, ()):
+                self.forbidden += 1
+                self.leaked += fragment_id in role_score.leaked
+
+
+def by_fragment(runs: Sequence[Run], datasets: Sequence[Dataset]) -> Table:
+    """Return a row for each task, topology and source fragment, pooled over the runs. Each run has its data set."""
+    pooled_topologies = _topologies_of_one_shape(runs, datasets)
+    tallies: dict[_Subject, _Tally] = defaultdict(_Tally)
+    for run, dataset in zip(runs, datasets, strict=True):
+        for result in run.headline_results:
             if result.score is None:
                 continue
-            item, evaluation = result.item, scored.dataset.find(result.item.evaluation_id)
-            key, group = evaluation.key, (item.topology or "", "" if item.topology in pooled else item.scenario_id)
-            for shown, source in evaluation.sources.items():
-                place = _Place(TASKS.index(item.task), *group, int(source.source_id[1:]), shown in key.distractor_ids)
-                count = counts[place]
-                count["answers"] += 1
-                for role, found in result.score.roles.items():
-                    if shown in key.needs[role]:
-                        count["needed"] += 1
-                        count["missed"] += shown in found.missing
-                    elif shown not in key.may_see.get(role, ()):
-                        count["forbidden"] += 1
-                        count["leaked"] += shown in found.leaked
+            item = result.item
+            evaluation = dataset.find(item.evaluation_id)
+            for shown_id, source in evaluation.sources.items():
+                subject = _Subject(
+                    task_index=TASKS.index(item.task),
+                    topology=item.topology or "",
+                    scenario="" if item.topology in pooled_topologies else item.scenario_id,
+                    fragment_number=int(source.source_id.removeprefix("f")),
+                    is_distractor=shown_id in evaluation.key.distractor_ids,
+                )
+                tally = tallies[subject]
+                tally.count(shown_id, result.score, evaluation.key)
                 if source.label:
-                    labels[place] = min(labels.get(place, label := (item.scenario_id, source.label)), label)
-    any_alone = any(place.scenario for place in counts)
-    return Table(
-        [
-            {
-                "task": TASKS[place.task_order],
-                "topology": place.topology or None,
-                **({"scenario": place.scenario or None} if any_alone else {}),
-                "fragment": f"f{place.number}",
-                "label": _DISTRACTOR if place.is_distractor else labels.get(place, (None, None))[1],
-                **_figures(counts[place]),
-            }
-            for place in sorted(counts)
-        ]
-    )
+                    tally.label_by_scenario.setdefault(item.scenario_id, source.label)
+
+    names_scenarios = any(subject.scenario for subject in tallies)
+    return Table([_row(subject, tallies[subject], names_scenarios) for subject in sorted(tallies)])
 
 
-def _figures(count: Counter[str]) -> dict[str, Cell]:
-    figures: dict[str, Cell] = {"answers": count["answers"]}
-    for chances, mistakes, rate in (("needed", "missed", "miss_rate"), ("forbidden", "leaked", "leak_rate")):
-        share = Percent(count[mistakes] / count[chances]) if count[chances] else None
-        figures |= {chances: count[chances], mistakes: count[mistakes], rate: share}
-    return figures
+def _row(subject: _Subject, tally: _Tally, names_scenarios: bool) -> dict[str, Cell]:
+    row: dict[str, Cell] = {"task": TASKS[subject.task_index], "topology": subject.topology or None}
+    if names_scenarios:
+        row["scenario"] = subject.scenario or None
+    label = None
+    if subject.is_distractor:
+        label = "(distractor)"
+    elif tally.label_by_scenario:
+        first_scenario = min(tally.label_by_scenario)
+        label = tally.label_by_scenario[first_scenario]
+    return row | {
+        "fragment": f"f{subject.fragment_number}",
+        "label": label,
+        "answers": tally.answers,
+        "needed": tally.needed,
+        "missed": tally.missed,
+        "miss_rate": _rate(tally.missed, tally.needed),
+        "forbidden": tally.forbidden,
+        "leaked": tally.leaked,
+        "leak_rate": _rate(tally.leaked, tally.forbidden),
+    }
 
 
-def _topologies_of_one_shape(runs: Sequence[ScoredRun]) -> set[str]:
-    """Only where all the answer keys have one shape does `f3` play the same part in each scenario."""
-    shapes = defaultdict(set)
-    for scenario in _scenarios(runs):
-        needs = sorted(tuple(sorted(needed)) for needed in scenario.needs.values())
-        shapes[scenario.topology].add((frozenset(fragment.id for fragment in scenario.fragments), *needs))
-    return {topology for topology, found in shapes.items() if topology and len(found) == 1}
+def _rate(mistakes: int, chances: int) -> Percent | None:
+    if not chances:
+        return None
+    return Percent(mistakes / chances)
 
 
-def _scenarios(runs: Sequence[ScoredRun]) -> Iterator[Scenario]:
-    for scored in runs:
-        answered = {result.item.scenario_id for result in scored.run.results}
-        yield from (scored.dataset.scenarios[scenario_id] for scenario_id in answered)
+def _topologies_of_one_shape(runs: Sequence[Run], datasets: Sequence[Dataset]) -> set[str]:
+    """Return the topologies whose answer keys all have one shape. Only there does `f3` always play the same part."""
+    shapes_by_topology = defaultdict(set)
+    for run, dataset in zip(runs, datasets, strict=True):
+        for scenario_id in {result.item.scenario_id for result in run.results}:
+            scenario = dataset.scenarios[scenario_id]
+            if scenario.topology:
+                shapes_by_topology[scenario.topology].add(_shape(scenario))
+    return {topology for topology, shapes in shapes_by_topology.items() if len(shapes) == 1}
+
+
+def _shape(scenario: Scenario) -> object:
+    """Return a scenario's fragment ids and need sets, without the names of its roles."""
+    fragment_ids = frozenset(fragment.id for fragment in scenario.fragments)
+    need_sets = sorted(tuple(sorted(needed)) for needed in scenario.needs.values())
+    return fragment_ids, tuple(need_sets)
