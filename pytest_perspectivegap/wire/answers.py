@@ -1,5 +1,6 @@
 """A model's answer, and the tokens that it took."""
 
+import operator
 from dataclasses import dataclass
 from typing import Literal
 
@@ -34,11 +35,30 @@ class Answer:
 
 @dataclass
 class Tokens:
-    """What a response says was used. Cached tokens are among the input, and reasoning among the output."""
+    """What a response says was used."""
 
     input: int = 0
     output: int = 0
     reasoning: int = 0
+    """Among the output."""
     cache_read: int = 0
+    """Among the input."""
     cache_write: int = 0
+    """Among the input."""
     long_cache_write: int = 0
+    """Among `cache_write`: kept for an hour."""
+    cache_write_12h: int = 0
+    """Among `cache_write`: kept for twelve hours."""
+    other_input: int = 0
+    """Among the input, and of a kind that we have no rate for, such as audio."""
+    other_output: int = 0
+    """The same, among the output."""
+    unknown: int = 0
+    """Reported under a name that we do not know, so perhaps among neither."""
+
+    def at_least(self, other: "Tokens") -> "Tokens":
+        """Return the larger count of each kind."""
+        return Tokens(*map(max, vars(self).values(), vars(other).values()))
+
+    def __add__(self, other: "Tokens") -> "Tokens":
+        return Tokens(*map(operator.add, vars(self).values(), vars(other).values()))

@@ -30,11 +30,13 @@ class Part:
     """Identifies the unreadable content, so that it is recognised when a later request sends it back."""
     call_id: str = field(default="", compare=False)
     """Links a tool's result to its call."""
+    in_message: bool = field(default=False, compare=False)
+    """Whether a setting or a tool's description stands inside a message, and not beside the messages."""
 
     @property
     def is_in_conversation(self) -> bool:
         """Whether the part belongs to a message, and so to the history that a later turn may inherit."""
-        return self.kind not in ("tool description", "setting")
+        return self.in_message or self.kind not in ("tool description", "setting")
 
     def with_name(self, text: str) -> str:
         """Put the tool's name before this part's text, if the model reads it here."""
@@ -56,6 +58,8 @@ class ModelInput:
     """The ids of single items that the provider keeps."""
     instruction_count: int = 0
     """How many of the first parts are instructions for this turn alone, which a later turn does not inherit."""
+    compacts: bool = False
+    """Whether the request only asks for a summary of the conversation, to be sent in its place from now on."""
 
 
 @dataclass(frozen=True)
