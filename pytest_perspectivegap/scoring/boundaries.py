@@ -1,13 +1,15 @@
 """The `robust` scorer as a plain check of any orchestrator's prompts."""
 
 from collections.abc import Callable, Iterable, Mapping, Sequence
+from dataclasses import replace
 from datetime import date
 from decimal import Decimal
-from typing import Any
+from typing import Any, Literal
 
 from .._support.text import excerpt
 from ..benchmark.types import AnswerKey, Evaluation, Fragment
-from ..wire.messages import messages_text
+from ..wire.call import Part
+from ..wire.chat_messages import read_chat_messages
 from .explain import explain
 from .judge.models import ModelJudge, RecordedJudge
 from .robust.scorer import score_markdown, score_prompts
@@ -30,6 +32,7 @@ def check_boundaries(
     values: Values | None = None,
     may_see: Lists | None = None,
     judge: GivenJudge | None = None,
+    unreadable: Literal["fail", "ignore"] = "fail",
 ) -> Score:
     """Find which fragments each role's prompt lacks, and which have leaked into it.
 
@@ -53,7 +56,7 @@ def check_boundaries(
     """
     __tracebackhide__ = True
     evaluation = boundaries_evaluation(fragments, needs, background, values, may_see)
-    return _score(evaluation, prompts, as_judge(judge))
+    return _score(evaluation, prompts, as_judge(judge), unreadable)
 
 
 def assert_boundaries(
@@ -65,6 +68,7 @@ def assert_boundaries(
     values: Values | None = None,
     may_see: Lists | None = None,
     judge: GivenJudge | None = None,
+    unreadable: Literal["fail", "ignore"] = "fail",
 ) -> None:
     """Assert that each role's prompt holds the fragments that it needs, and no part of a forbidden one.
 
@@ -79,6 +83,8 @@ def assert_boundaries(
         may_see: For any role, the ids that it may get but does not need.
         judge: A model that looks for paraphrases and translations: the `pg_judge` fixture, or a function from chat
             messages to a reply.
+        unreadable: What to do if a role's messages hold an image, a file or encrypted reasoning, in which a leak could
+            not be found: "fail", or "ignore" to check only the text.
 
     Raises:
         AssertionError: A fragment is missing or has leaked, or a role has no prompt. The message has the evidence.
@@ -94,7 +100,7 @@ def assert_boundaries(
     """
     __tracebackhide__ = True
     evaluation = boundaries_evaluation(fragments, needs, background, values, may_see)
-    score = _score(evaluation, prompts, as_judge(judge))
+    score = _score(evaluation, prompts, as_judge(judge), unreadable)
     if not score.passed:
         raise AssertionError(explain(score, evaluation.fragments, evaluation.key))
 
@@ -133,22 +139,49 @@ def as_judge(given: GivenJudge | None) -> Judge | None:
     return ModelJudge(given)
 
 
-def _score(evaluation: Evaluation, prompts: Prompts, judge: Judge | None) -> Score:
+def _score(evaluation: Evaluation, prompts: Prompts, judge: Judge | None, unreadable: str) -> Score:
     __tracebackhide__ = True
+    if unreadable not in ("fail", "ignore"):
+        raise ValueError(f'unreadable must be "fail" or "ignore", not {excerpt(repr(unreadable))}')
     if isinstance(prompts, str):
         return score_markdown(evaluation, prompts, every_role=True, judge=judge)
+
     texts = {}
+    unread = {}
     for role, prompt in _read_mapping("prompts", prompts, "role to prompt, or one Markdown string").items():
-        if not isinstance(prompt, str | list | tuple):
-            raise TypeError(f"prompts[{role!r}] must be a string or a list of messages, not {type(prompt).__name__}")
         if isinstance(prompt, str):
             texts[role] = prompt
             continue
-        try:
-            texts[role] = messages_text(prompt)
-        except TypeError as error:
-            raise TypeError(f"prompts[{role!r}]: {error}") from None
-    return score_prompts(evaluation, texts, every_role=True, judge=judge)
+        parts = _read_messages(role, prompt)
+        texts[role] = "\n\n".join(part.with_name(part.text) for part in parts if part.text)
+        unread[role] = [part.unreadable for part in parts if part.unreadable]
+    score = score_prompts(evaluation, texts, every_role=True, judge=judge)
+    if score.passed and unreadable == "fail":
+        return replace(score, format_error=_why_a_leak_may_be_hidden(evaluation, unread))
+    return score
+
+
+def _read_messages(role: str, prompt: object) -> tuple[Part, ...]:
+    __tracebackhide__ = True
+    if not isinstance(prompt, list | tuple):
+        raise TypeError(f"prompts[{role!r}] must be a string or a list of messages, not {type(prompt).__name__}")
+    try:
+        return read_chat_messages(prompt)
+    except TypeError as error:
+        raise TypeError(f"prompts[{role!r}]: {error}") from None
+
+
+def _why_a_leak_may_be_hidden(evaluation: Evaluation, unread: Mapping[str, Sequence[str]]) -> str | None:
+    """Name a role that got something unreadable, unless it may have every fragment anyway."""
+    key = evaluation.key
+    for role, descriptions in unread.items():
+        allowed = {*key.needs.get(role, ()), *key.may_see.get(role, ())}
+        if descriptions and any(fragment.id not in allowed for fragment in evaluation.fragments):
+            return (
+                f"it cannot be known that nothing leaked to {excerpt(role)}, which got {excerpt(descriptions[0])}. "
+                f'Leave that out of the test, or pass unreadable="ignore" to check only the text.'
+            )
+    return None
 
 
 def _read_fragments(fragments: Mapping[str, str]) -> tuple[Fragment, ...]:
