@@ -80,7 +80,7 @@ def _as_sent(message: Any) -> Any:
             return _with_records_as_text(message)
         return message
 
-    sent = message | {"role": role}
+    sent: dict[str, Any] = message | {"role": role}
     if not message.keys().isdisjoint(("kind", "part_kind", "response_metadata")):
         sent = {name: value for name, value in sent.items() if name not in _FRAMEWORK_FIELDS}
     if str(sent.get("type")).removesuffix("MessageChunk").lower() in (*_ROLE_OF_LABEL, "chat"):

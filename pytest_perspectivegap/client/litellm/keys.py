@@ -3,7 +3,7 @@
 import json
 import os
 from collections.abc import Mapping
-from typing import Any
+from typing import Any, NamedTuple
 from urllib.parse import urlsplit
 
 import litellm
@@ -11,12 +11,22 @@ import litellm
 from ..._support.setting_names import setting
 from ...errors import InputError
 from ...secrets.detection import remember
+from ...wire.exchange import HttpRequest
 from ..options import ModelOptions
-from ..types import Fault, HttpRequest
+from ..types import Fault
 
 _NO_KEY = "none"
 """Local servers want no key, but the SDKs insist on one."""
 _KEY_HEADERS = {"authorization", "x-api-key", "api-key", "x-goog-api-key", "x-amz-security-token"}
+_AZURE_KEY_VARIABLES = ("AZURE_API_KEY", "AZURE_OPENAI_API_KEY")
+_AZURE_LOGIN_VARIABLES = ("AZURE_AD_TOKEN", "AZURE_CLIENT_SECRET", "AZURE_PASSWORD")
+
+
+class _Key(NamedTuple):
+    value: str | None
+    """None if litellm is to find the provider's own credentials."""
+    advice: str | None = None
+    """If no real key will be sent, what to say on a 401."""
 
 
 class Keys:
@@ -31,17 +41,13 @@ class Keys:
 
     def prepare(self, options: ModelOptions, environment: Mapping[str, str]) -> str | None:
         """Raise `InputError` if a key is lacking. If none will be sent, return what to say on a 401."""
-        given = {name: value.strip() if name.endswith("_API_KEY") else value for name, value in environment.items()}
-        given = {name: value for name, value in given.items() if value or not name.endswith("_API_KEY")}
-        for name in [name for name in os.environ if name not in given and not name.startswith("LITELLM_")]:
-            del os.environ[name]
-        # litellm falls back on OpenAI's key for other providers, and would send it to another company.
-        os.environ.update({name: value for name, value in given.items() if name != "OPENAI_API_KEY"})
-        os.environ.pop("OPENAI_API_KEY", None)
-        key, advice = _find_key(options, given)
-        self._keys[_identity(options)] = key
-        remember([key] if key else [])
-        return advice
+        variables = _with_clean_keys(environment)
+        _adopt_environment(variables)
+        key = _find_key(options, variables)
+        self._keys[_identity(options)] = key.value
+        if key.value:
+            remember([key.value])
+        return key.advice
 
     def stray_credential(
         self, options: ModelOptions, request: HttpRequest, parameters: Mapping[str, Any]
@@ -50,10 +56,11 @@ class Keys:
         endpoint = urlsplit(options.api_base or "")
         if not options.api_base or urlsplit(request.url).hostname != endpoint.hostname:
             return None
-        given = json.dumps([self.key_for(options), parameters], ensure_ascii=False)
+        given_by_user = json.dumps([self.key_for(options), parameters], ensure_ascii=False)
         for name in _KEY_HEADERS & request.headers.keys():
             scheme, _, value = request.headers[name].rpartition(" ")
-            if value not in given and not (scheme == "Basic" and endpoint.username):
+            comes_from_the_address = scheme == "Basic" and endpoint.username
+            if value not in given_by_user and not comes_from_the_address:
                 message = f"litellm would send credentials from the environment to {setting('api_base')}, in {name}."
                 advice = f"Name a key with {setting('api_key_env', 'VAR')}, or use the provider's own variable."
                 return Fault("fatal", message, advice=advice)
@@ -64,37 +71,73 @@ def _identity(options: ModelOptions) -> tuple[str | None, ...]:
     return options.model, options.api_base, options.address, options.api_key_env
 
 
-def _find_key(options: ModelOptions, environment: Mapping[str, str]) -> tuple[str | None, str | None]:
+def _with_clean_keys(environment: Mapping[str, str]) -> dict[str, str]:
+    """Strip the white space that pasting leaves around a key, and drop keys that are empty."""
+    variables = {}
+    for name, value in environment.items():
+        if not name.endswith("_API_KEY"):
+            variables[name] = value
+        elif value.strip():
+            variables[name] = value.strip()
+    if "AZURE_OPENAI_AD_TOKEN" in variables:  # OpenAI's SDK has this name, and litellm the other.
+        variables.setdefault("AZURE_AD_TOKEN", variables["AZURE_OPENAI_AD_TOKEN"])
+    return variables
+
+
+def _adopt_environment(variables: Mapping[str, str]) -> None:
+    """Give this process the variables that the user's process has now."""
+    for name in list(os.environ):
+        if name not in variables and not name.startswith("LITELLM_"):
+            del os.environ[name]
+    for name, value in variables.items():
+        if name != "OPENAI_API_KEY":
+            os.environ[name] = value
+    # litellm falls back on OpenAI's key for other providers, and would send it to another company.
+    os.environ.pop("OPENAI_API_KEY", None)
+
+
+def _find_key(options: ModelOptions, environment: Mapping[str, str]) -> _Key:
     try:
-        provider, own_key = litellm.get_llm_provider(options.model)[1:3]
+        provider, key_found_by_litellm = litellm.get_llm_provider(options.model)[1:3]
     except Exception:
         raise InputError(
             f"litellm knows no provider for the model {options.model!r}. Write it as PROVIDER/NAME, such as "
             f"openai/gpt-5.5; for any OpenAI-compatible server, openai/NAME with {setting('api_base', 'URL')}."
         ) from None
+
     if options.api_key_env:
-        if key := environment.get(options.api_key_env, "").strip():
-            return key, None
-        raise InputError(f"The variable that {setting('api_key_env')} names is not set. Give its name, not the key.")
+        key = environment.get(options.api_key_env, "").strip()
+        if not key:
+            raise InputError(
+                f"The variable that {setting('api_key_env')} names is not set. Give its name, not the key."
+            )
+        return _Key(key)
     if options.api_base:  # It may come from an ini file that someone else wrote.
-        return _NO_KEY, (
+        advice = (
             f"No key was sent: an endpoint that is given by its address gets one only through "
             f"{setting('api_key_env', 'VAR')}, which names the variable that holds it."
         )
+        return _Key(_NO_KEY, advice)
     if options.address and "/" not in str(options.model) and not provider.endswith(options.provider):
         raise InputError(  # The address is another provider's, and would get this one's key.
             f"Write the model as PROVIDER/NAME: {provider}/{options.model}, or {options.provider}/{options.model} for "
             f"the endpoint in {options.provider.upper()}_BASE_URL."
         )
-    variable = _key_variable(options, provider, has_key=bool(own_key))
-    if variable is None or variable in environment:
-        return variable and environment[variable], None
-    if not options.address:
-        raise InputError(
-            f"{options.model} needs a key: set {variable}, or name another variable with "
-            f"{setting('api_key_env', 'VAR')}. To replay recordings without one, use {setting('record', 'none')}."
-        )
-    return _NO_KEY, f"The endpoint wants a key: set {variable}."
+
+    if provider == "azure":
+        variable = _azure_key_variable(environment)
+    else:
+        variable = _key_variable(options, provider, has_key=bool(key_found_by_litellm))
+    if variable is None:
+        return _Key(None)
+    if variable in environment:
+        return _Key(environment[variable])
+    if options.address:
+        return _Key(_NO_KEY, f"The endpoint wants a key: set {variable}.")
+    raise InputError(
+        f"{options.model} needs a key: set {variable}, or name another variable with "
+        f"{setting('api_key_env', 'VAR')}. To replay recordings without one, use {setting('record', 'none')}."
+    )
 
 
 def _key_variable(options: ModelOptions, provider: str, *, has_key: bool) -> str | None:
@@ -102,7 +145,19 @@ def _key_variable(options: ModelOptions, provider: str, *, has_key: bool) -> str
     if provider in ("openai", "text-completion-openai"):
         return "OPENAI_API_KEY"
     found = litellm.validate_environment(options.model)
-    wanted = [name for name in found["missing_keys"] if name.endswith("_API_KEY")]
-    if not (wanted or has_key) and provider in litellm.openai_compatible_providers:  # It does not check them all.
+    missing = [name for name in found["missing_keys"] if name.endswith("_API_KEY")]
+    if not (missing or has_key) and provider in litellm.openai_compatible_providers:  # It does not check them all.
         return f"{provider.upper()}_API_KEY"
-    return None if found["keys_in_environment"] or not wanted else str(wanted[-1])
+    if found["keys_in_environment"] or not missing:
+        return None
+    return str(missing[-1])
+
+
+def _azure_key_variable(environment: Mapping[str, str]) -> str | None:
+    """litellm's own check knows only one of the ways to sign in to Azure that litellm supports."""
+    for name in _AZURE_KEY_VARIABLES:
+        if name in environment:
+            return name
+    if any(environment.get(name) for name in _AZURE_LOGIN_VARIABLES):
+        return None
+    return _AZURE_KEY_VARIABLES[0]

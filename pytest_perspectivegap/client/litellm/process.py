@@ -7,8 +7,9 @@ import socket
 import threading
 import time
 import traceback
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import Any
 from urllib.parse import urljoin, urlsplit
 
@@ -16,47 +17,97 @@ import httpx._config
 import litellm
 from litellm.types.utils import all_litellm_params
 
-from ..._support.plain_data import parse_json
 from ..._support.text import excerpt
 from ...capture.interception import intercepting
 from ...capture.protocol import Abort, Owner, Send
 from ...secrets.detection import redact_message, remember_headers
-from ...wire.protocols import read_body
+from ...wire.billing import OUTPUT_LIMITS
+from ...wire.exchange import Exchange, HttpRequest, HttpResponse
+from ...wire.responses import read_response
+from ...wire.routing import PROMPT_FIELDS
 from ..options import ModelOptions
-from ..pricing import OUTPUT_LIMITS
 from ..replies import connection_fault
-from ..types import Exchange, Fault, HttpRequest, HttpResponse, Messages
+from ..types import Fault, Messages
 from .keys import Keys
 
 _CONNECT_TIMEOUT = 5.0
 _KEEP_ALIVE_SECONDS = 60
 _POLL_SECONDS = 0.5
-_PROMPT_FIELDS = ("messages", "contents", "input", "prompt", "inputs")
 _CLIENT_SETTING = re.compile(r"(aws|vertex|azure|watsonx)_.*|api_version|organization")
 
 
 @dataclass
-class _Wire:
-    """Catches the request that carries the prompt. Some providers fetch a token or a model's description as well."""
+class _Completion:
+    """One call of `litellm.completion`, and what came of it.
+
+    It catches the request that carries the prompt. Some providers fetch a token or a model's description as well.
+    """
 
     options: ModelOptions
     keys: Keys
     parameters: Mapping[str, Any]
     send: bool = True
+    """False if the request is only to be built."""
     request: HttpRequest | None = None
     outcome: HttpResponse | Fault | None = None
+    translated: dict[str, Any] | None = None
+    """litellm's translation of the response into a chat completion."""
+    error: BaseException | None = None
+    """What litellm raised."""
 
-    def catch(self, request: HttpRequest) -> "_Wire | None":
-        if stray := self.keys.stray_credential(self.options, request, self.parameters):
+    def run(self, messages: Messages, stream: bool = False) -> None:
+        arguments = json.loads(json.dumps({"messages": messages, **self.parameters}))  # litellm edits what it is given.
+        if stream:
+            arguments |= {"stream": True, "stream_options": {"include_usage": True}}
+        try:
+            with intercepting(Owner(self.catch, adopts_threads=False)):
+                response = litellm.completion(
+                    model=self.options.model,
+                    api_base=self.options.address,
+                    api_key=self.keys.key_for(self.options),
+                    timeout=self.options.timeout,
+                    max_retries=0,
+                    **arguments,
+                )
+                if stream:
+                    self.translated = self._translate_stream(response)
+                else:
+                    self.translated = response.model_dump(warnings=False)
+        except (Exception, Abort) as error:
+            self.error = error
+
+    def _translate_stream(self, stream: Any) -> dict[str, Any] | None:
+        first_chunk = next(stream)  # Some providers send the request only now.
+        if isinstance(self.outcome, HttpResponse) and read_response(self.outcome.body).protocol:
+            return None  # We read this protocol ourselves.
+        whole = litellm.stream_chunk_builder([first_chunk, *stream])
+        return dict(whole.model_dump(warnings=False), usage=None)  # litellm makes up counts that never came.
+
+    def fault(self) -> Fault:
+        """Say why no response came."""
+        if isinstance(self.outcome, Fault):
+            return self.outcome
+        if self.error is None:
+            message = f"litellm reaches {self.options.model} by a route that cannot be recorded"
+            return Fault("fatal", message, maybe_billed=True)
+        address = self.request.url if self.request else self.options.address
+        fault = connection_fault(self.error, address or "//the provider")
+        if fault:
+            return replace(fault, maybe_billed=fault.maybe_billed and self.request is not None)
+        return Fault("fatal", f"litellm did not send the request: {excerpt(redact_message(str(self.error)), 300)}")
+
+    # What `intercepting` calls.
+
+    def catch(self, request: HttpRequest) -> "_Completion | None":
+        stray = self.keys.stray_credential(self.options, request, self.parameters)
+        if stray:
             self.outcome = stray
             raise Abort
-        if (
-            isinstance(self.outcome, HttpResponse)
-            and 300 <= self.outcome.status < 400
-            and not self._may_follow(request)
-        ):
+        was_redirected = isinstance(self.outcome, HttpResponse) and 300 <= self.outcome.status < 400
+        if was_redirected and not self._may_follow(request):
             raise Abort
-        if not (isinstance(request.json, dict) and any(name in request.json for name in _PROMPT_FIELDS)):
+        carries_prompt = isinstance(request.json, dict) and any(name in request.json for name in PROMPT_FIELDS)
+        if not carries_prompt:
             return None
         if self.request and not self._may_follow(request):
             raise Abort  # A retry of litellm's own would go round the cap.
@@ -65,22 +116,23 @@ class _Wire:
             raise Abort
         return self
 
-    def _may_follow(self, request: HttpRequest) -> bool:
-        """A redirect is followed only to the same server, since the key would go with it."""
-        if not (self.request and isinstance(self.outcome, HttpResponse) and self.outcome.status in (307, 308)):
-            return False
-        old, new = urlsplit(self.request.url), urlsplit(request.url)
-        return (new.hostname, new.port) == (old.hostname, old.port) and new.scheme in (old.scheme, "https")
-
     def begin(self, timeout: float) -> Send:
         return Send()
 
     def end(self, outcome: HttpResponse | Fault) -> None:
         self.outcome = outcome
 
+    def _may_follow(self, request: HttpRequest) -> bool:
+        """A redirect is followed only to the same server, since the key would go with it."""
+        if not (self.request and isinstance(self.outcome, HttpResponse) and self.outcome.status in (307, 308)):
+            return False
+        old = urlsplit(self.request.url)
+        new = urlsplit(request.url)
+        return (new.hostname, new.port) == (old.hostname, old.port) and new.scheme in (old.scheme, "https")
+
 
 class Caller:
-    """What the child process serves."""
+    """What the child process serves. `Transport` documents the methods."""
 
     def __init__(self) -> None:
         litellm.suppress_debug_info = True
@@ -102,107 +154,126 @@ class Caller:
     def send(
         self, options: ModelOptions, messages: Messages, parameters: Mapping[str, Any], stream: bool
     ) -> Exchange | Fault:
-        remember_headers(parameters.get("extra_headers"))
         try:
-            # litellm's first call is slow, and sixteen at once took a second longer than one followed by fifteen.
-            with self._checking:
-                fault = self._check(options, messages, parameters)
+            fault = self._check_parameters(options, messages, parameters)
             return fault or self._send(options, messages, parameters, stream)
         except Exception:
             report = f"pytest-perspectivegap has a bug:\n{redact_message(traceback.format_exc())}"
             return Fault("fatal", report, maybe_billed=True, advice="Please report it.")
 
+    def build(self, options: ModelOptions, messages: Messages, parameters: Mapping[str, Any]) -> HttpRequest | Fault:
+        fault = self._check_parameters(options, messages, parameters)
+        if fault:
+            return fault
+        completion = _Completion(options, self._keys, parameters, send=False)
+        completion.run(messages)
+        return completion.request or completion.fault()
+
+    def fetch(self, request: HttpRequest, timeout: float) -> HttpResponse | Fault:
+        try:
+            response = self._http.request(
+                request.method, request.url, headers=request.headers, content=request.body, timeout=timeout
+            )
+        except httpx.HTTPError as error:
+            return connection_fault(error, request.url) or Fault("fatal", redact_message(str(error)))
+        return HttpResponse(response.status_code, dict(response.headers), response.content)
+
+    @cached_property
+    def _http(self) -> httpx.Client:
+        return httpx.Client()
+
     def _send(
         self, options: ModelOptions, messages: Messages, parameters: Mapping[str, Any], stream: bool
     ) -> Exchange | Fault:
-        started, wire = time.monotonic(), _Wire(options, self._keys, parameters)
-        translated, error = self._call_litellm(wire, messages, stream)
-        request, outcome = wire.request, wire.outcome
-        if request and isinstance(outcome, HttpResponse) and outcome.status == 202 and "nvcf-reqid" in outcome.headers:
-            outcome = _poll_nvidia(request, outcome, options.timeout)
-        if isinstance(outcome, Fault):
-            return outcome
-        if request and isinstance(outcome, HttpResponse):
-            return Exchange(request, outcome, round(time.monotonic() - started, 3), translated)
-        if error is None:
-            return Fault(
-                "fatal", f"litellm reaches {options.model} by a route that cannot be recorded", maybe_billed=True
-            )
-        if fault := connection_fault(error, request.url if request else options.address or "//the provider"):
-            return replace(fault, maybe_billed=fault.maybe_billed and request is not None)
-        return Fault("fatal", f"litellm did not send the request: {excerpt(redact_message(str(error)), 300)}")
+        started = time.monotonic()
+        completion = _Completion(options, self._keys, parameters)
+        completion.run(messages, stream)
+        request = completion.request
+        response = completion.outcome
+        if not (request and isinstance(response, HttpResponse)):
+            return completion.fault()
+        if response.status == 202 and "nvcf-reqid" in response.headers:
+            response = _poll_nvidia(request, response, options.timeout)
+            if isinstance(response, Fault):
+                return response
+        return Exchange(request, response, round(time.monotonic() - started, 3), completion.translated)
 
-    def _call_litellm(
-        self, wire: _Wire, messages: Messages, stream: bool = False
-    ) -> tuple[dict[str, Any] | None, BaseException | None]:
-        """Return litellm's translation of the response, or what it raised. `wire` keeps the exchange itself."""
-        options, parameters = wire.options, wire.parameters
-        streaming = {"stream": True, "stream_options": {"include_usage": True}} if stream else {}
-        try:
-            with intercepting(Owner(wire.catch, adopts_threads=False)):
-                response = litellm.completion(
-                    model=options.model,
-                    api_base=options.address,
-                    api_key=self._keys.key_for(options),
-                    timeout=options.timeout,
-                    max_retries=0,
-                    **json.loads(json.dumps({"messages": messages, **parameters})),  # litellm edits what it is given.
-                    **streaming,
-                )
-                if not stream:
-                    return response.model_dump(warnings=False), None
-                chunks = [next(response)]
-                if isinstance(wire.outcome, HttpResponse) and read_body(wire.outcome.text).protocol:
-                    return None, None
-                whole = litellm.stream_chunk_builder([*chunks, *response])
-                return whole.model_dump(warnings=False) | {"usage": None}, None  # It makes up counts that never came.
-        except (Exception, Abort) as error:
-            return None, error
-
-    def _check(self, options: ModelOptions, messages: Messages, parameters: Mapping[str, Any]) -> Fault | None:
+    def _check_parameters(
+        self, options: ModelOptions, messages: Messages, parameters: Mapping[str, Any]
+    ) -> Fault | None:
         """litellm drops or changes some parameters without a word. Find those by building requests, unsent."""
-        key = json.dumps([options.model, options.address, parameters], sort_keys=True)
-        if key in self._checked:
-            return None
+        remember_headers(parameters.get("extra_headers"))
 
         def build(given: Mapping[str, Any]) -> HttpRequest | None:
-            self._call_litellm(wire := _Wire(options, self._keys, given, send=False), messages)
-            return wire.request
+            completion = _Completion(options, self._keys, given, send=False)
+            completion.run(messages)
+            return completion.request
 
-        if (full := build(parameters)) is None:
-            return None  # Sending will meet the same error, and report it.
-        for name, value in parameters.items():
-            on_wire = list(_values_named(parse_json(full.body), (name,) if name not in OUTPUT_LIMITS else None))
-            if name == "extra_headers" and isinstance(value, Mapping):
-                used = all(header.lower() in full.headers for header in value)
-            elif value in on_wire or name in all_litellm_params or _CLIENT_SETTING.fullmatch(name):
-                used = True
-            elif isinstance(value, int | float) and name not in OUTPUT_LIMITS and on_wire:
-                return Fault(
-                    "fatal", f"litellm would send {name}={on_wire[0]} to {options.model}, in place of {value}."
-                )
-            else:
-                without = build({other: each for other, each in parameters.items() if other != name})
-                used = without is None or (without.url, without.body) != (full.url, full.body)
-            if not used:
-                return Fault("fatal", f"litellm would drop the parameter {name!r} for {options.model}.")
-        self._checked.add(key)
+        key = json.dumps([options.model, options.address, parameters], sort_keys=True)
+        # litellm's first call is slow, and sixteen at once took a second longer than one followed by fifteen.
+        with self._checking:
+            if key in self._checked:
+                return None
+            request = build(parameters)
+            if request is None:
+                return None  # Sending will meet the same error, and report it.
+            for name in parameters:
+                problem = _why_not_sent(name, parameters, request, build, str(options.model))
+                if problem:
+                    return Fault("fatal", problem)
+            self._checked.add(key)
+            return None
+
+
+def _why_not_sent(
+    name: str,
+    parameters: Mapping[str, Any],
+    request: HttpRequest,
+    build: Callable[[Mapping[str, Any]], HttpRequest | None],
+    model: str,
+) -> str | None:
+    """Say what litellm did to a parameter, if `request` does not carry it as it was given."""
+    value = parameters[name]
+    dropped = f"litellm would drop the parameter {name!r} for {model}."
+    if name == "extra_headers" and isinstance(value, Mapping):
+        if all(header.lower() in request.headers for header in value):
+            return None
+        return dropped
+
+    sent_values = []
+    for sent_name, sent_value in _settings_in(request.json):
+        if sent_name == name or name in OUTPUT_LIMITS:  # Each provider has its own name for the limit.
+            sent_values.append(sent_value)
+    if value in sent_values or name in all_litellm_params or _CLIENT_SETTING.fullmatch(name):
         return None
+    if isinstance(value, int | float) and name not in OUTPUT_LIMITS and sent_values:
+        return f"litellm would send {name}={sent_values[0]} to {model}, in place of {value}."
+
+    # litellm may have translated it. Then the request is different without it.
+    others = dict(parameters)
+    del others[name]
+    without = build(others)
+    if without and without.url == request.url and without.body == request.body:
+        return dropped
+    return None
 
 
-def _values_named(body: Any, names: tuple[str, ...] | None) -> Iterator[Any]:
-    """Yield the values of a request's settings that have one of these names, or of all of them."""
-    for name, value in body.items() if isinstance(body, dict) else ():
-        if names is None or name in names:
-            yield value
-        if name not in _PROMPT_FIELDS:
-            yield from _values_named(value, names)
+def _settings_in(body: object) -> Iterator[tuple[str, Any]]:
+    """Yield the name and value of each field of a request, at any depth outside its prompt."""
+    if not isinstance(body, dict):
+        return
+    for name, value in body.items():
+        yield name, value
+        if name not in PROMPT_FIELDS:
+            yield from _settings_in(value)
 
 
 def _poll_nvidia(request: HttpRequest, accepted: HttpResponse, timeout: float) -> HttpResponse | Fault:
     """NVIDIA answers a slow request with 202 and an id. To submit it again would be to pay again."""
-    address = urljoin(request.url, f"../status/{accepted.headers['nvcf-reqid'].replace('/', '')}")
-    headers, deadline = {"authorization": request.headers.get("authorization", "")}, time.monotonic() + timeout
+    request_id = accepted.headers["nvcf-reqid"].replace("/", "")
+    address = urljoin(request.url, f"../status/{request_id}")
+    headers = {"authorization": request.headers.get("authorization", "")}
+    deadline = time.monotonic() + timeout
     while time.monotonic() < deadline:
         with contextlib.suppress(httpx.TransportError):
             polled = httpx.get(address, headers=headers, timeout=timeout)
@@ -219,7 +290,9 @@ def _tune_connections() -> None:
     connect = socket.create_connection
 
     def connect_soon(address: Any, timeout: Any = None, *args: Any, **kwargs: Any) -> socket.socket:
-        limit = min(timeout, _CONNECT_TIMEOUT) if isinstance(timeout, int | float) else _CONNECT_TIMEOUT
+        limit = _CONNECT_TIMEOUT
+        if isinstance(timeout, int | float):
+            limit = min(timeout, limit)
         connection = connect(address, limit, *args, **kwargs)
         connection.setsockopt(socket.SOL_SOCKET, socket.SO_KEEPALIVE, 1)
         for name in ("TCP_KEEPIDLE", "TCP_KEEPALIVE", "TCP_KEEPINTVL"):

@@ -12,8 +12,9 @@ from urllib.parse import urlsplit
 from ..._support.subprocess_server import Child
 from ...errors import InputError
 from ...secrets.detection import redact_message
+from ...wire.exchange import Exchange, HttpRequest, HttpResponse
 from ..options import ModelOptions
-from ..types import Exchange, Fault, Messages
+from ..types import Fault, Messages
 
 _VARIABLES = {
     "LITELLM_MODE": "PRODUCTION",
@@ -28,8 +29,12 @@ def _variables() -> dict[str, str | None]:
     """Return how the child's environment differs. httpx builds no client at all if it cannot read a proxy's scheme."""
     variables = dict(_VARIABLES)
     for name, value in os.environ.copy().items():
-        if name.lower() in ("all_proxy", "http_proxy", "https_proxy") and value.startswith(("socks:", "socks4")):
-            variables[name] = None if value.startswith("socks4") else value.replace("socks:", "socks5:", 1)
+        if name.lower() not in ("all_proxy", "http_proxy", "https_proxy"):
+            continue
+        if value.startswith("socks4"):
+            variables[name] = None
+        elif value.startswith("socks:"):
+            variables[name] = value.replace("socks:", "socks5:", 1)
     return variables
 
 
@@ -47,11 +52,17 @@ class Transport(Protocol):
     ) -> Exchange | Fault:
         """Make one request. Return a fault only if no response came."""
 
+    def build(self, options: ModelOptions, messages: Messages, parameters: Mapping[str, Any]) -> HttpRequest | Fault:
+        """Return the request that `send` would make, key and all, without making it."""
+
+    def fetch(self, request: HttpRequest, timeout: float) -> HttpResponse | Fault:
+        """Make any HTTP request, out of reach of the patches that catch the user's own."""
+
     def close(self) -> None: ...
 
 
 class LiteLLMTransport:
-    """Calls `litellm_process.Caller`. It keeps nothing of any one model, so clients may share it."""
+    """Calls `process.Caller`. It keeps nothing of any one model, so clients may share it."""
 
     def __init__(self) -> None:
         self._child = Child(
@@ -71,7 +82,9 @@ class LiteLLMTransport:
 
         variables = _variables()
         for name in variables.keys() - _VARIABLES.keys():
-            if variables[name] is None and not (options.address and proxy_bypass(urlsplit(options.address).netloc)):
+            if variables[name] is not None:
+                continue
+            if not (options.address and proxy_bypass(urlsplit(options.address).netloc)):
                 raise InputError(f"{name} names a SOCKS4 proxy. Use SOCKS5 or HTTP, or put the host in NO_PROXY.")
         # The process may have started before a conftest.py set the key.
         environment = {name: value for name, value in {**os.environ, **variables}.items() if value is not None}
@@ -82,6 +95,14 @@ class LiteLLMTransport:
         self, options: ModelOptions, messages: Messages, parameters: Mapping[str, Any], stream: bool
     ) -> Exchange | Fault:
         outcome: Exchange | Fault = self._child.submit("send", options, messages, parameters, stream).result()
+        return outcome
+
+    def build(self, options: ModelOptions, messages: Messages, parameters: Mapping[str, Any]) -> HttpRequest | Fault:
+        built: HttpRequest | Fault = self._child.submit("build", options, messages, parameters).result()
+        return built
+
+    def fetch(self, request: HttpRequest, timeout: float) -> HttpResponse | Fault:
+        outcome: HttpResponse | Fault = self._child.submit("fetch", request, timeout).result()
         return outcome
 
     def close(self) -> None:
