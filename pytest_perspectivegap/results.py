@@ -3,7 +3,8 @@
 import json
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
-from typing import Any, Literal
+from functools import cached_property
+from typing import TYPE_CHECKING, Any, Literal
 
 from ._support.digests import digest
 from ._support.validation import adapter
@@ -16,9 +17,16 @@ from .scoring.failure_modes import failure_modes
 from .scoring.types import Score, Scorer
 from .secrets.detection import redact_data, redact_quotation, secrets_in
 
+if TYPE_CHECKING:
+    from .agents.record import BlockRecord
+
 Status = Literal["ok", "truncated", "refused", "error"]
+Outcome = Literal["passed", "failed", "error", "skipped", "xfailed", "xpassed", "not run"]
 
 _CUT_SHORT = {"truncated": "the answer was cut off at the output limit", "refused": "the model refused to answer"}
+_NO_SCORE = {"counts": None, "roles": None, "format_error": None, "notes": ()}
+# These fields of a result are never redacted, since they pair it with a baseline and with its recordings.
+_NAMES = {"test", "generator", "calls", "fragments"}
 
 
 class StrictPassError(AssertionError):
@@ -31,6 +39,13 @@ class Result:
 
     An item passes if every role was given all that it needs and nothing else. An answer that does not is a miss.
     An error is neither: its `score` is None.
+
+    Example:
+        ```python
+        for result in evaluate(model="openai/gpt-5.5", dataset="starter").results:
+            if not result.passed:
+                print(result.item.id, result.explanation or result.error)
+        ```
     """
 
     item: Item
@@ -80,25 +95,48 @@ class Result:
             score = scorer.score(evaluation, item.task, response)
         else:
             score = scorer.score_prompts(evaluation, prompts)
-        explanation = None if score.passed else explain(score, evaluation.fragments, evaluation.key)
-        if explanation and status in _CUT_SHORT:
-            explanation += f"\nnote: {_CUT_SHORT[status]}"
-        if secrets := secrets_in("\n".join([response, *(each.text for each in evaluation.fragments)])):
-            score, explanation = _without_quoted(secrets, score), explanation and redact_quotation(explanation, secrets)
-        modes, roles = failure_modes(evaluation, score), len(evaluation.roles)
-        result = cls(item, status, response, score, None, explanation, modes, roles, evaluation.digest)
-        return replace(result, prompts=prompts, never_leak=evaluation.key.never_leak, fragments=evaluation.sources)
+
+        explanation = None
+        if not score.passed:
+            explanation = explain(score, evaluation.fragments, evaluation.key)
+            if status in _CUT_SHORT:
+                explanation += f"\nnote: {_CUT_SHORT[status]}"
+
+        # The findings quote the answer and the fragments, and a secret that they cut short could not be found later.
+        quoted_texts = [response] + [fragment.text for fragment in evaluation.fragments]
+        secrets = secrets_in("\n".join(quoted_texts))
+        if secrets:
+            score = _without_secrets(score, secrets)
+            explanation = explanation and redact_quotation(explanation, secrets)
+
+        return cls(
+            item=item,
+            status=status,
+            response=response,
+            score=score,
+            explanation=explanation,
+            failure_modes=failure_modes(evaluation, score),
+            role_count=len(evaluation.roles),
+            evaluation_digest=evaluation.digest,
+            prompts=prompts,
+            never_leak=evaluation.key.never_leak,
+            fragments=evaluation.sources,
+        )
 
     def with_trails(self, trails: Trails) -> "Result":
         """Return the result with the trails of those leaks that its score has, also in its explanation."""
-        kept = {
-            role: steps
-            for role, found in (self.score.roles.items() if self.score else ())
-            if (steps := {each: trails[role][each] for each in found.leaked if each in trails.get(role, ())})
-        }
-        if not (kept and self.explanation):
+        if self.score is None or not self.explanation:
             return self
-        return replace(self, trails=kept, explanation="\n".join((self.explanation, *explain_trails(kept))))
+        kept = {}
+        for role, role_score in self.score.roles.items():
+            of_role = trails.get(role, {})
+            of_leaks = {fragment: of_role[fragment] for fragment in role_score.leaked if fragment in of_role}
+            if of_leaks:
+                kept[role] = of_leaks
+        if not kept:
+            return self
+        lines = [self.explanation, *explain_trails(kept)]
+        return replace(self, trails=kept, explanation="\n".join(lines))
 
     @property
     def key(self) -> str:
@@ -113,38 +151,58 @@ class Result:
     @property
     def metrics(self) -> dict[str, float]:
         """The six metrics of the benchmark, by name. An error has none."""
-        return self.score.metrics if self.score else {}
+        if self.score is None:
+            return {}
+        return self.score.metrics
 
     @property
     def exchanges(self) -> str | None:
         """A digest of what was sent and received, in any order; None if nothing was."""
-        return exchanges_digest(call.exchange for call in self.calls) if self.calls else None
+        if not self.calls:
+            return None
+        return exchanges_digest(call.exchange for call in self.calls)
 
     def assert_strict_pass(self) -> None:
-        """Fail with the explanation unless the item passed. Under a gate, the gate judges that failure."""
+        """Fail with the explanation unless the item passed. Under a gate, the gate judges that failure.
+
+        Raises:
+            AssertionError: A role lacks a fragment that it needs or got one that it must not, or there is no answer.
+
+        Example:
+            ```python
+            def test_prompts(pg_result):
+                pg_result.assert_strict_pass()
+            ```
+        """
         __tracebackhide__ = True
         if not self.passed:
             raise StrictPassError(self.explanation or self.error)
 
     def __repr__(self) -> str:
-        return f"<Result {self.item.id}: {'error' if self.score is None else 'pass' if self.passed else 'miss'}>"
+        if self.score is None:
+            return f"<Result {self.item.id}: error>"
+        return f"<Result {self.item.id}: {'pass' if self.passed else 'miss'}>"
 
     def to_dict(self) -> dict[str, Any]:
         """Return the flat form that the JSON report holds, with the metrics and the usage, and without secrets."""
         # An xdist worker only writes results, and this spares it the import of pydantic.
-        data, usage = json.loads(json.dumps(self, default=vars)), Usage.of(self.calls)
-        item, score = data.pop("item"), data.pop("score")
-        # Names stay as they are, since they pair this result with a baseline and with its recordings.
-        names, roles = {"test", "generator", "calls", "fragments"}, score.pop("roles") if score else {}
-        texts = {name: value for name, value in data.items() if name not in names}
-        texts, score, findings = redact_data([texts, score, list(roles.values())])
-        data |= texts | {"redacted": self.redacted or texts["response"] != self.response}
-        if score:
-            score["roles"] = dict(zip(roles, findings, strict=True))
+        data = json.loads(json.dumps(self, default=vars))
+        item = data.pop("item")
+        score = data.pop("score") or dict(_NO_SCORE)
+        roles = score.pop("roles")
+
+        texts = {name: value for name, value in data.items() if name not in _NAMES}
+        findings = list(roles.values()) if roles else []
+        texts, score, findings = redact_data([texts, score, findings])
+        data.update(texts)
+        data["redacted"] = self.redacted or data["response"] != self.response
+        score["roles"] = roles and dict(zip(roles, findings, strict=True))
+
+        usage = Usage.of(self.calls)
         return {
             **item,
             **data,
-            **(score or {"counts": None, "roles": None, "format_error": None, "notes": ()}),
+            **score,
             "metrics": self.score and self.score.metrics,
             "tokens": {"input": usage.input_tokens, "output": usage.output_tokens, "reasoning": usage.reasoning_tokens},
             "cost": usage.cost,
@@ -155,15 +213,17 @@ class Result:
     @classmethod
     def from_dict(cls, data: Mapping[str, Any]) -> "Result":
         """Read what `to_dict` wrote. Raises a `ValueError` or `KeyError` if it is damaged."""
-        return adapter(cls).validate_python({**data, "item": data, "score": data if data["counts"] else None})
+        # The form is flat, so the item and the score each take their fields from the whole of it.
+        score = data if data["counts"] else None
+        return adapter(cls).validate_python({**data, "item": data, "score": score})
 
 
-def _without_quoted(secrets: Sequence[str], score: Score) -> Score:
-    """The findings quote the answer and the fragments, and may cut a secret short where `redact` would miss it."""
-    roles = {
-        role: replace(found, evidence={each: redact_quotation(line, secrets) for each, line in found.evidence.items()})
-        for role, found in score.roles.items()
-    }
+def _without_secrets(score: Score, secrets: Sequence[str]) -> Score:
+    """Return the score with these secrets, whole or cut short, taken out of what it quotes."""
+    roles = {}
+    for role, role_score in score.roles.items():
+        evidence = {fragment: redact_quotation(line, secrets) for fragment, line in role_score.evidence.items()}
+        roles[role] = replace(role_score, evidence=evidence)
     notes = tuple(redact_quotation(note, secrets) for note in score.notes)
     format_error = score.format_error and redact_quotation(score.format_error, secrets)
     return replace(score, roles=roles, notes=notes, format_error=format_error)
@@ -171,7 +231,9 @@ def _without_quoted(secrets: Sequence[str], score: Score) -> Score:
 
 def result_key(item: Item, test: str | None) -> str:
     """Return the key of an item in a user's test, or in the built-in suite if `test` is None."""
-    return f"{test}::{item.id}" if test else item.id
+    if test:
+        return f"{test}::{item.id}"
+    return item.id
 
 
 def exchanges_digest(exchanges: Iterable[str]) -> str:
@@ -200,19 +262,24 @@ class Usage:
 
     @classmethod
     def of(cls, calls: Iterable[Call], lost_costs: Sequence[float | None] = ()) -> "Usage":
+        """Add up calls. `lost_costs` has the most that each attempt with no answer can have cost."""
         # Items that send the same request share one recording, which was paid for once.
-        distinct = {call.recording: call for call in sorted(calls, key=lambda call: not call.replayed)}.values()
+        by_recording: dict[str, Call] = {}
+        for call in calls:
+            if call.recording not in by_recording or not call.replayed:
+                by_recording[call.recording] = call
+        distinct = by_recording.values()
         live = [call for call in distinct if not call.replayed]
         return cls(
-            len(live),
-            len(distinct) - len(live),
-            sum(call.input_tokens for call in distinct),
-            sum(call.output_tokens for call in distinct),
-            total_cost([call.cost for call in distinct]),
-            total_cost([call.cost for call in live]),
-            sum(call.reasoning_tokens for call in distinct),
-            len(lost_costs),
-            total_cost(lost_costs),
+            live_calls=len(live),
+            replayed_calls=len(distinct) - len(live),
+            input_tokens=sum(call.input_tokens for call in distinct),
+            output_tokens=sum(call.output_tokens for call in distinct),
+            cost=total_cost([call.cost for call in distinct]),
+            live_cost=total_cost([call.cost for call in live]),
+            reasoning_tokens=sum(call.reasoning_tokens for call in distinct),
+            lost_attempts=len(lost_costs),
+            lost_cost=total_cost(lost_costs),
         )
 
 
@@ -222,6 +289,7 @@ class Provenance:
 
     model: str | None
     dataset: str
+    """Empty, as are the next two, if the run had no item to score."""
     data_digest: str
     scorer: str
     parameters: Mapping[str, Any] = field(default_factory=dict)
@@ -246,6 +314,29 @@ class Provenance:
 
 
 @dataclass(frozen=True)
+class ReportedTest:
+    """What pytest reported about one test, and what its agents received."""
+
+    node_id: str
+    outcome: Outcome
+    message: str | None = None
+    """Why it failed, without secrets. None for a test that is not `ours`, and for a miss, which its result explains."""
+    result_key: str | None = None
+    """The `key` of its result, if it gave one."""
+    ours: bool = True
+    """It uses a `pg_` fixture. Any other test, or file of tests, is reported only if it failed."""
+    block_data: Sequence[Mapping[str, Any]] = ()
+    """`blocks`, as `BlockRecord.to_dict` writes them."""
+
+    @cached_property
+    def blocks(self) -> tuple["BlockRecord", ...]:
+        """The record of each `with pg_agents(...)` block. Raises a `ValueError` if one is damaged."""
+        from .agents.record import BlockRecord
+
+        return tuple(map(BlockRecord.from_dict, self.block_data))
+
+
+@dataclass(frozen=True)
 class Run:
     """The results of a run, and what produced them."""
 
@@ -259,11 +350,29 @@ class Run:
     """The keys of selected items that were skipped. One that ends in `::` or `/` stands for all that begin so."""
     lost_costs: Sequence[float | None] = ()
     """For each attempt that gave no answer but may have been billed, the most that it can have cost."""
+    tests: Sequence[ReportedTest] = ()
+    """Under pytest, every test that uses a `pg_` fixture, and any other that failed."""
+    stopped: str | None = None
+    """Why we ended it before its last item, as at the spending cap."""
+    interrupted: bool = False
+    """It was cut short, as by Ctrl-C, `-x` or the spending cap."""
+    narrowed: bool = False
+    """pytest's command chose some of the tests or items, as with `-k`, a path or `--pg-scenario`."""
+    exit_status: int | None = None
+    """The status with which pytest ended; None outside pytest."""
+
+    @property
+    def has_items(self) -> bool:
+        """Whether it was to score anything. A run of `pg_agents` tests alone was not, and has no data set."""
+        return bool(self.provenance.dataset)
 
     @property
     def calls(self) -> list[Call]:
         """Every call of the run."""
-        return [*(call for result in self.results for call in result.calls), *self.other_calls]
+        calls: list[Call] = []
+        for result in self.results:
+            calls += result.calls
+        return [*calls, *self.other_calls]
 
     @property
     def complete(self) -> bool:
@@ -277,9 +386,13 @@ class Run:
         Tests that saw the same answer to the same item count once.
         """
         suite = [result for result in self.results if result.test is None]
-        return suite or list({(result.item, result.response): result for result in self.results}.values())
+        if suite:
+            return suite
+        by_answer = {(result.item, result.response): result for result in self.results}
+        return list(by_answer.values())
 
     def naming_generators(self) -> "Run":
         """Return the run with the generators of its results named in its provenance."""
         names = sorted({result.generator for result in self.headline_results if result.generator})
-        return replace(self, provenance=replace(self.provenance, generator=", ".join(names) or None))
+        provenance = replace(self.provenance, generator=", ".join(names) or None)
+        return replace(self, provenance=provenance)

@@ -83,6 +83,11 @@ def _joined(first: ScoredRun, second: ScoredRun) -> ScoredRun:
         other_calls=[*one.other_calls, *other.other_calls],
         skipped=[*one.skipped, *other.skipped],
         lost_costs=[*one.lost_costs, *other.lost_costs],
+        tests=[*one.tests, *other.tests],
+        stopped=one.stopped or other.stopped,
+        interrupted=one.interrupted or other.interrupted,
+        narrowed=one.narrowed or other.narrowed,
+        exit_status=one.exit_status or other.exit_status,
     )
     return replace(
         first,

@@ -55,6 +55,7 @@ def read(report: dict[str, Any]) -> list[ModelAnswers]:
         other_calls=run.other_calls,
         skipped=run.skipped,
         lost_costs=run.lost_costs,
+        stored_run=run,
     )
     return [answers]
 

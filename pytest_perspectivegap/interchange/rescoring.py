@@ -88,7 +88,9 @@ def rescore(source: AnswerFile, dataset: Dataset, scorer: Scorer) -> ScoredRun:
         not_run += 1
     provenance = _provenance(answers, dataset, scorer)
     run = Run(provenance, results, not_run, answers.other_calls, answers.skipped, answers.lost_costs)
-    if answers.provenance is None:
+    if answers.stored_run:
+        run = replace(answers.stored_run, provenance=provenance, results=results, not_run=not_run)
+    else:
         run = run.naming_generators()
 
     file_name = str(source.path)

@@ -8,7 +8,7 @@ from typing import Any
 from ..benchmark.types import TASKS, Item, Task
 from ..client.types import Call
 from ..errors import InputError
-from ..results import Provenance, Result, Status
+from ..results import Provenance, Result, Run, Status
 
 NO_ANSWER = "the runner recorded no answer"
 
@@ -76,6 +76,8 @@ class ModelAnswers:
     other_calls: Sequence[Call] = ()
     skipped: Sequence[str] = ()
     lost_costs: Sequence[float | None] = ()
+    stored_run: Run | None = None
+    """The run as our JSON report holds it, with its tests and how it ended."""
 
 
 def describe_error(error: object) -> str:

@@ -16,31 +16,41 @@ def make_safe(report: pytest.TestReport) -> None:
     """
     report.sections = [(title, redact(text)) for title, text in report.sections]
     if isinstance(report.longrepr, tuple):  # A skip, with its place and its reason.
-        report.longrepr = (*report.longrepr[:2], redact(report.longrepr[2]))
-    if reason := getattr(report, "wasxfail", None):
-        report.wasxfail = redact(reason)
+        path, line_number, reason = report.longrepr
+        report.longrepr = (path, line_number, redact(reason))
+    if getattr(report, "wasxfail", None):
+        report.wasxfail = redact(report.wasxfail)
     extra = getattr(report, "_json_report_extra", {})
     if report.when in extra:
-        extra[report.when] = _plain(extra[report.when], 0)
+        extra[report.when] = _plain(extra[report.when], depth=0)
 
 
 def redact_failure(report: pytest.TestReport, log: CallLog, result: Result | None) -> None:
     """Take secrets out of a failure, where pytest shows the values in an assertion and may cut them short."""
-    text, said = report.longreprtext, [entry.answer.text for entry in log.entries]
-    secrets = secrets_in("\n".join([text, *said, (result and result.response) or ""]))
-    if secrets and (redacted := redact_quotation(text, secrets)) != text:
+    text = report.longreprtext
+    texts = [text]
+    for entry in log.entries:
+        texts.append(entry.answer.text)
+    if result and result.response:
+        texts.append(result.response)
+    secrets = secrets_in("\n".join(texts))
+    if not secrets:
+        return
+    redacted = redact_quotation(text, secrets)
+    if redacted != text:
         report.longrepr = redacted
 
 
 def _plain(value: object, depth: int) -> object:
+    """Return a value as numbers, redacted texts, lists and dictionaries. What lies too deep becomes text."""
     if value is None or type(value) in (bool, int, float):
         return value
     if isinstance(value, dict) and depth < _DEEPEST:
-        return {_plain(str(name), 0): _plain(each, depth + 1) for name, each in value.items()}
+        return {_plain(str(name), depth): _plain(entry, depth + 1) for name, entry in value.items()}
     if isinstance(value, list | tuple) and depth < _DEEPEST:
-        return [_plain(each, depth + 1) for each in value]
+        return [_plain(entry, depth + 1) for entry in value]
     try:
         text = str(value)
-    except Exception:
+    except Exception:  # The user's own `__str__` may raise anything.
         text = f"<{type(value).__name__}>"
     return redact(text).encode(errors="backslashreplace").decode()

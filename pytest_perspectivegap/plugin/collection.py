@@ -9,7 +9,7 @@ from .invocation import SUITE, Invocation
 
 
 class Suite(pytest.Module):
-    """At a path that does not exist, so that node ids are the same on every machine."""
+    """The module of the built-in suite. Its path does not exist, so that node ids are the same on every machine."""
 
     def _getobj(self) -> ModuleType:
         from . import suite
@@ -18,7 +18,10 @@ class Suite(pytest.Module):
 
 
 def load_root_conftest(config: pytest.Config) -> None:
-    """pytest gives an item only the hooks of the conftests that it has loaded for that item's path."""
+    """Apply the `conftest.py` in pytest's root folder to the built-in suite.
+
+    pytest gives an item only the hooks of the conftests that it has loaded for that item's path.
+    """
     config.pluginmanager._loadconftestmodules(
         config.rootpath / SUITE,
         config.getoption("importmode"),
@@ -28,6 +31,8 @@ def load_root_conftest(config: pytest.Config) -> None:
 
 
 class SuiteCollector:
+    """A pytest plugin that collects the built-in suite, and keeps its node ids out of the paths to collect."""
+
     def __init__(self, config: pytest.Config, invocation: Invocation) -> None:
         self._node_ids = invocation.node_ids
         self._items: list[pytest.Item] = []
@@ -54,17 +59,25 @@ class SuiteCollector:
     @pytest.hookimpl(wrapper=True, tryfirst=True)
     def pytest_collection_modifyitems(self, config: pytest.Config, items: list[pytest.Item]) -> Generator[None]:
         # First of all, so that -k, -m, --deselect and --lf see them.
-        named = self._named() if self._node_ids else self._items
-        if left_out := set(self._items).difference(named):
+        chosen = self._chosen_items()
+        left_out = set(self._items).difference(chosen)
+        if left_out:
             config.hook.pytest_deselected(items=list(left_out))
-        items += named
+        items += chosen
         return (yield)
 
-    def _named(self) -> list[pytest.Item]:
-        by_name = {item.name: [item] for item in self._items} | {"": self._items, "test_strict_pass": self._items}
-        named: dict[pytest.Item, None] = {}
+    def _chosen_items(self) -> list[pytest.Item]:
+        """Return the items that the node ids name, in that order and each once. With no id, return all."""
+        if not self._node_ids:
+            return self._items
+        by_name = {item.name: item for item in self._items}
+        chosen = []
         for node_id in self._node_ids:
-            if (name := node_id.partition("::")[2]) not in by_name:
+            name = node_id.partition("::")[2]
+            if name in ("", "test_strict_pass"):
+                chosen += self._items
+            elif name in by_name:
+                chosen.append(by_name[name])
+            else:
                 raise pytest.UsageError(f"not found: {node_id} is not among the items that the --pg options select")
-            named |= dict.fromkeys(by_name[name])
-        return list(named)
+        return list(dict.fromkeys(chosen))

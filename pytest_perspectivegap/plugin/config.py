@@ -10,12 +10,14 @@ import pytest
 from .._support.setting_names import spell
 from ..errors import InputError
 from ..generators.ablations import FEW_SHOT
-from ..run.settings import PARAMETER_SETTINGS, PROMPT_FILE_SETTINGS, Settings, parse_settings
+from ..options.table import OPTIONS
+from ..run.settings import FILE_SETTINGS, PARAMETER_SETTINGS, PROMPT_FILE_SETTINGS, Settings, parse_settings
 from .invocation import Invocation
 from .options import given_ini_keys, given_options
 
 _VALUE_WITH_COMMENT = re.compile(r'[^"]*\s[#;]')
 _OPTIONS_THAT_STOP_AT_A_FAILURE = ("maxfail", "stepwise", "usepdb")
+_OPTIONS_THAT_ONLY_LIST = ("collectonly", "setupplan", "showfixtures", "show_fixtures_per_test", "markers", "cacheshow")
 
 
 def read_settings(config: pytest.Config, invocation: Invocation) -> Settings:
@@ -38,6 +40,23 @@ def read_settings(config: pytest.Config, invocation: Invocation) -> Settings:
     settings = Settings.of(defaults, from_ini, from_options)
     _check_outside_snapshots(config, settings)
     return settings
+
+
+def output_paths(config: pytest.Config) -> list[Path]:
+    """Return where the page and the Markdown go, even if another option is wrong. If one of these is, return none."""
+    options = given_options(config)
+    file_options = {name: value for name, value in options.items() if name in FILE_SETTINGS}
+    other_keys = (OPTIONS.keys() - set(FILE_SETTINGS)) | file_options.keys()
+    try:
+        from_ini = _read_ini(config, overridden=other_keys)
+        return Settings.of(from_ini, parse_settings(file_options, config.invocation_params.dir)).outputs
+    except InputError:
+        return []
+
+
+def only_lists_tests(config: pytest.Config) -> bool:
+    """Return whether pytest will run no test, as when an editor asks it which tests there are."""
+    return any(config.getoption(name, None) for name in _OPTIONS_THAT_ONLY_LIST)
 
 
 def worker_count(config: pytest.Config) -> int:

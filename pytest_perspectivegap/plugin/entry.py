@@ -1,7 +1,26 @@
-"""What pytest loads. Every run pays for this module, so the rest is imported only when a run turns out to be ours."""
+"""What pytest loads. Every run pays for this module, so the rest is imported only when a run turns out to be ours.
+
+The plugin has two halves, which `wiring.py` builds when they are first needed:
+
+- The `Coordinator` sees the whole run, and owns the `Session`. It lives in the only process, or in xdist's controller.
+- A `Runner` backs the fixtures. There is one in each process that runs tests.
+
+pytest calls the hooks in this order:
+
+1. `pytest_configure` builds the coordinator if any of our options is given, so that a bad one ends the run at once.
+2. `pytest_collection` adds the built-in suite, if the command asks for it.
+3. `pytest_generate_tests` builds the runner for the first test with a `pg_` fixture, and parametrizes `pg_case`.
+4. The runner's `pytest_collection_finish` sends the coordinator a `Plan` of what will run.
+5. The coordinator's `pytest_runtestloop` checks all that it can before paying, and starts on the known requests.
+6. The runner's `pytest_runtest_makereport` decides each outcome, and puts the result on pytest's report.
+7. The coordinator's `pytest_runtest_logreport` takes it off again, after xdist has carried the report across.
+8. The coordinator's `pytest_sessionfinish` gives the verdict and the exit status, and writes the files.
+"""
 
 import gc
+import sys
 from collections.abc import Callable, Iterator
+from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import pytest
@@ -32,12 +51,14 @@ def pytest_configure(config: pytest.Config) -> None:
         "markers",
         "perspectivegap(task, scenario, topology, seed): a PerspectiveGap test. The arguments narrow its `pg_case`.",
     )
-    invocation = config.stash[INVOCATION] = Invocation.of(config)
+    invocation = Invocation.of(config)
+    config.stash[INVOCATION] = invocation
     if invocation.runs_suite:
         from .collection import load_root_conftest
 
         load_root_conftest(config)
-    if config.option.help or hasattr(config, "workerinput"):
+    is_xdist_worker = hasattr(config, "workerinput")
+    if config.option.help or is_xdist_worker:
         return
     if invocation.runs_suite or given_options(config) or given_ini_keys(config):
         from .wiring import coordinator
@@ -46,31 +67,43 @@ def pytest_configure(config: pytest.Config) -> None:
 
 
 def pytest_unconfigure(config: pytest.Config) -> None:
-    if INVOCATION in config.stash and config.stash[INVOCATION].suite_alone:
-        # The process is about to end. In benchmarks/speed.py, its last collections took a tenth of a replay.
+    invocation = config.stash.get(INVOCATION, None)
+    if invocation and invocation.suite_alone and _process_ends_with(config):
+        # In benchmarks/speed.py, the garbage collections at the end of the process took a tenth of a replay.
         gc.freeze()
 
 
-@pytest.hookimpl(tryfirst=True)
+def _process_ends_with(config: pytest.Config) -> bool:
+    """Return whether this run is the `pytest` command itself, and not a program's call of `pytest.main()`."""
+    program = Path(sys.argv[0])
+    is_pytest = program.stem == "pytest" or program.parts[-2:] == ("pytest", "__main__.py")
+    return is_pytest and list(config.invocation_params.args) == sys.argv[1:]
+
+
+@pytest.hookimpl(tryfirst=True)  # Before pytest's own, which reads the arguments that `SuiteCollector` changes.
 def pytest_collection(session: pytest.Session) -> None:
-    if (invocation := session.config.stash[INVOCATION]).runs_suite:
+    config = session.config
+    invocation = config.stash[INVOCATION]
+    if invocation.runs_suite:
         from .collection import SuiteCollector
 
-        session.config.pluginmanager.register(SuiteCollector(session.config, invocation))
+        config.pluginmanager.register(SuiteCollector(config, invocation))
 
 
 @pytest.hookimpl(optionalhook=True)
 def pytest_configure_node(node: Any) -> None:
+    """Give an xdist worker a channel to the coordinator. xdist calls this in its controller, for each worker."""
     from .._support.rpc import serve
 
-    def served() -> object:
+    # Only the workers will learn whether a test asks for our fixtures, so the first call builds the coordinator.
+    def get_coordinator() -> object:
         from .wiring import coordinator
 
         return coordinator(node.config)
 
-    # Only the workers will learn whether a test asks for our fixtures, so each gets a line to the controller.
-    channel = node.workerinput[SUITE] = node.gateway.newchannel()
-    serve(channel, served)
+    channel = node.gateway.newchannel()
+    node.workerinput[SUITE] = channel
+    serve(channel, get_coordinator)
 
 
 def pytest_generate_tests(metafunc: pytest.Metafunc) -> None:
@@ -134,7 +167,9 @@ def pg_agents(request: pytest.FixtureRequest) -> Iterator["AgentWatcher"]:
     __tracebackhide__ = True
     from ..agents.watching import AgentWatcher
 
-    watcher = AgentWatcher(_runner(request.config).state(request.node).log)
+    state = _runner(request.config).state(request.node)
+    watcher = AgentWatcher(state.log)
+    state.watcher = watcher
     yield watcher
     watcher.check_nothing_came_late()
 

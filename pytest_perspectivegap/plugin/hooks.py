@@ -3,7 +3,7 @@
 Every pytest run imports this module, so the rest is imported only when a test asks for it.
 """
 
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import pytest
 
@@ -27,10 +27,19 @@ class HookSpecs:
 
 
 def recording_hooks(test: pytest.Item) -> "RecordingHooks":
+    """Return the hooks that apply to a test, as plain functions."""
     from ..recording.normalizing import RecordingHooks
 
-    normalize, ignore = test.ihook.pytest_perspectivegap_normalize, test.ihook.pytest_perspectivegap_ignore_host
+    normalize_hook = test.ihook.pytest_perspectivegap_normalize
+    ignore_host_hook = test.ihook.pytest_perspectivegap_ignore_host
+
+    def normalize(text: str) -> Any:
+        return normalize_hook(text=text)
+
+    def ignore_host(host: str, port: int) -> Any:
+        return ignore_host_hook(host=host, port=port)
+
     return RecordingHooks.of(
-        (lambda text: normalize(text=text)) if normalize.get_hookimpls() else None,
-        (lambda host, port: ignore(host=host, port=port)) if ignore.get_hookimpls() else None,
+        normalize if normalize_hook.get_hookimpls() else None,
+        ignore_host if ignore_host_hook.get_hookimpls() else None,
     )

@@ -26,6 +26,7 @@ FIXTURES = frozenset(
 )
 
 _OPTIONS_THAT_START_THE_SUITE = {"model", "generator", "system_prompt", "template"}
+_PYTEST_OPTIONS_THAT_PICK_TESTS = ("keyword", "markexpr", "deselect", "lf", "stepwise")
 
 
 @dataclass(frozen=True)
@@ -42,6 +43,10 @@ class Invocation:
     """The other arguments."""
     model_count: int
     """How often the command line itself gives `--pg-model`. It may override one in `addopts` or PYTEST_ADDOPTS."""
+    picks_tests: bool
+    """Only some of the collected tests may run, because of `-k`, `--lf`, the node id of one item or the like."""
+    picks_files: bool
+    """Only some of the user's files may be collected, because of a path, `--ignore` or the working folder."""
 
     @classmethod
     def of(cls, config: pytest.Config) -> "Invocation":
@@ -59,12 +64,18 @@ class Invocation:
                 else:
                     paths.append(argument)
 
+        names_one_item = any("[" in node_id for node_id in node_ids)
+        filters_tests = any(config.getoption(name, None) for name in _PYTEST_OPTIONS_THAT_PICK_TESTS)
+        ignores_files = not {"--ignore", "--ignore-glob"}.isdisjoint(flags)
+        in_subfolder = config.invocation_params.dir != config.rootpath
         return cls(
             typed=frozenset(name for name in OPTIONS if flag(name) in flags),
             adds_suite="--pg" in flags,
             node_ids=tuple(node_ids),
             paths=tuple(paths),
             model_count=on_command_line.count(flag("model")),
+            picks_tests=names_one_item or filters_tests,
+            picks_files=bool(paths) or ignores_files or in_subfolder,
         )
 
     @property
@@ -82,6 +93,11 @@ class Invocation:
     def chooses_cases(self) -> bool:
         """Whether the run may have other cases than the ini file gives."""
         return "dataset" in self.typed or not self.typed.isdisjoint(options_of(SelectionOptions))
+
+    @property
+    def narrowed(self) -> bool:
+        """Whether the command may leave out tests or cases that would otherwise run."""
+        return self.picks_tests or self.chooses_cases or (self.picks_files and not self.suite_alone)
 
     @property
     def live_calls_allowed(self) -> bool:

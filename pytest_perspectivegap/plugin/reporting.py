@@ -1,22 +1,40 @@
-"""From an item's result, or its lack of one, to pytest's outcome."""
+"""From what a test got, or failed to get, to pytest's outcome, and to the fields that we add to pytest's report."""
 
 import json
+import textwrap
 from dataclasses import dataclass, replace
+from typing import TYPE_CHECKING
 
 import pytest
 
+from .._support.text import printable
 from ..benchmark.types import Item
 from ..client.log import CallLog
 from ..errors import DryRunError, NoAnswerError, RunStoppedError
 from ..results import Result, StrictPassError, result_key
 from ..run.pipeline import error_message, error_result
 from ..run.settings import Settings
+from ..secrets.detection import redact
 from .planning import is_built_in
 
-MISS_FIELD = "perspectivegap_miss"
+if TYPE_CHECKING:
+    from ..agents.watching import AgentWatcher
+
+# Our fields on pytest's report. Each is a string or True, since anything less plain may not cross xdist.
 RESULT_FIELD = "perspectivegap_result"
+"""The test's result, as JSON."""
+BLOCKS_FIELD = "perspectivegap_blocks"
+"""The records of the test's `pg_agents` blocks, as JSON."""
+MESSAGE_FIELD = "perspectivegap_message"
+"""Why the test failed."""
 SKIPPED_FIELD = "perspectivegap_skipped"
+"""The key that the result of a skipped test would have had."""
+MISS_FIELD = "perspectivegap_miss"
+"""The test is a miss of the built-in suite, with no gate."""
 UNANSWERED_FIELD = "perspectivegap_unanswered"
+"""A request of the test's got no answer."""
+
+_LONGEST_MESSAGE = 4000
 
 
 @dataclass
@@ -26,66 +44,104 @@ class ItemState:
     log: CallLog
     item: Item | None
     test: str | None
+    """What `Result.test` will be."""
     generator: str | None = None
     calls_by_generator: int = 0
+    """How many of the log's first entries are the generator's. The test itself made the rest."""
     result: Result | None = None
     gate_failure: str | None = None
+    watcher: "AgentWatcher | None" = None
     unanswered: bool = False
     plain_miss: bool = False
     """A miss of the built-in suite, with no gate."""
 
 
-def settle(test: pytest.Item, call: pytest.CallInfo[None], state: ItemState, settings: Settings) -> None:
+def decide_outcome(test: pytest.Item, call: pytest.CallInfo[None], state: ItemState, settings: Settings) -> None:
     """Swap the exception for the one that gives the right outcome and no traceback, before pytest builds its report."""
     raised = call.excinfo.value if call.excinfo else None
     if raised is None and call.when == "setup":
         return
-    fault = state.log.fault or (raised if isinstance(raised, NoAnswerError) else None)
-    if not fault and call.when == "call" and (raised is None or state.log.detoured):
-        fault = state.log.failure()  # No test passes because its application swallowed a model's error.
+    fault = _fault_of(call, raised, state.log)
+    missed = isinstance(raised, StrictPassError)
+
     if isinstance(fault, DryRunError) or (settings.dry_run and not fault and call.when == "call"):
         _raise_instead(call, pytest.skip.Exception("dry run", _use_item_location=True))
     elif fault:
-        message = error_message(fault, "pytest")
-        state.unanswered = True
-        if state.item:
-            state.result = replace(
-                error_result(state.item, fault, state.log, state.generator, "pytest"), test=state.test
-            )
-        if isinstance(fault, RunStoppedError):
-            test.session.shouldstop = "PerspectiveGap stopped the run"
-            message = "No answer: the run was stopped, for the reason given under PerspectiveGap."
+        _fail_as_unanswered(test, call, state, fault)
+    elif state.gate_failure and (raised is None or missed):
+        message = f"Regression: {state.gate_failure}"
+        if state.result and state.result.explanation:
+            message += f"\nNow {state.result.explanation}"
         _raise_instead(call, pytest.fail.Exception(message, pytrace=False))
-    elif state.gate_failure and (raised is None or isinstance(raised, StrictPassError)):
-        now = f"\nNow {state.result.explanation}" if state.result and state.result.explanation else ""
-        _raise_instead(call, pytest.fail.Exception(f"Regression: {state.gate_failure}{now}", pytrace=False))
-    elif isinstance(raised, StrictPassError) and settings.gated and state.result and not state.result.passed:
+    elif missed and settings.gated and state.result and not state.result.passed:
         # The gate sees only the test's last result, so the miss of any other must stay a failure.
-        _raise_instead(call, pytest.xfail.Exception(str(raised).partition("\n")[0], pytrace=False))
-    elif isinstance(raised, StrictPassError) and is_built_in(test):
+        first_line = str(raised).partition("\n")[0]
+        _raise_instead(call, pytest.xfail.Exception(first_line, pytrace=False))
+    elif missed and is_built_in(test):
         state.plain_miss = True
         outcome = pytest.xfail.Exception if settings.allow_misses else pytest.fail.Exception
         _raise_instead(call, outcome(str(raised), pytrace=False))
 
 
-def attach(test: pytest.Item, report: pytest.TestReport, state: ItemState) -> None:
-    """Send the result along with the report, as one string: anything less plain may not cross xdist."""
-    result = state.result
-    if state.plain_miss:
-        setattr(report, MISS_FIELD, True)
-    if state.unanswered:
-        setattr(report, UNANSWERED_FIELD, True)
-    if result is None and report.skipped and state.item:
-        setattr(report, SKIPPED_FIELD, result_key(state.item, state.test))
-    if result is None or (report.when == "setup" and report.passed):
-        return
-    setattr(report, RESULT_FIELD, json.dumps(result.to_dict()))
-    if report.when == "call" and result.score:
-        test.user_properties += [*result.metrics.items(), ("status", result.status)]
+def _fault_of(call: pytest.CallInfo[None], raised: BaseException | None, log: CallLog) -> NoAnswerError | None:
+    """Return why one of the test's requests has no answer, if one has none."""
+    if log.fault:
+        return log.fault
+    if isinstance(raised, NoAnswerError):
+        return raised
+    if call.when == "call" and (raised is None or log.detoured):
+        return log.failure()  # No test passes because its application swallowed a model's error.
+    return None
+
+
+def _fail_as_unanswered(test: pytest.Item, call: pytest.CallInfo[None], state: ItemState, fault: NoAnswerError) -> None:
+    state.unanswered = True
+    if state.item:
+        result = error_result(state.item, fault, state.log, state.generator, "pytest")
+        state.result = replace(result, test=state.test)
+    message = error_message(fault, "pytest")
+    if isinstance(fault, RunStoppedError):
+        test.session.shouldstop = "PerspectiveGap stopped the run"
+        message = "No answer: the run was stopped, for the reason given under PerspectiveGap."
+    _raise_instead(call, pytest.fail.Exception(message, pytrace=False))
 
 
 def _raise_instead(call: pytest.CallInfo[None], outcome: BaseException) -> None:
     try:
-        raise outcome from None
+        raise outcome from None  # pytest needs an exception with a traceback.
     except BaseException:
         call.excinfo = pytest.ExceptionInfo.from_current()
+
+
+def attach_result(test: pytest.Item, report: pytest.TestReport, state: ItemState) -> None:
+    """Put the result, or the reason why there is none, on the report of a test's setup or call."""
+    if state.plain_miss:
+        setattr(report, MISS_FIELD, True)
+    if state.unanswered:
+        setattr(report, UNANSWERED_FIELD, True)
+    result = state.result
+    if result is None:
+        if report.skipped and state.item:
+            setattr(report, SKIPPED_FIELD, result_key(state.item, state.test))
+        return
+    if report.when == "setup" and report.passed:  # The report of the call will carry it.
+        return
+    setattr(report, RESULT_FIELD, json.dumps(result.to_dict()))
+    if report.when == "call" and result.score:
+        test.user_properties += [*result.metrics.items(), ("status", result.status)]  # For the JUnit XML.
+
+
+def attach_message(report: pytest.TestReport) -> None:
+    """Put the exception's message on the report of a failure whose secrets have been taken out."""
+    crash = getattr(report.longrepr, "reprcrash", None)
+    if crash:
+        message = crash.message
+    else:
+        # A redacted failure is only text, in which pytest has marked the exception's lines with an E.
+        text = report.longreprtext
+        marked = [line[1:] for line in text.splitlines() if line.startswith("E ")]
+        message = textwrap.dedent("\n".join(marked)) or text
+    message = redact(message).removeprefix("Failed: ")
+    if len(message) > _LONGEST_MESSAGE:
+        message = message[:_LONGEST_MESSAGE] + "..."
+    setattr(report, MESSAGE_FIELD, printable(message))

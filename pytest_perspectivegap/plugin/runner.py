@@ -1,7 +1,7 @@
 """The half of the plugin that runs tests: in the only process, or in each xdist worker."""
 
 import contextlib
-from collections.abc import Generator as Hook
+from collections.abc import Generator as Hook, Sequence
 from dataclasses import replace
 from functools import cached_property
 from typing import TYPE_CHECKING, Any, Protocol
@@ -44,14 +44,20 @@ class Runner:
     """Backs the `pg_` fixtures, and turns each result into a pytest outcome."""
 
     def __init__(self, config: pytest.Config, controller: Controller) -> None:
-        self._config, self._controller, self._session = config, controller, controller.session
-        self._settings = settings = controller.settings()
-        self._live = settings.model_options.live_calls_allowed
+        self._config = config
+        self._controller = controller
+        self._session = controller.session
+        self._settings = controller.settings()
+        self._live = self._settings.model_options.live_calls_allowed
         self._workers: int = getattr(config, "workerinput", {}).get("workercount", 0)
-        self._wants_threads = self._live and settings.concurrency > max(self._workers, 1)
+        """How many xdist workers there are; 0 without xdist."""
+        self._wants_threads = self._live and self._settings.concurrency > max(self._workers, 1)
+        """More requests may be in flight than the one that each process makes by itself."""
         self._problem: str | None = None
-        for variable in filter(None, (settings.api_key_env, settings.judge_api_key_env)):
-            secrets.watch(variable)
+        """Bad input that collection met."""
+        for variable in (self._settings.api_key_env, self._settings.judge_api_key_env):
+            if variable:
+                secrets.watch(variable)
 
     # Collection.
 
@@ -60,48 +66,62 @@ class Runner:
         return self._session.items()
 
     def parametrize(self, metafunc: pytest.Metafunc) -> None:
-        if "pg_case" in metafunc.fixturenames:
-            try:
-                items = planning.narrowed(self._items, metafunc.definition)
-            except InputError as error:  # Raised here it would be one collection error for each test.
-                items, self._problem = [], str(error)
-            metafunc.parametrize("pg_case", items, indirect=True, ids=[item.id for item in items])
+        """Make a test that uses `pg_case` run once for each selected item."""
+        if "pg_case" not in metafunc.fixturenames:
+            return
+        items: Sequence[Item] = []
+        try:
+            items = planning.narrowed(self._items, metafunc.definition)
+        except InputError as error:  # Raised here it would be one collection error for each test.
+            self._problem = str(error)
+        metafunc.parametrize("pg_case", items, indirect=True, ids=[item.id for item in items])
 
     def pytest_itemcollected(self, item: pytest.Item) -> None:
         if planning.is_ours(item) and not item.get_closest_marker(SUITE):
             item.add_marker(SUITE)
 
-    @pytest.hookimpl(trylast=True)
+    @pytest.hookimpl(trylast=True)  # After -k and the like have had their say.
     def pytest_collection_modifyitems(self, items: list[pytest.Item]) -> None:
-        if self._settings.dry_run:
-            self._config.hook.pytest_deselected(items=[test for test in items if not planning.is_ours(test)])
-            items[:] = filter(planning.is_ours, items)
+        if not self._settings.dry_run:
+            return
+        # A dry run must send nothing, and we cannot stop the requests of other tests.
+        other_tests = [test for test in items if not planning.is_ours(test)]
+        self._config.hook.pytest_deselected(items=other_tests)
+        items[:] = filter(planning.is_ours, items)
 
     @pytest.hookimpl(tryfirst=True)  # Before xdist tells the controller that this worker is ready.
     def pytest_collection_finish(self, session: pytest.Session) -> None:
-        plan = planning.make_plan(session.items, has_prompter=self._settings.predictable)
         try:
-            if any("pg_generator" in getattr(test, "fixturenames", ()) for test in session.items):
-                self.generator  # noqa: B018
-            for test in planning.users_of(session.items, "pg_judge"):
-                self._check_judge(test)
-            for test in filter(planning.is_ours, session.items):
-                _check_not_forked(test)
+            self._check_tests(session.items)
         except InputError as error:
             self._problem = self._problem or str(error)
-        self._controller.submit(planning.Plan(problem=self._problem) if self._problem else plan)
+        if self._problem:
+            plan = planning.Plan(problem=self._problem)
+        else:
+            plan = planning.make_plan(session.items, has_prompter=self._settings.predictable)
+        self._controller.submit(plan)
+
+    def _check_tests(self, tests: Sequence[pytest.Item]) -> None:
+        """Raise `InputError` for what would otherwise fail test after test, perhaps after others have paid."""
+        for test in filter(planning.is_ours, tests):
+            if "pg_generator" in getattr(test, "fixturenames", ()):
+                self.generator  # noqa: B018 - Loading it is the check.
+            if planning.uses(test, "pg_judge"):
+                self._check_judge(test)
+            _check_not_forked(test)
 
     # Fixtures.
 
     @cached_property
     def generator(self) -> Generator:
+        folders = [self._config.invocation_params.dir, self._config.rootpath]
         with stand_in_keys(not self._live):
-            folders = [self._config.invocation_params.dir, self._config.rootpath]
             return self._session.prompter() or load_generator(self._settings.generator, folders)
 
     def case(self, request: pytest.FixtureRequest) -> Case:
         if not hasattr(request, "param"):
-            pytest.fail("pg_case parametrizes a test, so the test or its fixtures must take it as an argument", False)
+            message = "pg_case parametrizes a test, so the test or its fixtures must take it as an argument"
+            pytest.fail(message, pytrace=False)
         return self._session.case(request.param)
 
     def judge(self, test: pytest.Item) -> "RecordedJudge":
@@ -111,7 +131,7 @@ class Runner:
         return RecordedJudge(self.state(test).log)
 
     def _check_judge(self, test: pytest.Item) -> None:
-        """The rules alone could pass what the test's author wanted a judge for."""
+        """Refuse a test that wants a judge if there is none. The rules alone could pass what it is meant to catch."""
         if not self._settings.judge:
             raise InputError(
                 f"{test.nodeid} asks for pg_judge, and the run has no judge. Give --pg-judge=MODEL, or pg_judge in "
@@ -119,20 +139,28 @@ class Runner:
             )
 
     def state(self, test: pytest.Item) -> reporting.ItemState:
+        """Return what a running test has asked for and got so far."""
         if _STATE not in test.stash:
-            item = planning.item_of(test)
-            name = planning.name_without_case(test, item) if item and not planning.is_built_in(test) else None
-            origin = RequestOrigin(item.id, item.repeat) if item else RequestOrigin(test.name)
-            test.stash[_STATE] = reporting.ItemState(
-                CallLog(origin, self._session.client, recording_hooks(test)), item, name
-            )
+            test.stash[_STATE] = self._new_state(test)
         return test.stash[_STATE]
 
+    def _new_state(self, test: pytest.Item) -> reporting.ItemState:
+        item = planning.item_of(test)
+        origin = RequestOrigin(item.id, item.repeat) if item else RequestOrigin(test.name)
+        log = CallLog(origin, self._session.client, recording_hooks(test))
+        name = None
+        if item and not planning.is_built_in(test):
+            name = planning.name_without_case(test, item)
+        return reporting.ItemState(log, item, name)
+
     def result(self, test: pytest.Item, case: Case, generator: Generator, model: Model) -> Result:
+        """Return the generator's scored answer: from the scheduler if it ran ahead, and else by running it now."""
         state = self.state(test)
         state.generator = name_of(generator)
-        # If a fixture has called the model already, the result must count those calls too.
-        if not state.log.entries and (finished := self._finished_ahead(test, generator)):
+        finished = None
+        if not state.log.entries:  # If a fixture has called the model already, the result must count those calls too.
+            finished = self._finished_ahead(test, generator)
+        if finished:
             state.log.take_over(finished.calls)
             state.log.check()
             result = finished.result
@@ -144,7 +172,8 @@ class Runner:
     def score(self, test: pytest.Item, case: Case, answer: object) -> Result:
         state = self.state(test)
         state.generator = getattr(test, "originalname", test.name)
-        return self._keep(state, score_answer(self._session, case, answer, state.log, state.generator))
+        result = score_answer(self._session, case, answer, state.log, state.generator)
+        return self._keep(state, result)
 
     def preview(self, case: Case, generator: Generator) -> list[dict[str, Any]]:
         from ..generators.preview import preview
@@ -153,8 +182,10 @@ class Runner:
             return preview(generator, case.brief, self._settings.param)
 
     def _keep(self, state: reporting.ItemState, result: Result) -> Result:
+        """Make this the result that the test reports."""
         state.result = replace(result, test=state.test)
-        state.gate_failure = self._session.gate_failure(state.result) if self._settings.gated else None
+        if self._settings.gated:
+            state.gate_failure = self._session.gate_failure(state.result)
         return state.result
 
     def _finished_ahead(self, test: pytest.Item, generator: Generator) -> FinishedCase | None:
@@ -164,26 +195,31 @@ class Runner:
             return finished
         if self._workers:
             obstacle: str | None = "under xdist each worker runs its own items; leave out -n to use --pg-concurrency"
-        elif not (obstacle := planning.why_not_ahead(test)):
-            # HTTP calls are caught in the whole process, so no test of the user's may run beside the generator.
-            self._session.schedule(
-                planning.batch_from(test), generator, self.state(test).log.hooks, wait=not planning.is_built_in(test)
-            )
-            return self._session.finished(test.nodeid)
-        self._session.note(one_at_a_time(str(obstacle)))
-        return None
+        else:
+            obstacle = planning.why_not_ahead(test)
+        if obstacle:
+            self._session.note(one_at_a_time(obstacle))
+            return None
+        # HTTP calls are caught in the whole process, so no test of the user's may run beside the generator.
+        wait = not planning.is_built_in(test)
+        self._session.schedule(planning.items_to_run_ahead(test), generator, self.state(test).log.hooks, wait=wait)
+        return self._session.finished(test.nodeid)
 
     # Running.
 
     @pytest.hookimpl(wrapper=True)
     def pytest_runtestloop(self) -> Hook[None, object, object]:
-        with interrupt_on_termination() if self._live and self._workers else contextlib.nullcontext():
+        with contextlib.ExitStack() as stack:
+            if self._live and self._workers:  # The coordinator does the same for its own process.
+                stack.enter_context(interrupt_on_termination())
             return (yield)
 
-    @pytest.hookimpl(wrapper=True)
+    @pytest.hookimpl(wrapper=True)  # Around the setup, the call and the teardown, so that fixtures are covered too.
     def pytest_runtest_protocol(self, item: pytest.Item) -> Hook[None, object, object]:
-        builds_clients = not {"pg_generator", "pg_agents"}.isdisjoint(getattr(item, "fixturenames", ()))
-        with stand_in_keys(not self._live and builds_clients), contextlib.ExitStack() as stack:
+        fixtures = getattr(item, "fixturenames", ())
+        builds_clients = "pg_generator" in fixtures or "pg_agents" in fixtures
+        with contextlib.ExitStack() as stack:
+            stack.enter_context(stand_in_keys(builds_clients and not self._live))
             # Whatever client a test of the user's has, its calls to a model obey the record mode and the cap.
             if planning.is_ours(item) and not planning.is_built_in(item):
                 from ..capture.own_client import recording  # vcrpy is slow to import.
@@ -191,33 +227,44 @@ class Runner:
                 stack.enter_context(recording(self.state(item).log, fallback=True))
             return (yield)
 
-    @pytest.hookimpl(wrapper=True)
+    @pytest.hookimpl(wrapper=True)  # pytest calls it after each of a test's setup, call and teardown.
     def pytest_runtest_makereport(
         self, item: pytest.Item, call: pytest.CallInfo[None]
     ) -> Hook[None, pytest.TestReport, pytest.TestReport]:
-        state = self.state(item) if planning.is_ours(item) or _STATE in item.stash else None
+        state = None
+        if planning.is_ours(item) or _STATE in item.stash:  # A test may also call `request.getfixturevalue`.
+            state = self.state(item)
         if state and call.when != "teardown":
-            reporting.settle(item, call, state, self._settings)
+            reporting.decide_outcome(item, call, state, self._settings)
+
         report = yield
+
         captured.make_safe(report)
-        if state and (report.failed or hasattr(report, "wasxfail")):
+        if state is None:
+            return report
+        if report.failed or hasattr(report, "wasxfail"):
             captured.redact_failure(report, state.log, state.result)
-        if state and call.when != "teardown":
-            reporting.attach(item, report, state)
-        elif state:
-            del item.stash[_STATE]  # pytest keeps every item to the end.
-            by_test = state.log.entries[state.calls_by_generator :]
-            if self._wants_threads and any(not each.call.replayed for each in by_test):
-                self._session.note(
-                    "Tests that call the model in their own body ran one at a time in each process, whatever "
-                    "--pg-concurrency says. To run them side by side, use -n."
-                )
+        if report.failed and not state.plain_miss:
+            reporting.attach_message(report)
+        if call.when == "teardown":
+            self._end_test(item, report, state)
+        else:
+            reporting.attach_result(item, report, state)
         return report
+
+    def _end_test(self, test: pytest.Item, report: pytest.TestReport, state: reporting.ItemState) -> None:
+        del test.stash[_STATE]  # pytest keeps every item to the end.
+        made_by_test = state.log.entries[state.calls_by_generator :]
+        if self._wants_threads and not all(entry.call.replayed for entry in made_by_test):
+            self._session.note(
+                "Tests that call the model in their own body ran one at a time in each process, whatever "
+                "--pg-concurrency says. To run them side by side, use -n."
+            )
 
 
 def _check_not_forked(test: pytest.Item) -> None:
-    """pytest-forked would leave the test waiting on threads that a fork does not copy, under a cap of its own."""
-    forked = test.config.getoption("forked", None)
+    """Refuse pytest-forked. The test would wait on threads that a fork does not copy, under a cap of its own."""
+    forked = test.config.getoption("forked", None)  # None if that plugin is not installed, so its marker does nothing.
     if forked or (forked is not None and test.get_closest_marker("forked")):
         raise InputError(
             f"{test.nodeid} uses a pg_ fixture, and so cannot run in a forked process. Leave out --forked and the "

@@ -11,15 +11,28 @@ from ..agents.seen import AgentContext, Seen
 from ..results import Result
 from ..secrets.detection import redact
 
+_CONVERSATION_FIELDS = ("messages", "input")
+_TEXT_FIELDS = ("system", "instructions", "input", "prompt", "body")
+
 
 class PromptExtension(SingleFileSnapshotExtension):
-    """Takes `pg_requests`, a `Result`, what agents received, a mapping from role to prompt, or text."""
+    """The syrupy extension behind `pg_snapshot`, which writes prompts as a Markdown file with no secret in it.
+
+    It takes `pg_requests`, a `Result`, what agents received, a mapping from role to prompt, or text.
+
+    Example:
+        ```python
+        def test_prompts(snapshot):
+            assert build_prompts() == snapshot.use_extension(PromptExtension)
+        ```
+    """
 
     file_extension = "md"
     _write_mode = WriteMode.TEXT
 
     def serialize(self, data: Any, **_: Any) -> str:
-        return printable(redact(_markdown(data)).replace("\r\n", "\n")).rstrip("\n") + "\n"
+        text = redact(_markdown(data)).replace("\r\n", "\n")
+        return printable(text).rstrip("\n") + "\n"
 
 
 def _markdown(data: object) -> str:
@@ -32,26 +45,41 @@ def _markdown(data: object) -> str:
     if isinstance(data, Mapping):
         return "\n\n".join(f"# {role}\n\n{_content(prompt)}" for role, prompt in data.items())
     if isinstance(data, list) and all(isinstance(request, Mapping) for request in data):
-        requests = (_request(number, request) for number, request in enumerate(data, 1))
+        requests = [_request(number, request) for number, request in enumerate(data, 1)]
         return "\n\n".join(requests) or "No request is sent."
     raise TypeError(f"A prompt snapshot takes pg_requests, a Result, a mapping or text, not {type(data).__name__}")
 
 
 def _request(number: int, request: Mapping[str, Any]) -> str:
-    settings, sections = [], []
-    for name, value in sorted(request.items(), key=lambda entry: (entry[0] in ("messages", "input"), entry[0])):
-        if isinstance(value, list) and value and all(isinstance(each, Mapping) and "role" in each for each in value):
-            sections += [f"## {each['role']}\n\n{_content(each.get('content', each))}" for each in value]
-        elif name in ("system", "instructions", "input", "prompt", "body"):
+    """Write one request: its parameters as a list, and then each text or message as a section."""
+    parameters = []
+    sections = []
+    # The conversation comes last, so that it follows a system prompt that has a field of its own.
+    for name in sorted(request, key=lambda name: (name in _CONVERSATION_FIELDS, name)):
+        value = request[name]
+        if value and _is_list_with("role", value):
+            for message in value:
+                content = message.get("content", message)
+                sections.append(f"## {message['role']}\n\n{_content(content)}")
+        elif name in _TEXT_FIELDS:
             sections.append(f"## {name}\n\n{_content(value)}")
         else:
-            settings.append(f"- {name}: {json.dumps(value, ensure_ascii=False, sort_keys=True)}")
-    return "\n\n".join(filter(None, (f"# Request {number}", "\n".join(settings), *sections)))
+            parameters.append(f"- {name}: {json.dumps(value, ensure_ascii=False, sort_keys=True)}")
+
+    blocks = [f"# Request {number}"]
+    if parameters:
+        blocks.append("\n".join(parameters))
+    return "\n\n".join(blocks + sections)
 
 
-def _content(content: object) -> str:
+def _content(content: Any) -> str:
     if isinstance(content, str):
         return content
-    if isinstance(content, list) and all(isinstance(part, Mapping) and "text" in part for part in content):
+    if _is_list_with("text", content):
         return "\n\n".join(str(part["text"]) for part in content)
-    return json.dumps(content, ensure_ascii=False, indent=2, default=sorted)
+    return json.dumps(content, ensure_ascii=False, indent=2, default=sorted)  # `sorted` writes a set.
+
+
+def _is_list_with(field: str, value: object) -> bool:
+    """Return whether a value is a list of mappings that each have this field."""
+    return isinstance(value, list) and all(isinstance(entry, Mapping) and field in entry for entry in value)

@@ -11,8 +11,9 @@ from ..errors import InputError, RunStoppedError
 from .invocation import INVOCATION, SUITE, Invocation
 
 if TYPE_CHECKING:
+    from ..run.session import Session
     from .coordinator import Coordinator
-    from .runner import Runner
+    from .runner import Controller, Runner
 
 _COORDINATOR = pytest.StashKey["Coordinator"]()
 _RUNNER = pytest.StashKey["Runner"]()
@@ -23,29 +24,34 @@ def coordinator(config: pytest.Config) -> "Coordinator":
     """Return the coordinator. In xdist's controller, a worker's call may be what first asks for it."""
     with _building:
         if _COORDINATOR not in config.stash:
-            from ..run.preflight import start_early
-            from ..run.session import Session
-            from .config import read_settings
             from .coordinator import Coordinator
 
             invocation = config.stash[INVOCATION]
-            try:
-                session = Session(read_settings(config, invocation))
-                config.add_cleanup(session.close)
-                if invocation.runs_suite:
-                    if not _is_narrowed(config, invocation):
-                        start_early(session)
-                    session.items()  # Now, so that a download shows its progress and bad data starts no worker.
-            except InputError as error:
-                raise pytest.UsageError(spell(str(error), "pytest")) from None
-            config.stash[_COORDINATOR] = Coordinator(config, session, invocation)
-            config.pluginmanager.register(config.stash[_COORDINATOR], "perspectivegap-coordinator")
+            built = Coordinator(config, _open_session(config, invocation), invocation)
+            config.stash[_COORDINATOR] = built
+            config.pluginmanager.register(built, "perspectivegap-coordinator")
         return config.stash[_COORDINATOR]
 
 
-def _is_narrowed(config: pytest.Config, invocation: Invocation) -> bool:
-    options = ("keyword", "markexpr", "deselect", "lf", "collectonly", "setupplan")
-    return any("[" in each for each in invocation.node_ids) or any(config.getoption(name, None) for name in options)
+def _open_session(config: pytest.Config, invocation: Invocation) -> "Session":
+    from ..run.outputs import withdraw_outputs
+    from ..run.preflight import start_early
+    from ..run.session import Session
+    from .config import only_lists_tests, output_paths, read_settings
+
+    try:
+        session = Session(read_settings(config, invocation))
+        config.add_cleanup(session.close)
+        if invocation.runs_suite:
+            if not invocation.picks_tests and not only_lists_tests(config):
+                start_early(session)
+            session.items()  # Now, so that a download shows its progress and bad data starts no worker.
+    except InputError as error:
+        raise pytest.UsageError(spell(str(error), "pytest")) from None
+    finally:
+        if not only_lists_tests(config):
+            withdraw_outputs(output_paths(config))
+    return session
 
 
 def runner(config: pytest.Config) -> "Runner":
@@ -53,8 +59,14 @@ def runner(config: pytest.Config) -> "Runner":
     if _RUNNER not in config.stash:
         from .runner import Runner
 
-        if channel := getattr(config, "workerinput", {}).get(SUITE):
-            remote = Proxy(Connection(channel, lambda: RunStoppedError("xdist's controller has ended.")))
-        config.stash[_RUNNER] = Runner(config, remote if channel else coordinator(config))
-        config.pluginmanager.register(config.stash[_RUNNER], "perspectivegap-runner")
+        built = Runner(config, _coordinator_or_proxy(config))
+        config.stash[_RUNNER] = built
+        config.pluginmanager.register(built, "perspectivegap-runner")
     return config.stash[_RUNNER]
+
+
+def _coordinator_or_proxy(config: pytest.Config) -> "Controller":
+    channel = getattr(config, "workerinput", {}).get(SUITE)
+    if not channel:
+        return coordinator(config)
+    return Proxy(Connection(channel, lambda: RunStoppedError("xdist's controller has ended.")))

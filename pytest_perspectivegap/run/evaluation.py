@@ -11,6 +11,7 @@ from ..generators.types import Generator
 from ..reports import wording
 from . import preflight
 from .conclusion import conclude, dry_run_report
+from .outputs import write_outputs
 from .progress import Progress, waiting_line
 from .run_report import RunReport
 from .session import Session
@@ -49,5 +50,6 @@ def run_session(session: Session, generator: Generator, say: Callable[[str], obj
         say(str(report))
         return report
     report = conclude(session, results, not_run=len(items) - len(results))
+    write_outputs(session, report)
     say(f"PerspectiveGap: {wording.headline(report.summary)}")
     return report

@@ -24,6 +24,8 @@ from ..secrets.detection import redact_message
 
 PARAMETER_SETTINGS = ("param", "judge_param")
 PROMPT_FILE_SETTINGS = ("system_prompt", "template")
+FILE_SETTINGS = ("html", "markdown", "baseline", "dataset", "tokenizer")
+"""No two of these may name the same file."""
 
 
 @dataclass(frozen=True)
@@ -134,7 +136,8 @@ class Settings:
 
     def _check_paths_differ(self) -> None:
         named = set()
-        for file in (self.html, self.markdown, self.baseline, self.dataset, self.tokenizer):
+        for name in FILE_SETTINGS:
+            file = getattr(self, name)
             if not isinstance(file, Path):
                 continue
             path = file.resolve()
@@ -145,6 +148,11 @@ class Settings:
     @property
     def gated(self) -> bool:
         return self.baseline is not None or self.fail_under is not None
+
+    @property
+    def outputs(self) -> list[Path]:
+        """The page and the Markdown, as far as they are asked for."""
+        return [path for path in (self.html, self.markdown) if path]
 
     @property
     def selection(self) -> Selection:

@@ -3,7 +3,7 @@
 import contextlib
 from collections import defaultdict
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
 
@@ -15,6 +15,7 @@ from ..generators.loading import is_ours
 from ..generators.types import Generator
 from ..run.conclusion import conclude
 from ..run.evaluation import check_session, run_session
+from ..run.outputs import write_outputs
 from ..run.progress import waiting_line
 from ..run.run_report import RunReport
 from ..run.scheduler import Scheduler
@@ -115,7 +116,9 @@ class Study:
             try:
                 report = run_session(session, variant.generator, say_labelled)
             except InputError as error:  # Such as a key that the provider refuses. The other runs go on.
-                report = replace(conclude(session, [], len(session.items())), stopped=str(error))
+                session.stopped = str(error)
+                report = conclude(session, [], len(session.items()))
+                write_outputs(session, report)
             if self._interrupted:
                 return
             variant.report = report
