@@ -20,7 +20,7 @@ from unittest import mock
 
 from vcr.cassette import Cassette
 from vcr.filters import decode_response
-from vcr.patch import patch_cassette
+from vcr.patch import _bindings, patch_cassette
 from vcr.stubs import VCRConnection, httpx_stubs
 
 from ..client.log import UnownedCallError
@@ -29,6 +29,7 @@ from ..errors import NoAnswerError
 from ..wire.exchange import HttpRequest, HttpResponse
 from .owners import current_owner, find_owner, possible_owners
 from .protocol import Abort, CaughtRequest, Owner, Replay, Send, fault_of
+from .proxy import shared_proxy
 
 if sys.version_info >= (3, 14):
     from compression import zstd
@@ -55,6 +56,18 @@ def patch_http_clients() -> Iterator[None]:
     finally:
         done.set()
         holder.join()
+
+
+def adopt_patches_after_fork() -> None:
+    """In a forked child, tie the cassette to the one thread that is left."""
+    _bindings.lock = threading.RLock()  # Another thread may have held it.
+    for cassettes in list(_bindings.owners.values()):
+        _bindings.owners = {threading.current_thread(): cassettes}
+
+
+def is_inside_patched_client() -> bool:
+    """Say whether the calling code is part of a request that the patches have seen."""
+    return _current_stub_call.get() is not None
 
 
 def _hold_patches(installed: Future[None], done: threading.Event) -> None:
@@ -86,7 +99,7 @@ class _StubCall:
     """One request's passage through a stub of vcrpy's."""
 
     may_block: bool = True
-    has_guard: bool = True
+    ends_with_response: bool = False
     can_leave_stub: bool = False
     url: str = ""
     owner: Owner | None = None
@@ -126,9 +139,13 @@ class _StubCall:
             self.owner = find_owner(current_owner.get())
         except UnownedCallError:
             raise Abort from None
-        if self.owner is not None:
-            with self.owner.aborting_on_error():
-                self.caught = self.owner.catch(_http_request(vcr_request))
+        if self.owner is None:
+            return
+        with self.owner.aborting_on_error():
+            request = _http_request(vcr_request)
+            proxy = shared_proxy.running
+            if proxy is None or not proxy.will_see(request):
+                self.caught = self.owner.catch(request)
 
     def _wait_for_turn(self, caught: CaughtRequest) -> Replay | Send:
         timeout = _WAIT_STEP if self.may_block else 0
@@ -159,7 +176,7 @@ class _Interceptor(Cassette):  # type: ignore[misc]
         return request
 
     def _try_play_response(self, request: Any) -> dict[str, Any] | None:
-        stub_call = _current_stub_call.get() or _StubCall(has_guard=False)
+        stub_call = _current_stub_call.get() or _StubCall(ends_with_response=True)
         request.stub_call = stub_call
         response = stub_call.begin(request)
         if response is None:
@@ -179,7 +196,7 @@ class _Interceptor(Cassette):  # type: ignore[misc]
         if stub_call is None or not stub_call.sent:
             return
         stub_call.response = _http_response(response)
-        if not stub_call.has_guard:
+        if stub_call.ends_with_response:
             stub_call.end(None)
 
 
@@ -229,6 +246,10 @@ def _guards() -> Iterator[Any]:
         from vcr.stubs import aiohttp_stubs
 
         yield _guard_stubs_from(aiohttp_stubs, "vcr_request", _guard_async)
+    with contextlib.suppress(ImportError):
+        from vcr.stubs import tornado_stubs
+
+        yield _guard_stubs_from(tornado_stubs, "vcr_fetch_impl", _guard_callback)
 
 
 def _guard_stubs_from(module: Any, factory_name: str, guard: Callable[..., Any]) -> Any:
@@ -269,6 +290,20 @@ def _guard_async(stub: Callable[..., Any], send_untouched: Any = None) -> Callab
                     pass
                 await asyncio.sleep(_ASYNC_WAIT_STEP)
             return await send_untouched(*args)
+
+    return guarded
+
+
+def _guard_callback(stub: Callable[..., Any], send_untouched: None) -> Callable[..., Any]:
+    """Guard a stub that returns at once. Its call ends when the response is given to the cassette."""
+
+    @functools.wraps(stub)
+    def guarded(*args: Any, **kwargs: Any) -> Any:
+        token = _current_stub_call.set(_StubCall(ends_with_response=True))
+        try:
+            return stub(*args, **kwargs)
+        finally:
+            _current_stub_call.reset(token)
 
     return guarded
 

@@ -1,6 +1,8 @@
 """Which block of the user's code a request belongs to."""
 
+import contextlib
 import threading
+from collections.abc import Iterator
 from contextvars import ContextVar
 
 from ..client.log import UnownedCallError
@@ -12,9 +14,23 @@ open_owners: list[Owner] = []
 current_owner: ContextVar[Owner | None] = ContextVar("current_owner", default=None)
 """The owner of the calling code. Tasks inherit it, but a new thread does only if it copies the context."""
 
+_untouched: ContextVar[bool] = ContextVar("untouched", default=False)
+
+
+@contextlib.contextmanager
+def sending_untouched() -> Iterator[None]:
+    """Give the requests of the block, and of the tasks that it starts, no owner. The proxy forwards in this way."""
+    token = _untouched.set(True)
+    try:
+        yield
+    finally:
+        _untouched.reset(token)
+
 
 def possible_owners(traced_to: Owner | None) -> list[Owner]:
     """Return the owner that a request was traced to or, if there is none or its block is over, all that it may have."""
+    if _untouched.get():
+        return []
     owners = open_owners.copy()
     if traced_to is not None and traced_to in owners:
         return [traced_to]

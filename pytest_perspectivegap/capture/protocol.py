@@ -59,6 +59,11 @@ class Owner:
     """Returns None for a request that is to go out untouched."""
     fail: Callable[[NoAnswerError], None] = lambda error: None
     """Is told why a request of this block has no answer."""
+    allows_live_calls: Callable[[], bool] = lambda: True
+    """Says whether the run may pay for requests."""
+    watchers: list[Callable[[str], None]] = field(default_factory=list)
+    """One for each `pg_agents` block that is open. Each is told what keeps its block from seeing everything."""
+    in_forked_child: bool = False
     adopts_threads: bool = True
     """This owner may take a request that cannot be traced to a block, such as one from a new thread."""
     fallback: bool = False
@@ -66,14 +71,27 @@ class Owner:
     thread: threading.Thread = field(default_factory=threading.current_thread)
     """The thread that entered the block."""
 
+    def report_unseen(self, problem: str) -> None:
+        """Tell the blocks that are watching why something may have reached a model unseen."""
+        for watcher in self.watchers.copy():
+            watcher(problem)
+
+    def abort(self, error: NoAnswerError) -> BaseException:
+        """Return the exception with which to end the calling code."""
+        # A worker of multiprocessing's pools dies of anything but an Exception, and its pool then waits for ever.
+        in_thread_pool = type(threading.current_thread()).__module__ == "multiprocessing.dummy"
+        if self.in_forked_child or in_thread_pool:
+            return error
+        return Abort()
+
     @contextlib.contextmanager
     def aborting_on_error(self) -> Iterator[None]:
-        """Report a `NoAnswerError` to this owner, and raise `Abort` in its place."""
+        """Report a `NoAnswerError` to this owner, and end the calling code."""
         try:
             yield
         except NoAnswerError as error:
             self.fail(error)
-            raise Abort from None
+            raise self.abort(error) from None
 
 
 def fault_of(error: BaseException, url: str) -> Fault:
