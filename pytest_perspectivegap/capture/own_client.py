@@ -12,10 +12,10 @@ from ..client.log import CallLog
 from ..client.replies import needs_handling
 from ..client.service import Reply, Wait
 from ..client.types import Fault, Request
-from ..recording.file_format import with_origin
-from ..recording.matching import model_of, request_for_http
+from ..recording.matching import model_of, next_occurrence, request_for_http
 from ..recording.normalizing import Normalizer
-from ..secrets.detection import remember_headers, sent_credentials
+from ..recording.sanitizing import with_origin
+from ..secrets.detection import sent_credentials
 from ..secrets.masking import Withheld
 from ..wire.exchange import ASK_ELSEWHERE, Exchange, HttpRequest, HttpResponse
 from .interception import intercepting
@@ -109,7 +109,6 @@ class InterceptedRequest:
         self._log = log
         self._sent = sent
         self._secrets = log.secrets()
-        remember_headers(sent.headers)
         self._normalizer = Normalizer(sent.json if to_model else None, log.hooks.normalize)
         self._first_occurrence = request_for_http(sent, log.origin, self._secrets, self._normalizer)
         self._request = self._next_occurrence()
@@ -173,7 +172,7 @@ class InterceptedRequest:
         log.unanswered[request] = settled.message
         if not needs_handling(request, response):
             self._expect_retry()
-        elif request.purpose != "http" and response.status in ASK_ELSEWHERE:
+        elif request.to_model and response.status in ASK_ELSEWHERE:
             self._client.detours[self] = exchange
             log.detoured.add(request)
         else:
@@ -217,13 +216,4 @@ class InterceptedRequest:
         first = self._first_occurrence
         with contextlib.suppress(KeyError, IndexError):  # In one step, since another thread may be retrying too.
             return self._client.failed[first].pop()
-
-        occurrence = self._log.occurrence(first.digest)
-        legacy = first.legacy
-        if legacy is not None:
-            legacy_occurrence = self._log.occurrence(["legacy", legacy.digest])
-            if legacy_occurrence > 1:
-                legacy = replace(legacy, occurrence=legacy_occurrence)
-        if occurrence == 1 and legacy is first.legacy:
-            return first  # A copy would have to be digested again.
-        return replace(first, occurrence=occurrence, legacy=legacy)
+        return next_occurrence(first, self._log.occurrence)

@@ -20,6 +20,7 @@ from .._support.files import check_writable
 from .._support.rpc import caller_has_ended
 from ..errors import InputError, NoAnswerError, RunStoppedError
 from ..recording.recorder import Recorder
+from ..recording.requests import CaughtRequest, ChatRequest
 from ..secrets.detection import redact_message
 from ..secrets.masking import KnownSecrets
 from ..wire.exchange import Exchange
@@ -158,7 +159,7 @@ class Client:
             if reply is not None:
                 return reply
             self.limits.check()
-            self.prepare(model=request.purpose == "model" and not request.intercepted)
+            self.prepare(model=request.purpose == "model" and isinstance(request, ChatRequest))
             self._give_up_on_lost_attempts()
 
             # The claim keeps this run and any other on this machine from paying for one request twice.
@@ -173,7 +174,7 @@ class Client:
 
             price = None
             most_cost = 0.0
-            if request.purpose != "http":
+            if request.to_model:
                 endpoint = self.endpoint(request.purpose)
                 price = endpoint.price(request)
                 if price:
@@ -225,12 +226,14 @@ class Client:
     def _count_fault(self, attempt: _Attempt, fault: Fault) -> None:
         request = attempt.request
         logger.info("%s: %s", request.label, fault.message)
-        if request.purpose == "http":
+        if not request.to_model:
             return
         if fault.maybe_billed:
             self._costs_of_faults.append(attempt.cost_if_lost)
             self.timeouts += fault.timed_out
-        if request.intercepted:  # The user's client does its own retrying, but some faults stop the whole run.
+        if isinstance(
+            request, CaughtRequest
+        ):  # The user's client does its own retrying, but some faults stop the whole run.
             self.endpoint(request.purpose).retries.after_fault(request, fault)
 
     def _release(self, number: int, cost: float) -> None:
@@ -238,7 +241,7 @@ class Client:
         if attempt is None:  # It was given up on, and counted then.
             return
         attempt.release_claim()
-        if attempt.request.purpose != "http":
+        if attempt.request.to_model:
             self.limits.release(attempt.request, attempt.most_cost, cost)
 
     def _give_up_on_lost_attempts(self) -> None:
@@ -247,7 +250,7 @@ class Client:
         Each is counted at its worst. Should its answer still come, it is recorded.
         """
         for number, attempt in self.in_flight.copy().items():
-            if not attempt.request.intercepted:
+            if isinstance(attempt.request, ChatRequest):
                 continue
             is_overdue = time.monotonic() - attempt.started > self.options.timeout
             is_orphaned = attempt.sender_has_ended is not None and attempt.sender_has_ended.is_set()
@@ -285,7 +288,7 @@ class Client:
         """For each attempt that gave no answer but may have been billed, the most that it can have cost."""
         costs = self._costs_of_faults.copy()
         for attempt in self._given_up_on.copy().values():
-            if attempt.request.purpose != "http":
+            if attempt.request.to_model:
                 costs.append(attempt.cost_if_lost)
         return costs
 

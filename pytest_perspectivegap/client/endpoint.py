@@ -7,7 +7,7 @@ from typing import Any
 
 from .._support.setting_names import setting
 from ..errors import InputError, PerspectiveGapError
-from ..recording.matching import request_for_question
+from ..recording.matching import request_for_chat
 from ..secrets.detection import remember_headers, watch
 from .limits import Limits
 from .litellm.transport import Transport
@@ -44,7 +44,17 @@ class Endpoint:
             raise InputError(f"There is no model to ask: give {setting('model', 'PROVIDER/NAME')}")
         parameters = merge_parameters(options.parameters, question.parameters)
         remember_headers(parameters.get("extra_headers"))
-        return request_for_question(options.model, options.address, question, parameters), parameters
+        request = request_for_chat(
+            options.model,
+            options.address,
+            question.messages,
+            parameters,
+            origin=question.origin,
+            occurrence=question.occurrence,
+            purpose=question.purpose,
+            secrets=question.secrets,
+        )
+        return request, parameters
 
     def prepare(self) -> None:
         """Raise `InputError` if the model cannot be asked, or its answers cannot be kept under the cap."""

@@ -8,6 +8,7 @@ from dataclasses import dataclass
 from .._support.files import allow_open_files
 from .._support.setting_names import setting
 from ..errors import InputError, RunStoppedError
+from ..recording.requests import CaughtRequest
 from .types import Purpose, Request
 
 _FILES_PER_REQUEST = 3
@@ -144,4 +145,4 @@ class Limits:
 
 def _slots(request: Request) -> int:
     """Return how many slots a request takes. An application decides how many calls its client makes at once."""
-    return 0 if request.intercepted else 1
+    return 0 if isinstance(request, CaughtRequest) else 1

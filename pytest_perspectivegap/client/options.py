@@ -80,6 +80,8 @@ class ModelOptions:
     dry_run: bool = False
     timeout: float = 600.0
     retries: int = 8
+    allowed_secrets: tuple[str, ...] = ()
+    """The names of the withheld credentials that may reach a model in a replay."""
     stream: bool = False
     """Ask for streamed answers from the start, and not only after a gateway has cut a silent connection."""
 

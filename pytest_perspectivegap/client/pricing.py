@@ -50,12 +50,11 @@ class Size:
     @classmethod
     @lru_cache(maxsize=64)  # It is needed before a request and after it, and a long one takes a millisecond.
     def of(cls, request: Request) -> "Size":
-        content, known = request.content, _table_entry(request.model)
-        body = content["body"] if request.intercepted else {"messages": content["messages"], **content["parameters"]}
+        body, known = request.body, _table_entry(request.model)
         text, fields = json.dumps(body, ensure_ascii=False), list(_fields(body))
         limits = [value for name, value in fields if name in OUTPUT_LIMITS + _OTHER_OUTPUT_LIMITS]
         own_limit = int(known.get("max_output_tokens") or _USUAL_LIMIT)
-        if _NO_OUTPUT.search(content.get("path", "").partition("?")[0]):
+        if _NO_OUTPUT.search(request.path.partition("?")[0]):
             output = 0
         elif not limits or not all(isinstance(limit, int) and limit > 0 for limit in limits):
             output = own_limit

@@ -12,6 +12,7 @@ from urllib.parse import urlsplit
 
 from .._support.setting_names import setting
 from .._support.text import excerpt
+from ..recording.requests import CaughtRequest, ChatRequest
 from ..secrets.detection import redact_message, sent_credentials
 from ..wire.answers import Answer, AnswerStatus
 from ..wire.exchange import ASK_ELSEWHERE, Exchange, HttpResponse
@@ -91,13 +92,15 @@ _THINKING = re.compile(r"<(think|thinking)>(.*?)</\1>(.*)", re.DOTALL)
 def read_reply(request: Request, exchange: Exchange, price: Price | None) -> Answer | Fault:
     """Judge a response."""
     response = exchange.response
-    if request.purpose == "http":
+    if not request.to_model:
         if response.status < 400:
             return plain_answer(request, exchange)
         return Fault("transient", _message(exchange, f"HTTP {response.status}", _error_in(response)))
-    if request.intercepted and response.status == 303:  # The answer is to be collected from another address.
+    if (
+        isinstance(request, CaughtRequest) and response.status == 303
+    ):  # The answer is to be collected from another address.
         return plain_answer(request, exchange)
-    if request.intercepted and response.status in ASK_ELSEWHERE:
+    if isinstance(request, CaughtRequest) and response.status in ASK_ELSEWHERE:
         return Fault("blocked", _message(exchange, f"HTTP {response.status}", _error_in(response)))
     if response.status >= 300:
         return _read_error(request, exchange, response.status, _error_in(response))
@@ -119,13 +122,13 @@ def read_reply(request: Request, exchange: Exchange, price: Price | None) -> Ans
 
 def plain_answer(request: Request, exchange: Exchange) -> Answer:
     """Return what to record of a response that holds no answer of a model."""
-    model_worked = request.purpose != "http" and exchange.response.status in (202, 303)
+    model_worked = request.to_model and exchange.response.status in (202, 303)
     return Answer(exchange.response.text, cost=None if model_worked else 0.0, latency=exchange.latency)
 
 
 def needs_handling(request: Request, response: HttpResponse) -> bool:
     """Say whether a response is worth recording only if the user's code copes with it, as it may with a 404."""
-    if request.purpose != "http":
+    if request.to_model:
         return response.status in (202, *ASK_ELSEWHERE)
     return 400 <= response.status < 500 and response.status not in (401, 402, 403, 407, 408, 425, 429)
 
@@ -232,7 +235,9 @@ def _why_no_answer(request: Request, exchange: Exchange, body: Body) -> str | No
     if response.status == 202:
         return "with the answer still to come"
     if body.protocol is None:
-        other_protocol = request.intercepted and not _CHAT_PATH.search(urlsplit(exchange.request.url).path)
+        other_protocol = isinstance(request, CaughtRequest) and not _CHAT_PATH.search(
+            urlsplit(exchange.request.url).path
+        )
         is_data = any(events(response.text)[0]) or re.match(
             "audio|image|video|.*(octet-stream|eventstream)", response.headers.get("content-type", "")
         )
@@ -241,7 +246,7 @@ def _why_no_answer(request: Request, exchange: Exchange, body: Body) -> str | No
         return "with an answer that ends in an error"
     if body.streamed and not endings:
         return "with a stream that ended early"
-    if _status(body) == "refused" or (request.intercepted and endings & {"queued", "in_progress"}):
+    if _status(body) == "refused" or (isinstance(request, CaughtRequest) and endings & {"queued", "in_progress"}):
         return None
     return None if body.text or body.tools or any(body.thoughts) or body.tokens.output else "with no usable answer"
 
@@ -259,7 +264,7 @@ def _status(body: Body) -> AnswerStatus:
 
 def _answer(request: Request, exchange: Exchange, body: Body, price: Price | None) -> Answer:
     text, reasoning, tokens, status = body.text, "".join(body.thoughts), body.tokens, _status(body)
-    inline = _THINKING.match(text) if body.protocol in ("chat", "ollama") and not request.intercepted else None
+    inline = _THINKING.match(text) if body.protocol in ("chat", "ollama") and isinstance(request, ChatRequest) else None
     if inline and not reasoning:  # As litellm does, but for streams too.
         reasoning, text = inline[2], inline[3]
     size, cost = Size.of(request), None

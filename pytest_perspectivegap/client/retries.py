@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from .._support.setting_names import setting
 from .._support.text import plural
 from ..errors import NoAnswerError, RunStoppedError
+from ..recording.requests import CaughtRequest, ChatRequest
 from .limits import Limits
 from .options import ModelOptions
 from .types import Fault, Request
@@ -61,7 +62,7 @@ class Retries:
         """Note that a request was answered, which shows that the endpoint works."""
         with self._lock:
             self._open.pop(request, None)
-            if request.purpose != "http":
+            if request.to_model:
                 self._has_answered = True
                 self._given_up_in_a_row = 0
 
@@ -95,7 +96,7 @@ class Retries:
         return delay
 
     def _should_give_up(self, request: Request, fault: Fault, attempts: _Attempts) -> bool:
-        if request.intercepted:  # The user's own client decides for itself whether to try again.
+        if isinstance(request, CaughtRequest):  # The user's own client decides for itself whether to try again.
             return False
         if fault.kind in _NOT_CURED_BY_RETRYING:
             return True
@@ -109,7 +110,7 @@ class Retries:
             return True
         if fault.kind == "unreachable" and gives_up:
             return True
-        if self._has_answered or request.intercepted:
+        if self._has_answered or isinstance(request, CaughtRequest):
             return False
 
         # No answer has come yet, so less evidence is enough.
@@ -121,12 +122,12 @@ class Retries:
         if fault.kind not in _DEAD_AFTER:
             return False
         for open_request, attempts in self._open.items():
-            if not open_request.intercepted and attempts.endpoint_failures < _DEAD_AFTER[fault.kind]:
+            if isinstance(open_request, ChatRequest) and attempts.endpoint_failures < _DEAD_AFTER[fault.kind]:
                 return False
         return True
 
     def _advice(self, request: Request, fault: Fault) -> str:
-        if request.intercepted:
+        if isinstance(request, CaughtRequest):
             return f"The application's own client got this for {request.model}."
         if fault.advice:
             return fault.advice

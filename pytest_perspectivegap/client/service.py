@@ -5,8 +5,9 @@ from dataclasses import dataclass, field
 from typing import Any, Protocol
 
 from ..errors import RunStoppedError
-from ..secrets.masking import KnownSecrets, Withheld
-from .types import Answer, Call, Exchange, Fault, HttpResponse, Messages, Purpose, Request, RequestOrigin
+from ..recording.calls import Reply as Reply
+from ..secrets.masking import KnownSecrets
+from .types import Exchange, Fault, Messages, Purpose, Request, RequestOrigin
 
 
 @dataclass(frozen=True, repr=False)
@@ -19,18 +20,6 @@ class Question:
     occurrence: int = 1
     purpose: Purpose = "model"
     secrets: KnownSecrets = field(default_factory=KnownSecrets)
-
-
-@dataclass(frozen=True, repr=False)
-class Reply:
-    """A recorded answer, live or replayed, with its secrets in place."""
-
-    call: Call
-    answer: Answer
-    response: HttpResponse | None
-    """What to hand to the user's own client; None for `model()`."""
-    withheld: Mapping[str, Withheld]
-    """By placeholder, the credentials in the response that the recording does not hold."""
 
 
 @dataclass(frozen=True)

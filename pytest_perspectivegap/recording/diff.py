@@ -3,111 +3,236 @@
 import contextlib
 import json
 from collections.abc import Container, Iterator
+from dataclasses import dataclass
 from difflib import SequenceMatcher
 from itertools import islice, zip_longest
 from pathlib import Path
 from typing import Any
 
 from .._support.digests import digest
-from .._support.files import safe_name
 from .._support.text import excerpt
-from ..client.types import Request
-from ..secrets.detection import redact_fields, redact_message
+from ..secrets.masking import MASK, KnownSecrets, check_of, mask_with_check
+from ..secrets.redactor import REDACTOR
+from .deltas import shared_start
 from .file_format import Recording
+from .requests import CaughtRequest, Request, file_stem
+from .sanitizing import storable_content, without_secrets
 from .store import CassetteFolder, recording_name
 
 _MOST_CANDIDATES = 500
 _MOST_DIFFERENCES = 3
 _LEAST_LIKENESS = 0.5
+_CONTEXT = 20
+"""How many characters are shown before the first one that differs."""
 _ABSENT = object()
+_MAY_BE_A_DOWNLOAD = (
+    "If it is a download that a warm cache skips, recording again will not catch it. Let it go out unrecorded, with "
+    "the pytest_perspectivegap_ignore_host hook, or ignore_host in evaluate."
+)
+
+_Difference = tuple[str, Any, Any]
+"""A place in the request, the value that it had, and the value that it has."""
 
 
-def explain_absence(cassettes: CassetteFolder, request: Request, used: Container[str] = ()) -> str:
-    """`used` holds the recordings that other requests of this run have matched."""
-    if (own := cassettes.path_for(request)).exists():
-        return f"Its file, {own.name}, is damaged."
-    # Each is compared as a recording would store it.
-    current, legacy = (redact_fields(_view(each)) for each in (request, request.legacy or request))
-    system, candidates = _system_prompt(current), []
+@dataclass(frozen=True)
+class _Candidate:
+    name: str
+    likeness: float
+    """Of its system prompt to the request's."""
+    is_used: bool
+    differences: list[_Difference]
+
+
+def explain_absence(
+    cassettes: CassetteFolder, request: Request, secrets: KnownSecrets, used: Container[str] = ()
+) -> str:
+    """Say why a request has no recording. `used` holds the recordings that other requests of this run have matched."""
+    own_file = cassettes.path_for(request)
+    if own_file.exists():
+        return f"Its file, {own_file.name}, is damaged."
+
+    system_prompt = _system_prompt(storable_content(request, secrets))
+    candidates, incomplete = _candidates(cassettes, request, secrets, system_prompt, used)
+    lines = []
+    if candidates:
+        nearest = min(candidates, key=lambda found: (-found.likeness, found.is_used, len(found.differences)))
+        if system_prompt and isinstance(request, CaughtRequest):
+            line = f'It is from the agent whose system prompt is "{excerpt(REDACTOR.message(system_prompt))}".'
+            if nearest.likeness < _LEAST_LIKENESS:
+                line += " No recording has a system prompt like it."
+            lines.append(line)
+        lines.append(f"The nearest recording, {nearest.name}, differs in:")
+        lines += [f"  {line}" for line in _describe_all(nearest.differences)]
+    elif not incomplete:
+        lines.append(f"{cassettes.root} holds nothing for this item.")
+    if incomplete:
+        lines.append(f"{incomplete:,} of this item's recordings go on from a file that is lost, and were not compared.")
+    if isinstance(request, CaughtRequest) and request.method in ("GET", "HEAD"):
+        lines.append(_MAY_BE_A_DOWNLOAD)
+    return "\n".join(lines)
+
+
+def _candidates(
+    cassettes: CassetteFolder, request: Request, secrets: KnownSecrets, system_prompt: str, used: Container[str]
+) -> tuple[list[_Candidate], int]:
+    """Compare the item's recordings with the request. Also count those that cannot be read whole."""
+    recordings = []
     for path in islice(_paths_of_item(cassettes, request), _MOST_CANDIDATES):
         if recording := Recording.read(path):
-            old, name = _view(recording.request), recording_name(path)
-            differences = list(_differences(old, legacy if recording.masked is None else current, ""))
-            likeness = _likeness(system, _system_prompt(old))
-            candidates.append(((-likeness, bool(system) and name in used, len(differences)), name, differences))
-    if not candidates:
-        return f"{cassettes.root} holds nothing for this item."
-    (unlikeness, _, _), name, differences = min(candidates, key=lambda candidate: candidate[0])
-    lines = differences[:_MOST_DIFFERENCES] or ["the endpoint, or a value that is not stored"]
-    if len(differences) > _MOST_DIFFERENCES:
-        lines.append(f"and {len(differences) - _MOST_DIFFERENCES} more")
-    text = "\n  ".join((f"The nearest recording, {name}, differs in:", *lines))
-    if system and request.intercepted:
-        unknown = " No recording has a system prompt like it." if -unlikeness < _LEAST_LIKENESS else ""
-        text = f'It is from the agent whose system prompt is "{excerpt(system)}".{unknown}\n{text}'
-    return redact_message(text)
+            recordings.append((path, recording))
+    recordings.sort(key=lambda found: found[1].recorded_at)  # Then each one's base has just been read.
+
+    views = {}
+    for version in (1, 2, 3):
+        form = request.older_forms.get(version) or request.older_forms.get(max(version, 2)) or request
+        views[version] = _view(form.model, storable_content(form, secrets), form.origin.repeat, form.occurrence)
+
+    candidates = []
+    for path, recording in recordings:
+        content = cassettes.content_of(path)
+        if content is None:
+            continue
+        if recording.format_version < 3:  # Those versions stored some keys.
+            content = without_secrets(content, secrets.environment.values())
+        stored = recording.request
+        old = _view(stored.model, content, stored.repeat, stored.occurrence)
+        differences = list(_differences(old, views[max(recording.format_version, 1)], ""))
+        name = recording_name(path)
+        likeness = _likeness(system_prompt, _system_prompt(content))
+        candidates.append(_Candidate(name, likeness, bool(system_prompt) and name in used, differences))
+    return candidates, len(recordings) - len(candidates)
 
 
 def _paths_of_item(cassettes: CassetteFolder, request: Request) -> Iterator[Path]:
+    """Yield the files of the request's test or item, of its own model first. Any repeat may look at the first."""
     folders = [request.folder]
     with contextlib.suppress(OSError):
         folders += sorted(path.name for path in cassettes.root.iterdir() if path.name != request.folder)
-    labels = dict.fromkeys(map(safe_name, (request.label, request.label.partition("-repeat_")[0])))
+    stems = [request.file_stem, file_stem(request.label), file_stem(request.label.partition("-repeat_")[0])]
     for folder in folders:
-        for label in labels:
-            yield from (cassettes.root / folder / name for name in cassettes.listing(folder).get(label, ()))
+        for stem in dict.fromkeys(stems):
+            yield from cassettes.paths_named(folder, stem)
 
 
-def _view(request: Request) -> dict[str, Any]:
-    return {"model": request.model, **request.content, "repeat": request.repeat, "occurrence": request.occurrence}
+def _view(model: str, content: dict[str, Any], repeat: int, occurrence: int) -> dict[str, Any]:
+    return {"model": model, **content, "repeat": repeat, "occurrence": occurrence}
 
 
-def _system_prompt(view: dict[str, Any]) -> str:
-    body = view.get("body", view)
+def _system_prompt(content: dict[str, Any]) -> str:
+    body = content.get("body", content)
     if not isinstance(body, dict):
         return ""
-    messages: list[Any] = next((body[name] for name in ("messages", "input") if isinstance(body.get(name), list)), [])
-    system = [each for each in messages if isinstance(each, dict) and each.get("role") in ("system", "developer")]
-    return " ".join(_texts([*map(body.get, ("system", "instructions", "systemInstruction")), *system]))
+    sources = [body.get("system"), body.get("instructions"), body.get("systemInstruction")]
+    for name in ("messages", "input"):
+        if not isinstance(body.get(name), list):
+            continue
+        for message in body[name]:
+            if isinstance(message, dict) and message.get("role") in ("system", "developer"):
+                sources.append(message)
+    return " ".join(_texts(sources))
 
 
 def _texts(value: object) -> Iterator[str]:
     if isinstance(value, str):
         yield value
-    elif isinstance(value, dict | list):
-        for each in map(value.get, ("content", "parts", "text")) if isinstance(value, dict) else value:
-            yield from _texts(each)
+    elif isinstance(value, dict):
+        yield from _texts([value.get("content"), value.get("parts"), value.get("text")])
+    elif isinstance(value, list):
+        for item in value:
+            yield from _texts(item)
 
 
 def _likeness(one: str, other: str) -> float:
-    """The share of words that two texts have in common."""
-    words, others = set(one.split()), set(other.split())
-    return len(words & others) / len(words | others) if words or others else 1.0
+    """Return the share of their words that two texts have in common."""
+    all_words = {*one.split(), *other.split()}
+    if not all_words:
+        return 1.0
+    return len(set(one.split()) & set(other.split())) / len(all_words)
 
 
-def _differences(old: Any, new: Any, place: str) -> Iterator[str]:
+def _differences(old: Any, new: Any, place: str) -> Iterator[_Difference]:
     if old == new:
         return
     if isinstance(old, dict) and isinstance(new, dict):
         for name in old | new:
             yield from _differences(old.get(name, _ABSENT), new.get(name, _ABSENT), f"{place}.{name}".lstrip("."))
     elif isinstance(old, list) and isinstance(new, list):
-        # Aligned, so that one added message is one difference.
-        blocks = SequenceMatcher(None, list(map(digest, old)), list(map(digest, new))).get_opcodes()
-        for _, old_start, old_end, start, end in blocks:
-            pairs = zip_longest(old[old_start:old_end], new[start:end], fillvalue=_ABSENT)
-            for index, pair in enumerate(pairs, start):
-                yield from _differences(*pair, f"{place}[{index}]")
-    else:
-        if isinstance(old, str) and isinstance(new, str) and (start := _shared_start(old, new) - 20) > 0:
+        yield from _differences_of_lists(old, new, place)
+    elif not (isinstance(old, str) and isinstance(new, str) and (_is_masked(old, new) or _is_masked(new, old))):
+        yield place, old, new
+
+
+def _differences_of_lists(old: list[Any], new: list[Any], place: str) -> Iterator[_Difference]:
+    """Align the lists first, so that one added message is one difference."""
+    same = 0
+    while same < min(len(old), len(new)) and old[same] == new[same]:  # A long history need not be digested.
+        same += 1
+    old, new = old[same:], new[same:]
+    matcher = SequenceMatcher(None, list(map(digest, old)), list(map(digest, new)))
+    for _, old_start, old_end, new_start, new_end in matcher.get_opcodes():
+        pairs = zip_longest(old[old_start:old_end], new[new_start:new_end], fillvalue=_ABSENT)
+        for index, (was, now) in enumerate(pairs, same + new_start):
+            yield from _differences(was, now, f"{place}[{index}]")
+
+
+def _is_masked(masked: str, plain: str) -> bool:
+    """Say whether one text is the other with secrets masked. A secret may be known on only one of two machines."""
+    masks = list(MASK.finditer(masked))
+    if not masks:
+        return False
+    first, *between = MASK.split(masked)[::2]
+    if not plain.startswith(first):
+        return False
+    start = len(first)
+    for mask, following in zip(masks, between, strict=True):
+        end = plain.find(following, start + 1) if following else len(plain)
+        secret = plain[start:end]
+        # A mask with no check is of a credential, or of an older version. Any other mask may be of the same secret.
+        fits = secret == mask[0] or check_of(secret) == mask["check"] or (not mask["check"] and MASK.fullmatch(secret))
+        if end < 0 or not fits:
+            return False
+        start = end + len(following)
+    return start == len(plain)
+
+
+def _describe_all(differences: list[_Difference]) -> list[str]:
+    if not differences:
+        return ["the endpoint, or a value that is not stored"]
+    lines = [_describe(*difference) for difference in differences[:_MOST_DIFFERENCES]]
+    if len(differences) > _MOST_DIFFERENCES:
+        lines.append(f"and {len(differences) - _MOST_DIFFERENCES} more")
+    return lines
+
+
+def _describe(place: str, old: Any, new: Any) -> str:
+    if isinstance(old, str) and isinstance(new, str):
+        # Masked before they are cut, since the end of a key does not look like one.
+        old, new = (REDACTOR.message(text, mask=mask_with_check) for text in (old, new))
+        start = _start_of_difference(old, new)
+        if start > 0:
             old, new = "..." + old[start:], "..." + new[start:]
-        yield f"{excerpt(place)}: was {_shown(old)}, is now {_shown(new)}"
+    was, now = _shown(old), _shown(new)
+
+    # Where only one side has a mask, the other may have another secret in that place.
+    more_masks = len(MASK.findall(was)) - len(MASK.findall(now))
+    hidden = "something else, which may be secret too"
+    if more_masks > 0 and new is not _ABSENT:
+        now = hidden
+    elif more_masks < 0 and old is not _ABSENT:
+        was = hidden
+    return f"{excerpt(REDACTOR.message(place))}: was {excerpt(was, 120)}, is now {excerpt(now, 120)}"
 
 
-def _shared_start(old: str, new: str) -> int:
-    differing = (place for place, (was, now) in enumerate(zip(old, new, strict=False)) if was != now)
-    return next(differing, min(len(old), len(new)))
+def _start_of_difference(old: str, new: str) -> int:
+    """Return where to begin showing two texts: a little before they differ, and not inside a mask."""
+    start = shared_start(old, new) - _CONTEXT
+    for mask in MASK.finditer(old):
+        if mask.start() < start < mask.end():
+            return mask.start()
+    return start
 
 
 def _shown(value: Any) -> str:
-    return "unset" if value is _ABSENT else excerpt(redact_message(json.dumps(value, ensure_ascii=False)), 120)
+    if value is _ABSENT:
+        return "unset"
+    return REDACTOR.message(json.dumps(value, ensure_ascii=False), mask=mask_with_check)

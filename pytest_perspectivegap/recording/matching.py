@@ -1,7 +1,7 @@
 """What a request is matched on: everything that can change its answer, and no credential.
 
-Any change here changes digests, and users would pay again. So each request also carries its `legacy` form, under which
-the recordings of release 0.1 are found.
+Any change here changes digests, and users would pay again. So each request also carries its `older_forms`, under which
+the files of earlier versions are found.
 """
 
 import json
@@ -12,16 +12,23 @@ from typing import Any
 from urllib.parse import parse_qsl, urlencode, urlsplit
 
 from .._support.digests import digest
-from ..client.service import Question
-from ..client.types import NOT_A_MODEL, HttpRequest, Request, RequestOrigin
-from ..secrets.detection import REDACTED, is_credential, is_credential_header, without_account
+from ..secrets.environment import WITHHELD_PLACEHOLDER
+from ..secrets.fields import (
+    credentials_in_fields,
+    is_credential,
+    is_credential_header,
+    possible_keys_in_address,
+    without_account,
+    without_multipart_credentials,
+)
 from ..secrets.masking import KnownSecrets
+from ..secrets.redactor import REDACTED, REDACTOR
+from ..wire.exchange import HttpRequest
+from ..wire.routing import model_of as model_of
 from .normalizing import Normalizer
+from .requests import NOT_A_MODEL, CaughtRequest, ChatRequest, Purpose, Request, RequestOrigin, strings_in
 
-_MODEL_IN_PATH = re.compile(r"/models/([^/:]+):|/model/([^/]+)/(?:converse|invoke)|/deployments/([^/]+)/(?:chat|emb)")
-_PROMPT_FIELDS = ("messages", "contents", "content", "input", "inputs", "prompt", "documents", "previous_response_id")
-_COUNTS_TOKENS = re.compile(r"(count_?tokens|input_tokens|tokenize)$", re.I)
-_LEGACY_SECRET_FIELD = re.compile(
+_SECRET_FIELD_IN_VERSION_1 = re.compile(
     r"(.*[-_])?(api[-_]?key|subscription[-_]key|auth|authorization|cookie|password|secret|assertion|signature"
     r"|(access|refresh|id|auth|session|security|api)[-_]?token|(secret|access)[-_]key"
     r"|organi[sz]ation|(organi[sz]ation|org|account|user|project|workspace)[-_]id|openai-project)",
@@ -29,112 +36,174 @@ _LEGACY_SECRET_FIELD = re.compile(
 )
 
 _FieldTest = Callable[[str, Any], bool]
+"""Takes a field's name and value, and says whether it is left out of the match."""
 
 
 def endpoint_digest(address: str | None) -> str:
     return digest(address, 8)
 
 
-def request_for_question(model: str, address: str | None, question: Question, parameters: Mapping[str, Any]) -> Request:
-    """Identify a call of `model()`. `parameters` are the run's, merged with the question's."""
-    sent = json.loads(json.dumps({"messages": question.messages, "parameters": parameters}))
-    matched = {
-        name: _without(value, is_credential_header if name.endswith("headers") else is_credential)
-        for name, value in _without(sent["parameters"], is_credential, nested=False).items()
-    }
-    origin, content = question.origin, question.secrets.hide_withheld(sent | {"parameters": matched})
-    request = Request(model, content, endpoint_digest(address), origin.repeat, question.occurrence, origin.label)
-    legacy = replace(request, content=sent | {"parameters": _without(sent["parameters"], _was_secret)})
-    return replace(request, purpose=question.purpose, legacy=None if legacy == request else legacy)
+def request_for_chat(
+    model: str,
+    address: str | None,
+    messages: Any,
+    parameters: Mapping[str, Any],
+    *,
+    origin: RequestOrigin,
+    occurrence: int,
+    purpose: Purpose,
+    secrets: KnownSecrets,
+) -> ChatRequest:
+    """Identify a call of `model()`."""
+    messages, parameters = json.loads(json.dumps([messages, parameters]))  # As plain data, with no tuples.
+    matched = {}
+    for name, value in _without(parameters, is_credential, nested=False).items():
+        matched[name] = _without(value, is_credential_header if name.endswith("headers") else is_credential)
+    content = secrets.hide_withheld({"messages": messages, "parameters": matched})
+    placeholders = _placeholders_in(messages)
+    request = ChatRequest(
+        model, content, endpoint_digest(address), origin, occurrence, purpose, placeholders=placeholders
+    )
+
+    content_in_version_1 = {"messages": messages, "parameters": _without(parameters, _was_secret)}
+    if content_in_version_1 == content:
+        return request
+    return replace(request, older_forms={1: replace(request, content=content_in_version_1)})
 
 
 def request_for_http(
-    caught: HttpRequest, origin: RequestOrigin, secrets: KnownSecrets, normalizer: Normalizer | None = None
-) -> Request:
-    """Identify a call of the user's own client, as its first occurrence."""
-    address, model, content = urlsplit(caught.url), model_of(caught), http_content(caught)
-    # Items never share these recordings: two could be sending one request at once, and get different answers.
-    item = {"item": origin.label}
+    sent: HttpRequest, origin: RequestOrigin, secrets: KnownSecrets, normalizer: Normalizer | None = None
+) -> CaughtRequest:
+    """Identify a call of the user's own client, as its first occurrence. The `Redactor` learns of its secrets."""
+    model = model_of(sent)
+    REDACTOR.remember_headers(sent.headers)
+    if model is None:
+        REDACTOR.remember(credentials_in_fields(sent))
+        REDACTOR.remember_address_parts(possible_keys_in_address(sent.url))
+
+    address = urlsplit(sent.url)
     endpoint = endpoint_digest(f"{address.scheme}://{address.hostname}:{address.port}")
-    request = Request(
-        model or NOT_A_MODEL,
-        secrets.hide_withheld(normalizer.content(content) if normalizer else content) | item,
-        endpoint,
-        origin.repeat,
-        label=origin.label,
-        purpose="model" if model else "http",
-    )
-    body = dict(form) if (form := _form(caught)) else _body(caught)
-    old = _content(caught, without_account(address.path), _without(body, _was_secret), _was_secret_in_query)
-    legacy = replace(request, model=_legacy_model(caught, body), content=old | item)
-    return replace(request, legacy=None if legacy == request else legacy)
+    content = _matched_content(sent, to_model=model is not None)
+    placeholders = _placeholders_in(content["body"]) if model else ()  # Before the user's hook can hide one.
+    if normalizer:
+        content = normalizer.content(content)
+    # Items never share these recordings: two could be sending one request at once, and get different answers.
+    content = secrets.hide_withheld(content) | {"item": origin.label}
+    purpose: Purpose = "model" if model else "http"
+    in_version_2 = CaughtRequest(model or NOT_A_MODEL, content, endpoint, origin, purpose=purpose)
+    in_version_1 = _as_in_version_1(in_version_2, sent)
+
+    content = content.copy()
+    if origin.test:  # Nor do tests share them: each may have set its tools up in its own way.
+        content["test"] = origin.test
+    if isinstance(content["body"], str) and "multipart/" in sent.headers.get("content-type", ""):
+        content["body"] = without_multipart_credentials(content["body"])
+
+    older_forms: dict[int, Request] = {}
+    if in_version_2.content != content:
+        older_forms[2] = in_version_2
+    if in_version_1.content != in_version_2.content or in_version_1.model != in_version_2.model:
+        older_forms[1] = in_version_1
+    return replace(in_version_2, content=content, older_forms=older_forms, placeholders=placeholders)
 
 
-def http_content(caught: HttpRequest) -> dict[str, Any]:
+def next_occurrence(first: Request, count: Callable[[object], int]) -> Request:
+    """Number a request by how often its item has now made it. `count` counts a key, and returns its new total."""
+    occurrence = count(first.digest)
+    # Two requests may have been one in an older version, so each form is counted by itself.
+    older_occurrences = {version: count([version, form.digest]) for version, form in first.older_forms.items()}
+    if max([occurrence, *older_occurrences.values()]) == 1:
+        return first  # A copy would have to be digested again.
+    older_forms = {}
+    for version, form in first.older_forms.items():
+        older_forms[version] = replace(form, occurrence=older_occurrences[version])
+    return replace(first, occurrence=occurrence, older_forms=older_forms)
+
+
+def _placeholders_in(data: Any) -> tuple[str, ...]:
+    text = "\n".join(strings_in(data))
+    return tuple(found[0] for found in WITHHELD_PLACEHOLDER.finditer(text))
+
+
+def _matched_content(sent: HttpRequest, *, to_model: bool) -> dict[str, Any]:
     """Return the `method`, `path` and `body` of a request, less its credentials."""
-    path, body = urlsplit(caught.url).path, _body(caught)
-    if model_of(caught) is None:
-        return _content(caught, path, _without(body, is_credential), is_credential)
+    if to_model:
+        path = without_account(sent.path) + _query(sent, _is_credential_in_a_models_query)
+    else:
+        path = sent.path + _query(sent, is_credential)
     # Inside a prompt, a field named `token` or `password` is part of what the model is asked.
-    matched = _without(body, is_credential, nested=False)
-    return _content(caught, without_account(path), matched, lambda *field: field[0] == "key" or is_credential(*field))
+    body = _without(_body(sent), is_credential, nested=not to_model)
+    return {"method": sent.method, "path": path, "body": body}
 
 
-def model_of(caught: HttpRequest) -> str | None:
-    """Return the model that an HTTP request asks, or None if it is some other kind of call."""
-    body, path = caught.json, urlsplit(caught.url).path
-    if not isinstance(body, dict) or _COUNTS_TOKENS.search(path):
-        return None
-    if isinstance(body.get("model"), str) and body["model"] and any(name in body for name in _PROMPT_FIELDS):
-        return str(body["model"])
-    if named := _MODEL_IN_PATH.search(path):
-        return next(filter(None, named.groups()))
-    # With a stored prompt, a request to the Responses API need not name its model. Nor does one to a tuned Gemini.
-    to_responses = path.endswith("/responses") and not body.keys().isdisjoint(("input", "prompt"))
-    return "unnamed" if to_responses or path.lower().endswith(("/chat/completions", "generatecontent")) else None
+def _is_credential_in_a_models_query(name: str, value: object) -> bool:
+    return name == "key" or is_credential(name, value)
 
 
-def _body(caught: HttpRequest) -> Any:
-    if (form := _form(caught)) is not None:
+def _query(sent: HttpRequest, is_left_out: _FieldTest) -> str:
+    fields = parse_qsl(urlsplit(sent.url).query, keep_blank_values=True)
+    matched = sorted((name, value) for name, value in fields if not is_left_out(name, value))
+    return f"?{urlencode(matched)}" if matched else ""
+
+
+def _body(sent: HttpRequest) -> Any:
+    """Return a form's fields, or the parsed JSON, or else the text."""
+    form = _form(sent)
+    if form is not None:
         fields: dict[str, list[str]] = {}
         for name, value in form:
             fields.setdefault(name, []).append(value)
         return {name: values if len(values) > 1 else values[0] for name, values in fields.items()}
-    body = caught.body
-    if boundary := re.search(r'boundary="?([^";]+)', caught.headers.get("content-type", "")):
+    if sent.json:
+        return sent.json
+    body = sent.body
+    if boundary := re.search(r'boundary="?([^";]+)', sent.headers.get("content-type", "")):
         body = body.replace(boundary[1].encode(), b"boundary")  # It is drawn at random for each request.
-    return caught.json or body.decode(errors="backslashreplace")
+    return body.decode(errors="backslashreplace")
 
 
-def _form(caught: HttpRequest) -> list[tuple[str, str]] | None:
-    is_form = "x-www-form-urlencoded" in caught.headers.get("content-type", "") and caught.json is None
-    return parse_qsl(caught.body.decode(errors="replace"), True) if is_form else None
+def _form(sent: HttpRequest) -> list[tuple[str, str]] | None:
+    if "x-www-form-urlencoded" not in sent.headers.get("content-type", "") or sent.json is not None:
+        return None
+    return parse_qsl(sent.body.decode(errors="replace"), keep_blank_values=True)
 
 
-def _content(caught: HttpRequest, path: str, body: Any, unmatched_in_query: _FieldTest) -> dict[str, Any]:
-    query = sorted(pair for pair in parse_qsl(urlsplit(caught.url).query, True) if not unmatched_in_query(*pair))
-    path += f"?{urlencode(query)}" if query else ""
-    return {"method": caught.method, "path": path, "body": body}
+def _without(data: Any, is_left_out: _FieldTest, *, nested: bool = True) -> Any:
+    if isinstance(data, list) and nested:
+        return [_without(value, is_left_out) for value in data]
+    if not isinstance(data, dict):
+        return data
+    kept = {}
+    for name, value in data.items():
+        if is_left_out(name, value):
+            kept[name] = REDACTED
+        elif nested:
+            kept[name] = _without(value, is_left_out)
+        else:
+            kept[name] = value
+    return kept
 
 
-def _without(data: Any, unmatched: _FieldTest, *, nested: bool = True) -> Any:
-    if isinstance(data, dict):
-        return {
-            name: REDACTED if unmatched(name, value) else _without(value, unmatched) if nested else value
-            for name, value in data.items()
-        }
-    return [_without(value, unmatched) for value in data] if isinstance(data, list) and nested else data
+# Version 1 left out more fields, normalised nothing, and took any request with a `model` for one to a model.
+
+
+def _as_in_version_1(request: CaughtRequest, sent: HttpRequest) -> CaughtRequest:
+    body = dict(_form(sent) or ()) or _body(sent)
+    content = {
+        "method": sent.method,
+        "path": without_account(sent.path) + _query(sent, _was_secret_in_query),
+        "body": _without(body, _was_secret),
+        "item": request.label,
+    }
+    model = body.get("model") if isinstance(body, dict) else None
+    if not model and (in_path := re.search(r"/models/([^/:]+):", sent.path)):
+        model = in_path[1]
+    return replace(request, model=model if isinstance(model, str) and model else NOT_A_MODEL, content=content)
 
 
 def _was_secret(name: str, value: object) -> bool:
-    return isinstance(value, str) and len(name) < 100 and _LEGACY_SECRET_FIELD.fullmatch(name) is not None
+    return isinstance(value, str) and len(name) < 100 and _SECRET_FIELD_IN_VERSION_1.fullmatch(name) is not None
 
 
 def _was_secret_in_query(name: str, value: object) -> bool:
     return _was_secret(name, value) or name.lower().endswith(("key", "token"))
-
-
-def _legacy_model(caught: HttpRequest, body: Any) -> str:
-    in_path = re.search(r"/models/([^/:]+):", urlsplit(caught.url).path)
-    model = (body.get("model") if isinstance(body, dict) else None) or (in_path and in_path[1])
-    return model if isinstance(model, str) else NOT_A_MODEL

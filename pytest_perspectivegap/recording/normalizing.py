@@ -5,16 +5,17 @@ Only matching uses this form. The provider, and the checks of what an agent rece
 
 import json
 import re
-from collections import defaultdict
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass, replace
 from functools import lru_cache
+from itertools import groupby
 from typing import Any
 from urllib.parse import unquote
 
 from .._support.plain_data import map_strings
-from ..client.types import HttpResponse
 from ..errors import NoAnswerError
+from ..wire.exchange import HttpResponse
+from .echoes import join_split_texts
 
 _BOOKKEEPING = ("metadata", "prompt_cache_key", "safety_identifier", "user")
 _HISTORY = ("messages", "input", "contents")
@@ -23,9 +24,6 @@ _ID_FIELDS = ("id", "call_id", "tool_call_id", "tool_use_id")
 _CARRIES_CONTENT = ("role", "function", "custom", "name", "output")
 # A short id such as `call_1` could be ordinary text, so only long ones are looked for outside their own fields.
 _LONG_WORD = re.compile(r"\\.|[\w-]{16,}", re.ASCII)
-_STREAMED_TEXT = re.compile(
-    r'"(?P<field>content|text|delta|arguments|partial_json|thinking|reasoning\w*)": ?"(?P<text>(?:[^"\\]++|\\.)*+)"'
-)
 _PLACEHOLDER = re.compile(r"<pg-id-\d+>")
 
 
@@ -45,18 +43,18 @@ class RecordingHooks:
         """Take the user's functions. They run inside an HTTP client, which would take their crash for the network's."""
 
         def normalized(text: str) -> str:
-            result = _call("normalize", normalize, text)
+            result = _call_hook("normalize", normalize, text)
             if not isinstance(result, str | None):
                 raise NoAnswerError(f"The normalize hook must return text or None, not {type(result).__name__}.")
             return text if result is None else result
 
         def ignored(host: str, port: int) -> bool:
-            return bool(_call("ignore_host", ignore_host, host, port))
+            return bool(_call_hook("ignore_host", ignore_host, host, port))
 
         return cls(normalize and normalized, ignore_host and ignored)
 
 
-def _call(name: str, hook: Any, *args: object) -> object:
+def _call_hook(name: str, hook: Any, *args: object) -> object:
     try:
         return hook(*args)
     except Exception as error:
@@ -73,36 +71,43 @@ class Normalizer:
 
     def __init__(self, model_body: object, hook: Callable[[str], str] | None) -> None:
         """`model_body` is None for a request that is not to a model."""
-        defined = (
-            holder[name]
-            for holder in _holders(model_body)
-            if any(field in holder for field in _CARRIES_CONTENT)
-            for name in (("id", "call_id") if "name" in holder else ("id",))
-            if isinstance(holder.get(name), str) and holder[name]
-        )
-        self._placeholders = {each: f"<pg-id-{number}>" for number, each in enumerate(dict.fromkeys(defined), 1)}
-        self._to_model, self._hook = model_body is not None, hook
+        self._to_model = model_body is not None
+        self._hook = hook
+        self._placeholders: dict[str, str] = {}
+        for defined_id in _defined_ids(model_body):
+            self._placeholders.setdefault(defined_id, f"<pg-id-{len(self._placeholders) + 1}>")
 
     def content(self, content: Mapping[str, Any]) -> dict[str, Any]:
         """Take and return the `method`, `path` and `body` of the request."""
-        path, body = content["path"], content["body"]
+        path = content["path"]
+        body = content["body"]
         if self._to_model and isinstance(body, dict):
             kept = {name: value for name, value in body.items() if name not in _BOOKKEEPING}
-            body = self._with_numbered_ids(_with_sorted(kept, "tools", "functions"))
+            body = self._with_numbered_ids(_with_sorted_tools(kept, "tools", "functions"))
         if self._hook:
             # The hook gets a path without its percent-escapes. A path that it leaves alone keeps them.
-            changed = self._hook(unquote(path))
-            path, body = path if changed == unquote(path) else changed, map_strings(body, self._hook)
+            changed_path = self._hook(unquote(path))
+            if changed_path != unquote(path):
+                path = changed_path
+            body = map_strings(body, self._hook)
         return {**content, "path": path, "body": body}
 
     def to_record(self, response: HttpResponse) -> HttpResponse:
         """Where a response repeats an id of the request, put the id's number."""
-        return self._edit(response, lambda text: self._number_split_ids(self._number_ids(text)))
+        if not self._placeholders or b"\0" in response.body:  # A binary stream has lengths and checksums.
+            return response
+        long_ids = list(filter(_LONG_WORD.fullmatch, self._placeholders))
+        body = join_split_texts(response.body.decode(errors="surrogateescape"), long_ids)
+        return replace(response, body=self._number_ids(body).encode(errors="surrogateescape"))
 
     def to_replay(self, response: HttpResponse) -> HttpResponse:
         """Return a recorded response with the ids of this run's request."""
-        ids = {placeholder: each for each, placeholder in self._placeholders.items()}
-        return self._edit(response, lambda text: _PLACEHOLDER.sub(lambda found: ids.get(found[0], found[0]), text))
+        if not self._placeholders:
+            return response
+        ids = {placeholder: own_id for own_id, placeholder in self._placeholders.items()}
+        body = response.body.decode(errors="surrogateescape")
+        body = _PLACEHOLDER.sub(lambda found: ids.get(found[0], found[0]), body)
+        return replace(response, body=body.encode(errors="surrogateescape"))
 
     def _with_numbered_ids(self, body: Any) -> Any:
         if not self._placeholders:
@@ -119,25 +124,34 @@ class Normalizer:
             return text
         return _LONG_WORD.sub(lambda found: self._placeholders.get(found[0], found[0]), text)
 
-    def _number_split_ids(self, stream: str) -> str:
-        """A model streams an id in several chunks. The first gets its number, and the others lose their part of it."""
-        chunks: dict[str, list[re.Match[str]]] = defaultdict(list)
-        for chunk in _STREAMED_TEXT.finditer(stream):
-            chunks[chunk["field"]].append(chunk)
-        edits: dict[int, str] = {}
-        for of_field in chunks.values():
-            joined = "".join(chunk["text"] for chunk in of_field)
-            if ids := [found for found in _LONG_WORD.finditer(joined) if found[0] in self._placeholders]:
-                places = [place for chunk in of_field for place in range(*chunk.span("text"))]
-                for found in ids:
-                    edits |= dict.fromkeys(places[slice(*found.span())], "")
-                    edits[places[found.start()]] = self._placeholders[found[0]]
-        return "".join(edits.get(place, each) for place, each in enumerate(stream)) if edits else stream
 
-    def _edit(self, response: HttpResponse, change: Callable[[str], str]) -> HttpResponse:
-        if not self._placeholders:
-            return response
-        return replace(response, body=change(response.body.decode("latin-1")).encode("latin-1"))
+def with_tool_results_in_order(items: list[Any]) -> list[Any]:
+    """Return messages or content blocks with each run of tool results in the order of their calls' ids."""
+    ordered = []
+    for are_results, run in groupby(items, key=lambda item: _call_answered_by(item) is not None):
+        neighbours = list(run)
+        if are_results:
+            neighbours.sort(key=lambda item: str(_call_answered_by(item)))
+        ordered += neighbours
+    return ordered
+
+
+def _call_answered_by(item: object) -> str | None:
+    """Return the id, or else the name, of the call that a message or block answers. None if it is no tool result."""
+    if not isinstance(item, dict):
+        return None
+    if item.get("role") == "tool":
+        return str(item.get("tool_call_id") or item.get("tool_name") or item.get("name"))
+    if str(item.get("type")).endswith(("tool_result", "_call_output")):
+        return str(item.get("tool_use_id") or item.get("call_id"))
+    result = item.get("functionResponse") or item.get("function_response") or item.get("toolResult")
+    if isinstance(result, dict):
+        return str(result.get("id") or result.get("toolUseId") or result.get("name"))
+    # Some frameworks give each result a message of its own.
+    blocks = item.get("content") or item.get("parts")
+    if isinstance(blocks, list) and len(blocks) == 1:
+        return _call_answered_by(blocks[0])
+    return None
 
 
 @lru_cache(maxsize=2048)  # Each request repeats the history. Without this, 200 requests of 100 KB take 1 s longer.
@@ -145,23 +159,40 @@ def _long_words(text: str) -> frozenset[str]:
     return frozenset(_LONG_WORD.findall(text))
 
 
-def _with_sorted(holder: Any, *names: str) -> Any:
+def _with_sorted_tools(holder: Any, *names: str) -> Any:
+    """Return an object with the lists of tools under these names in a fixed order."""
     if not isinstance(holder, dict):
         return holder
-    lists = {
-        name: [_with_sorted(tool, "functionDeclarations", "function_declarations", "tools") for tool in holder[name]]
-        for name in names
-        if isinstance(holder.get(name), list)
-    }
-    return holder | {
-        name: sorted(tools, key=lambda tool: json.dumps(tool, sort_keys=True)) for name, tools in lists.items()
-    }
+    changed = holder.copy()
+    for name in names:
+        if not isinstance(holder.get(name), list):
+            continue
+        tools = [
+            _with_sorted_tools(tool, "functionDeclarations", "function_declarations", "tools") for tool in holder[name]
+        ]
+        changed[name] = sorted(tools, key=lambda tool: json.dumps(tool, sort_keys=True))
+    return changed
+
+
+def _defined_ids(body: object) -> Iterator[str]:
+    """Yield the ids of the messages and tool calls that a request holds, and does not just refer to."""
+    for holder in _holders(body):
+        if holder.keys().isdisjoint(_CARRIES_CONTENT):
+            continue
+        ids = [holder.get("id")]
+        if "name" in holder:
+            ids.append(holder.get("call_id"))
+        yield from (found for found in ids if isinstance(found, str) and found)
 
 
 def _holders(data: object, names: tuple[str, ...] = _HISTORY) -> Iterator[dict[str, Any]]:
     """Yield the messages, content blocks and tool calls of a request, and nothing inside arguments or results."""
-    for value in (data.get(name) for name in names) if isinstance(data, dict) else ():
-        for each in value if isinstance(value, list) else [value]:
-            if isinstance(each, dict):
-                yield each
-                yield from _holders(each, _NESTED)
+    if not isinstance(data, dict):
+        return
+    for name in names:
+        value = data.get(name)
+        children = value if isinstance(value, list) else [value]
+        for child in children:
+            if isinstance(child, dict):
+                yield child
+                yield from _holders(child, _NESTED)

@@ -4,16 +4,20 @@ import contextlib
 import re
 import tempfile
 import threading
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Mapping
+from dataclasses import dataclass, field, replace
 from pathlib import Path
+from typing import Any
 
 from .._support.digests import digest
-from .._support.files import safe_name, write_atomically
-from ..client.types import Request
+from .._support.files import write_atomically
 from ..errors import RunStoppedError
-from .file_format import Recording
+from .deltas import apply_delta
+from .file_format import FORMAT_VERSION, Recording
+from .requests import Request, file_stem
 
-_NAME = re.compile(r"(?P<label>.+)\.(?P<digest>[0-9a-f]{16})\.(?P<endpoint>[0-9a-f]{8})\.json")
+_NAME = re.compile(r"(?P<stem>.+)\.(?P<digest>[0-9a-f]{16})\.(?P<endpoint>[0-9a-f]{8})\.json")
+_CONTENTS_KEPT = 64
 
 
 def is_recording_name(name: str) -> bool:
@@ -25,63 +29,146 @@ def recording_name(path: Path) -> str:
     return f"{path.parent.name}/{path.name}"
 
 
+@dataclass(frozen=True)
+class Match:
+    """A recording that answers a request."""
+
+    path: Path
+    recording: Recording
+    form: Request
+    """The request, or the older form of it under which the recording was found."""
+    echoes: Mapping[str, str] = field(default_factory=dict)
+    """For a near match, today's dates and UUIDs by the recorded ones that the answer repeats."""
+
+
+@dataclass
+class _Listing:
+    """The file names in one model's folder: those there at first, and those learnt of since."""
+
+    by_digest: dict[str, list[str]] = field(default_factory=dict)
+    by_stem: dict[str, list[str]] = field(default_factory=dict)
+
+    def add(self, name: str) -> None:
+        parts = _NAME.fullmatch(name)
+        if parts and name not in self.by_digest.get(parts["digest"], ()):
+            self.by_digest.setdefault(parts["digest"], []).append(name)
+            self.by_stem.setdefault(parts["stem"], []).append(name)
+
+
 class CassetteFolder:
     """Finds and saves recordings, and keeps two runs that share the folder from paying for one request twice."""
 
     def __init__(self, root: Path) -> None:
         self.root = root
-        self._lock = threading.Lock()
-        self._listings: dict[str, dict[str, list[str]]] = {}
+        self._lock = threading.RLock()
+        self._listings: dict[str, _Listing] = {}
+        self._contents: dict[tuple[str, str], dict[str, Any]] = {}
+        """By folder and digest, the requests that were last put together from deltas."""
+
+    # Finding.
 
     def path_for(self, request: Request) -> Path:
-        return self.root / request.folder / f"{safe_name(request.label)}.{request.digest}.{request.endpoint}.json"
+        return self.root / request.folder / f"{request.file_stem}.{request.digest}.{request.endpoint}.json"
 
-    def listing(self, folder: str) -> dict[str, list[str]]:
-        """Return file names by request digest and by label: those there at first, and those learnt of since."""
+    def paths_named(self, folder: str, stem: str) -> list[Path]:
+        """Return the files of one item or test in a model's folder."""
+        return [self.root / folder / name for name in self._listing(folder).by_stem.get(stem, ())]
+
+    def matches(self, request: Request) -> Iterator[Match]:
+        """Yield the recordings of exactly this request, from any endpoint. Those of the newest version come first."""
+        for version, form in [(FORMAT_VERSION, request), *request.older_forms.items()]:
+            paths = [self.path_for(form), *self._paths_with_digest(form.folder, form.digest)]
+            for path in dict.fromkeys(paths):
+                recording = Recording.read(path)
+                if recording is None or recording.digest != form.digest:
+                    continue
+                # `perspectivegap watch` records under a bare name, for the test of that name that it prints.
+                is_by_name = version == 2 and str(request.origin.test).endswith(f"::{request.label}")
+                if recording.format_version <= version or is_by_name:
+                    yield Match(path, recording, form)
+
+    def content_of(self, path: Path) -> dict[str, Any] | None:
+        """Return the whole stored request of a recording, or None if a file that holds a part of it is lost."""
+        folder = path.parent.name
+        with self._lock:
+            chain: dict[str, Recording] = {}
+            recording = Recording.read(path)
+            content: dict[str, Any] = {}
+            while recording is not None and recording.digest not in chain:
+                chain[recording.digest] = recording
+                base = recording.request.base
+                if base is None or (folder, base) in self._contents:
+                    content = self._contents.get((folder, base or ""), {})
+                    break
+                recording = self._any_recording_of(folder, base)
+            else:
+                return None
+
+            for recording in reversed(chain.values()):
+                content = apply_delta(recording.request.content, content)
+                self._contents[folder, recording.digest] = content
+                if len(self._contents) > _CONTENTS_KEPT:
+                    del self._contents[next(iter(self._contents))]
+            return content
+
+    def _any_recording_of(self, folder: str, request_digest: str) -> Recording | None:
+        recordings = map(Recording.read, self._paths_with_digest(folder, request_digest))
+        return next(filter(None, recordings), None)
+
+    def _paths_with_digest(self, folder: str, request_digest: str) -> list[Path]:
+        return [self.root / folder / name for name in self._listing(folder).by_digest.get(request_digest, ())]
+
+    def _listing(self, folder: str) -> _Listing:
         with self._lock:
             if folder not in self._listings:
-                self._listings[folder] = {}
+                listing = self._listings[folder] = _Listing()
                 with contextlib.suppress(OSError):
                     for name in sorted(path.name for path in (self.root / folder).iterdir()):
-                        _add(self._listings[folder], name)
+                        listing.add(name)
             return self._listings[folder]
 
-    def find(self, request: Request, *, any_endpoint: bool = False) -> tuple[Path, Recording] | None:
-        """Return this endpoint's recording; failing that, if any will do, the newest."""
-        others = []
-        for path, recording in self._candidates(request):
-            if recording.request.endpoint == request.endpoint:
-                return path, recording
-            others.append((path, recording))
-        return max(others, key=lambda found: found[1].recorded_at) if any_endpoint and others else None
+    # Writing.
 
     def save(self, request: Request, recording: Recording) -> Path:
+        """Write a recording, and return its path. Raise `RunStoppedError` if the folder cannot be written."""
         # One request has one file, even if it was first recorded for another item. Merged folders may have several.
-        own, suffix, listing = self.path_for(request), f".{request.endpoint}.json", self.listing(request.folder)
-        paths = [own.with_name(name) for name in listing.get(request.digest, ()) if name.endswith(suffix)] or [own]
+        ending = f".{request.digest}.{request.endpoint}.json"
+        paths = [path for path in self._paths_with_digest(request.folder, request.digest) if path.name.endswith(ending)]
+        if not paths:
+            stored = recording.request  # Its names are free of secrets.
+            paths = [self.root / request.folder / (file_stem(stored.label, stored.test) + ending)]
         text = recording.text()
         try:
             for path in paths:
                 write_atomically(path, text)
         except OSError as error:
-            raise RunStoppedError(
-                f"Cannot record in {self.root}: {error.strerror}. {self._rescue(path, text)}"
-            ) from None
-        _add(listing, path.name)
+            advice = self._rescue(path, text)
+            raise RunStoppedError(f"Cannot record in {self.root}: {error.strerror}. {advice}") from None
+        self._listing(request.folder).add(path.name)
         return path
+
+    def store_whole(self, path: Path) -> None:
+        """Rewrite a recording so that it needs no other, as it must before its base is deleted."""
+        recording = Recording.read(path)
+        content = self.content_of(path)
+        if recording and content:
+            request = replace(recording.request, content=content, base=None)
+            write_atomically(path, replace(recording, request=request).text())
 
     def claim(self, request: Request) -> Callable[[], None] | None:
         """Take the sole right on this machine to send a request. Return how to give it back, or None if it is taken."""
         from filelock import FileLock, Timeout
 
-        path = self._scratch("locks") / f"{request.digest}.{request.endpoint}.lock"
-        lock = FileLock(path, thread_local=False)
+        lock_path = self._scratch("locks") / f"{request.digest}.{request.endpoint}.lock"
+        lock = FileLock(lock_path, thread_local=False)
         # The other run may have asked for another item, so it leaves a link with the file's name.
-        link, listing = path.with_suffix(".name"), self.listing(request.folder)
+        link = lock_path.with_suffix(".name")
+        listing = self._listing(request.folder)
         try:
             lock.acquire(blocking=False)
-            if (theirs := self.root / request.folder / link.readlink().name).is_file():
-                _add(listing, theirs.name)
+            their_name = link.readlink().name
+            if (self.root / request.folder / their_name).is_file():
+                listing.add(their_name)
         except Timeout:
             return None
         except OSError:
@@ -90,20 +177,13 @@ class CassetteFolder:
         def release() -> None:
             with contextlib.suppress(OSError, KeyError):
                 link.unlink(missing_ok=True)
-                link.symlink_to(listing[request.digest][-1])
+                link.symlink_to(listing.by_digest[request.digest][-1])
             lock.release()
 
         return release
 
-    def _candidates(self, request: Request) -> Iterator[tuple[Path, Recording]]:
-        for form in filter(None, (request, request.legacy)):
-            own = self.path_for(form)
-            for path in dict.fromkeys((own, *map(own.with_name, self.listing(form.folder).get(form.digest, ())))):
-                recording = Recording.read(path)
-                if recording and recording.digest == form.digest and (form is request or recording.masked is None):
-                    yield path, recording
-
     def _rescue(self, path: Path, text: str) -> str:
+        """Try to keep a paid answer in a temporary folder, and return what to tell the user."""
         folder = self._scratch("rescued")
         try:
             folder.mkdir(mode=0o700, exist_ok=True)
@@ -114,9 +194,3 @@ class CassetteFolder:
 
     def _scratch(self, purpose: str) -> Path:
         return Path(tempfile.gettempdir(), f"perspectivegap-{purpose}-{digest(str(self.root.resolve()), 8)}")
-
-
-def _add(listing: dict[str, list[str]], name: str) -> None:
-    if (parts := _NAME.fullmatch(name)) and name not in listing.get(parts["digest"], ()):
-        for key in (parts["digest"], parts["label"]):
-            listing.setdefault(key, []).append(name)

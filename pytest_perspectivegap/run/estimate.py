@@ -56,9 +56,10 @@ def _unsent(clients: Sequence[Client]) -> Iterator[_Unsent]:
     """Yield what each run would send, less what an earlier one would have recorded for it by then."""
     recorded = set()
     for client in clients:
-        for request, size in client.recorder.unsent.items():
+        for request in client.recorder.unsent:
             if client.options.record == "all" or (client.options.cassettes, request) not in recorded:
                 recorded.add((client.options.cassettes, request))
+                size = Size.of(request) if request.to_model else Size()
                 price = client.endpoint(request.purpose).options.price_of(request.model)
                 yield _Unsent(request.model, size, price, request.purpose == "judge")
 

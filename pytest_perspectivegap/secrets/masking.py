@@ -9,18 +9,42 @@ A secret in a response is stored as a placeholder, with a note of where a replay
 """
 
 import re
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field, replace
 from typing import Any
 
 from .._support.digests import digest
 from .._support.plain_data import map_strings
 from .._support.setting_names import setting
-from ..client.types import Request
 from ..errors import NoAnswerError
-from .detection import could_be_secret, parts, spellings
+from .environment import could_be_secret, inner_secrets
+from .spellings import replace_all, spellings, with_its_lines
+
+SENT = "sent"
+"""Names the placeholder for an echo of a credential that the request carried."""
+
+MASK = re.compile(r"\[redacted(?::(?P<check>[0-9a-f]{4}))?\]")
+"""What a stored request has in place of a secret."""
 
 _IN_REQUEST = "request"
+_START_OF_WORD = re.compile(r"(?<![^\W_])\S")
+_NEARBY = 200
+"""How many characters a secret is likely to have moved, if dates before it are now longer or shorter."""
+
+
+def check_of(secret: str) -> str:
+    """Return a digest of 16 bits, which notices a changed value and is too short to guess a secret by."""
+    return digest(secret, 4)
+
+
+def mask_with_check(secret: str) -> str:
+    """Return a mask that shows whether two secrets differ. A mask stays as it is."""
+    return secret if MASK.fullmatch(secret) else f"[redacted:{check_of(secret)}]"
+
+
+def name_of_placeholder(placeholder: str) -> str:
+    """Return the field that held a withheld credential, or else its format."""
+    return placeholder.removeprefix("__redacted_").partition("_")[0]
 
 
 @dataclass(frozen=True, repr=False)
@@ -33,11 +57,18 @@ class KnownSecrets:
 
     def hide_withheld(self, data: Any) -> Any:
         """Return plain data as a replay would have it, with a placeholder for each withheld credential."""
-        marks = {spelling: mark for mark, value in self.withheld.items() for spelling in spellings(value)}
-        return map_strings(data, lambda text: _replace(text, marks)) if marks else data
+        if not self.withheld:
+            return data
+        placeholders: dict[str, str] = {}
+        for placeholder, credential in self.withheld.items():
+            placeholders |= dict.fromkeys(spellings(credential), placeholder)
+        return map_strings(data, lambda text: replace_all(text, placeholders))
 
     def reveal_withheld(self, text: str, *, in_json: bool = False) -> str:
-        return _replace(text, {mark: spellings(value)[in_json] for mark, value in self.withheld.items()})
+        """Return a text with the withheld credentials that are known in place of their placeholders."""
+        spelling = 1 if in_json else 0
+        credentials = {placeholder: spellings(value)[spelling] for placeholder, value in self.withheld.items()}
+        return replace_all(text, credentials)
 
 
 @dataclass(frozen=True)
@@ -49,6 +80,7 @@ class Masked:
     start: int
     end: int
     spelling: int
+    """Its position in `spellings`."""
     check: str
 
 
@@ -64,57 +96,73 @@ class Withheld:
 
     @classmethod
     def of(cls, value: str) -> "Withheld":
-        return cls(len(value), _check(value), len(value.split()) == 1, value)
+        return cls(len(value), check_of(value), len(value.split()) == 1, value)
 
     def is_like(self, other: "Withheld") -> bool:
         return self.length == other.length and self.check == other.check
 
     def may_be_in(self, text: str) -> bool:
-        starts = (found.start() for found in re.finditer(r"(?<![^\W_])\S", text))
-        return any(_check(text[start : start + self.length]) == self.check for start in starts)
+        return bool(_words_with_check(text, self.length, self.check))
 
 
 class Masker:
-    """Masks the texts of one recording, and collects the notes to store with them."""
+    """Masks the texts of one recording, and collects the notes to store with them.
 
-    def __init__(self, request: Request, secrets: KnownSecrets, credentials: Mapping[str, str]) -> None:
-        """`credentials` gives, by value, the name of each credential that was sent or received."""
+    Args:
+        request_text: All the text of the request, as a replay will have it.
+        tag: Ends the placeholders of this recording, so that they differ from another's.
+        secrets: What the test's process knew when it made the request.
+        credentials: By value, the name of each other secret that was sent or received.
+    """
+
+    def __init__(self, request_text: str, tag: str, secrets: KnownSecrets, credentials: Mapping[str, str]) -> None:
         self._notes: dict[str, Masked | Withheld] = {}
         self._placeholders: dict[str, str] = {}
+        """By spelling of a secret."""
         self._used: set[str] = set()
-        in_request = _text_of(request)
         for placeholder, value in secrets.withheld.items():
             self._withhold(value, placeholder)
-        candidates = [*credentials, *(part for value in secrets.environment.values() for part in parts(value))]
-        for secret in filter(could_be_secret, candidates):
-            if secret in in_request:
-                self._refer(secret, _IN_REQUEST, in_request)
-            elif secret in credentials:
-                # The placeholder must be the same when another run gets another token.
-                name = credentials[secret]
-                number = [value for value, its in credentials.items() if its == name].index(secret)
-                plain_name = re.sub("[^A-Za-z0-9]", "", name)[:30]
-                self._withhold(secret, f"__redacted_{plain_name}_{request.digest[:6]}{number}__")
+
+        count_by_name: dict[str, int] = {}
+        for secret, name in credentials.items():
+            # Numbered, and not digested: the placeholder must be the same when another run gets another token.
+            number = count_by_name.get(name, 0)
+            count_by_name[name] = number + 1
+            if not could_be_secret(secret):
+                continue
+            if secret in request_text:
+                self._refer(secret, _IN_REQUEST, request_text)
             else:
-                variable = next(name for name, value in secrets.environment.items() if secret in value)
-                self._refer(secret, f"${variable}", secrets.environment[variable])
+                plain_name = re.sub("[^A-Za-z0-9]", "", name)[:30]
+                self._withhold(secret, f"__redacted_{plain_name}_{tag}{number}__")
+
+        for variable, value in secrets.environment.items():
+            for secret in filter(could_be_secret, [*with_its_lines(value), *inner_secrets(value)]):
+                if secret in request_text:
+                    self._refer(secret, _IN_REQUEST, request_text)
+                elif secret in value:
+                    self._refer(secret, f"${variable}", value)
 
     def mask(self, text: str) -> str:
-        masked = _replace(text, self._placeholders)
+        masked = replace_all(text, self._placeholders)
         self._used.update(placeholder for placeholder in self._notes if placeholder in masked)
         return masked
 
     @property
     def spellings(self) -> list[str]:
+        """Every text that `mask` replaces."""
         return list(self._placeholders)
 
     @property
     def masked(self) -> dict[str, Masked]:
-        return {mark: note for mark, note in self._notes.items() if mark in self._used and isinstance(note, Masked)}
+        return {placeholder: note for placeholder, note in self._used_notes() if isinstance(note, Masked)}
 
     @property
     def withheld(self) -> dict[str, Withheld]:
-        return {mark: note for mark, note in self._notes.items() if mark in self._used and isinstance(note, Withheld)}
+        return {placeholder: note for placeholder, note in self._used_notes() if isinstance(note, Withheld)}
+
+    def _used_notes(self) -> Iterable[tuple[str, Masked | Withheld]]:
+        return [(placeholder, note) for placeholder, note in self._notes.items() if placeholder in self._used]
 
     def _withhold(self, secret: str, placeholder: str) -> None:
         if secret not in self._placeholders:
@@ -123,48 +171,52 @@ class Masker:
 
     def _refer(self, secret: str, source: str, source_text: str) -> None:
         start = source_text.index(secret)
-        note = Masked(source, start, start + len(secret), 0, _check(secret))
+        note = Masked(source, start, start + len(secret), 0, check_of(secret))
         for number, spelling in enumerate(spellings(secret)):
             if spelling not in self._placeholders:
-                placeholder = self._placeholders[spelling] = (
-                    f"[redacted:{digest([source, start, len(secret), number], 8)}]"
-                )
+                placeholder = f"[redacted:{digest([source, start, len(secret), number], 8)}]"
+                self._placeholders[spelling] = placeholder
                 self._notes[placeholder] = replace(note, spelling=number)
 
 
-def unmask(text: str, masked: Mapping[str, Masked], request: Request, secrets: KnownSecrets) -> str:
-    """Put back the secrets that were masked. A withheld credential stays a placeholder."""
+def secrets_to_put_back(masked: Mapping[str, Masked], request_text: str, secrets: KnownSecrets) -> dict[str, str]:
+    """Return the secret for each placeholder. Raise `NoAnswerError` if one is no longer where its note says."""
     found = {}
     for placeholder, note in masked.items():
-        if placeholder not in text:
-            continue
-        source = _text_of(request) if note.source == _IN_REQUEST else secrets.environment.get(note.source[1:], "")
-        secret = source[note.start : note.end]
-        if _check(secret) != note.check or note.spelling >= len(spellings(secret)):
+        if note.source == _IN_REQUEST:
+            secret = _find_in_request(note, request_text)
+            advice = "Record"
+        else:
+            value = secrets.environment.get(note.source.removeprefix("$"), "")
+            secret = value[note.start : note.end]
+            advice = "Give that variable the value it had, or record"
+        if check_of(secret) != note.check or note.spelling >= len(spellings(secret)):
             raise NoAnswerError(
                 f"The recorded answer held a secret from {note.source}, which was not stored, so it cannot be replayed "
-                f"as it was. Give that variable the value it had, or record again with {setting('record', 'all')}."
+                f"as it was. {advice} again with {setting('record', 'all')}."
             )
         found[placeholder] = spellings(secret)[note.spelling]
-    return _replace(text, found)
+    return found
 
 
-def _check(secret: str) -> str:
-    """Sixteen bits notice a changed value, and are too few to guess a secret by."""
-    return digest(secret, 4)
+def _find_in_request(note: Masked, request_text: str) -> str:
+    """Return the secret, or "" if that is in doubt. It has moved if the request has other dates or another order."""
+    in_place = request_text[note.start : note.end]
+    if check_of(in_place) == note.check:
+        return in_place
+    nearby = request_text[max(0, note.start - _NEARBY) : note.end + _NEARBY]
+    for text in (nearby, request_text):
+        candidates = _words_with_check(text, note.end - note.start, note.check)
+        if len(candidates) == 1:
+            return candidates.pop()
+    return ""
 
 
-def _text_of(request: Request) -> str:
-    def strings(value: Any) -> Iterator[str]:
-        if isinstance(value, str):
-            yield value
-        elif isinstance(value, dict | list):
-            for each in sorted(value.items()) if isinstance(value, dict) else enumerate(value):
-                yield from strings(each[1])
-
-    return "\n".join([*strings(request.content), request.model])
-
-
-def _replace(text: str, replacements: Mapping[str, str]) -> str:
-    present = sorted((old for old in replacements if old in text), key=len, reverse=True)
-    return re.sub("|".join(map(re.escape, present)), lambda found: replacements[found[0]], text) if present else text
+def _words_with_check(text: str, length: int, check: str) -> set[str]:
+    """Return the stretches of a text that begin where a word does, and have this length and check."""
+    found = set()
+    for word in _START_OF_WORD.finditer(text):
+        stretch = text[word.start() : word.start() + length]
+        if check_of(stretch) == check:
+            found.add(stretch)
+    return found

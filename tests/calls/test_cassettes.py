@@ -35,7 +35,7 @@ def test_a_replay_equals_the_live_call_and_changes_no_file(harness, mode):
 def test_a_recording_is_a_vcrpy_cassette(harness):
     harness.ask(harness.client())
     with vcr.use_cassette(str(harness.recordings[0]), serializer="json", record_mode="none") as cassette:
-        assert cassette.get_metadata("perspectivegap", None)["format_version"] == 2
+        assert cassette.get_metadata("perspectivegap", None)["format_version"] == 3
         assert httpx.post(cassette.requests[0].uri, verify=NO_TLS).json()["choices"][0]["message"]["content"] == "fine"
     assert "127.0.0.1" not in harness.on_disk
 
@@ -94,7 +94,7 @@ def test_a_torn_file_costs_one_call(harness):
 
 def test_a_newer_format_is_neither_read_nor_overwritten(harness):
     harness.ask(harness.client())
-    harness.recordings[0].write_text(newer := harness.on_disk.replace('"format_version": 2', '"format_version": 3'))
+    harness.recordings[0].write_text(newer := harness.on_disk.replace('"format_version": 3', '"format_version": 4'))
     with pytest.raises(RunStoppedError, match="upgrade pytest-perspectivegap"):
         harness.ask(client := harness.client())
     assert client.bad_input

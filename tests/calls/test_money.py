@@ -11,8 +11,8 @@ from standin import Raw, error
 
 from pytest_perspectivegap.client.limits import Budget, Limits
 from pytest_perspectivegap.client.pricing import Price, Size, Tokens, listed_price
-from pytest_perspectivegap.client.types import Request
 from pytest_perspectivegap.errors import DryRunError, InputError, RunStoppedError
+from pytest_perspectivegap.recording.requests import ChatRequest
 from pytest_perspectivegap.run.estimate import estimate
 
 TOOL = {"type": "function", "function": {"name": "find", "description": "Long. " * 20_000}}
@@ -158,7 +158,7 @@ def test_a_dry_run_sends_nothing_and_prices_what_it_would(harness):
 
 
 def test_an_output_limit_that_is_removed_counts_as_the_models_own():
-    request = Request("openai/gpt-4o", {"messages": [], "parameters": {}}, "")
+    request = ChatRequest("openai/gpt-4o", {"messages": [], "parameters": {}}, "")
     assert Size.of(request).output_limit == 16_384
 
 
@@ -171,7 +171,7 @@ def test_concurrency_is_reached_and_never_passed(model_harness):
 
 def test_requests_are_spaced_and_a_pause_holds_everyone():
     limits, paused = Limits(10, 3000, Budget()), time.monotonic()
-    request = Request("openai/any", {}, "")
+    request = ChatRequest("openai/any", {}, "")
     limits.pause(request, 0.1)
     assert not limits.admit(request, 0, timeout=0)
     for _ in range(4):

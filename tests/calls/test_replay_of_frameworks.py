@@ -137,7 +137,7 @@ def with_argument(value):
         (results("a"), results("a") | {"previous_response_id": "resp_2"}),
         ({"input": [{"type": "item_reference", "id": "a"}]}, {"input": [{"type": "item_reference", "id": "b"}]}),
         (with_argument("4471"), with_argument("4472")),
-        (says(str(uuid.UUID(int=1))), says(str(uuid.UUID(int=2)))),
+        (says("Order 4471"), says("Order 4472")),
     ],
     ids=["result", "swapped results", "previous response", "reference", "id in arguments", "id in text"],
 )

@@ -10,8 +10,9 @@ from standin import Raw, error, stream
 
 from pytest_perspectivegap._support.setting_names import spell
 from pytest_perspectivegap.client.replies import read_reply, retry_after
-from pytest_perspectivegap.client.types import Answer, Exchange, Fault, HttpRequest, HttpResponse, Request
+from pytest_perspectivegap.client.types import Answer, Exchange, Fault, HttpRequest, HttpResponse
 from pytest_perspectivegap.errors import NoAnswerError, RunStoppedError
+from pytest_perspectivegap.recording.requests import ChatRequest
 from pytest_perspectivegap.wire.protocols import read_body
 
 
@@ -156,6 +157,6 @@ JUNK = st.recursive(
 
 @given(status=st.sampled_from([200, 202, 302, 400, 403, 429, 500, 700]), body=JUNK)
 def test_any_json_is_an_answer_or_a_fault(status, body):
-    request = Request("m", {"messages": [], "parameters": {}}, "")
+    request = ChatRequest("m", {"messages": [], "parameters": {}}, "")
     exchange = Exchange(HttpRequest("POST", "/", {}, b""), HttpResponse(status, {}, json.dumps(body).encode()))
     assert isinstance(read_reply(request, exchange, None), Answer | Fault)

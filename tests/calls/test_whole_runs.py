@@ -11,6 +11,7 @@ from project import wait_until
 from standin import KEY, Raw, Reply, error
 
 from pytest_perspectivegap import evaluate
+from pytest_perspectivegap.secrets.redactor import REDACTOR
 
 pytestmark = pytest.mark.slow
 
@@ -36,7 +37,7 @@ def generate(brief, model):
 @pytest.fixture(autouse=True)
 def quick_retries(monkeypatch):
     monkeypatch.setattr("pytest_perspectivegap.client.retries.FIRST_BACKOFF", 0.001)
-    monkeypatch.setattr("pytest_perspectivegap.secrets.detection._seen_credentials", set())
+    REDACTOR.forget()
 
 
 @pytest.fixture(params=[MODEL, MINE], ids=["model", "own client"])

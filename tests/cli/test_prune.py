@@ -10,16 +10,18 @@ from types import SimpleNamespace
 import pytest
 from cli_support import ASSIGNMENT, command, evaluations, refusal, result, row, write_jsonl, write_report
 
-from pytest_perspectivegap.client.types import Answer, Request
-from pytest_perspectivegap.recording.file_format import Recording
+from pytest_perspectivegap.client.types import Answer
+from pytest_perspectivegap.recording.file_format import Recording, StoredRequest
+from pytest_perspectivegap.recording.requests import ChatRequest, RequestOrigin
 from pytest_perspectivegap.recording.store import CassetteFolder, recording_name
 
 ONE, TWO = evaluations(2)
 
 
 def save(folder, model, label, prompt):
-    request = Request(model, {"messages": [prompt, label]}, "0" * 8, label=label)
-    recording = Recording(datetime.now(UTC).isoformat(), request.digest, request, Answer("text"), [], {})
+    request = ChatRequest(model, {"messages": [prompt, label]}, "0" * 8, RequestOrigin(label))
+    stored = StoredRequest(model, request.content, request.endpoint, label)
+    recording = Recording(datetime.now(UTC).isoformat(), request.digest, stored, Answer("text"), [])
     path = folder.save(request, recording)
     return SimpleNamespace(path=path, call=recording.call(recording_name(path), replayed=True))
 

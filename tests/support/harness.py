@@ -15,7 +15,7 @@ from pytest_perspectivegap.client.log import CallLog
 from pytest_perspectivegap.client.options import ModelOptions, merge_parameters
 from pytest_perspectivegap.client.types import RequestOrigin
 from pytest_perspectivegap.errors import NoAnswerError
-from pytest_perspectivegap.secrets import detection as secrets
+from pytest_perspectivegap.secrets.redactor import REDACTOR
 
 NO_TLS = ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT)
 """Loading the usual certificates takes longer than a test."""
@@ -104,8 +104,7 @@ def open_harness(route, folder, monkeypatch, transport=None):
     monkeypatch.setenv("STAND_IN", KEY)
     monkeypatch.setattr("tempfile.tempdir", str(folder))
     monkeypatch.setattr(retries, "FIRST_BACKOFF", 0.001)
-    monkeypatch.setattr(secrets, "_seen_credentials", set())
-    monkeypatch.setattr(secrets, "_key_variables", set())
+    REDACTOR.forget()
     if route == "fake":
         fake = FakeTransport()
         yield CallHarness(route, folder / "cassettes", fake, fake, None)

@@ -1,0 +1,249 @@
+"""Finding the recording of a request to a model that has other dates, other UUIDs or another order than it had.
+
+This is tried only where no recording matches exactly. A near match must be the same item's or test's, must have the
+same pattern (see `patterns.py`), and serves one request in a run. Where anything is in doubt, there is no match.
+"""
+
+import json
+import re
+import threading
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+from .._support.plain_data import parse_json
+from ..secrets.masking import KnownSecrets
+from .changing_values import ChangingValue, Renewals, changing_values, renewed_echoes, without_changing_values
+from .file_format import Recording
+from .patterns import pattern_of, prompt_texts, unordered_pattern_of, values_in
+from .requests import Request, RequestOrigin
+from .sanitizing import storable_content
+from .store import CassetteFolder, Match
+
+_LANDMARKS_PER_ANSWER = 5
+
+
+@dataclass
+class _Candidate:
+    """What is kept in memory of a recording that has a pattern."""
+
+    path: Path
+    endpoint: str
+    run: str
+    recorded_at: str
+    values: list[ChangingValue] | None = None
+    """Read when they are first needed. They stay None if a file that holds part of the request is lost."""
+
+
+@dataclass
+class _History:
+    """What one item or test has been given so far."""
+
+    parallel_answers: dict[Path, str] = field(default_factory=dict)
+    """The replayed answers whose requests were in flight beside another when they were recorded."""
+    uuids: dict[object, tuple[ChangingValue, ChangingValue]] = field(default_factory=dict)
+    """By a recorded UUID's identity: that UUID, and the one that has taken its place."""
+
+
+class NearMatcher:
+    """Finds the near matches of one run."""
+
+    def __init__(self, cassettes: CassetteFolder, run: str) -> None:
+        self._cassettes = cassettes
+        self._run = run
+        self._lock = threading.Lock()
+        self._by_pattern: dict[tuple[str, str], dict[str, list[_Candidate]]] = {}
+        """For each folder and owner, read once."""
+        self._taken: set[Path] = set()
+        self._histories: dict[RequestOrigin, _History] = {}
+        self._decided: dict[tuple[str, str, RequestOrigin], tuple[Path, dict[str, str]] | None] = {}
+
+    def note_replayed(self, request: Request, match: Match) -> None:
+        """Keep a recording that has answered one request from standing in for another."""
+        with self._lock:
+            self._taken.add(match.path)
+            if match.recording.parallel:
+                history = self._histories.setdefault(request.origin, _History())
+                history.parallel_answers[match.path] = match.recording.answer.text
+
+    def find(self, request: Request, secrets: KnownSecrets, *, any_endpoint: bool) -> Match | None:
+        # A request that waits for its turn is looked up many times, and must get the same result.
+        key = (request.digest, request.endpoint, request.origin)
+        with self._lock:
+            if key not in self._decided:
+                self._decided[key] = self._choose(request, secrets, any_endpoint)
+            chosen = self._decided[key]
+        if chosen is None:
+            return None
+        path, echoes = chosen
+        recording = Recording.read(path)
+        return Match(path, recording, request, echoes) if recording else None
+
+    def _choose(
+        self, request: Request, secrets: KnownSecrets, any_endpoint: bool
+    ) -> tuple[Path, dict[str, str]] | None:
+        by_pattern = self._candidates_of(request)
+        if not by_pattern:
+            return None
+        history = self._histories.setdefault(request.origin, _History())
+        in_order = by_pattern.get(pattern_of(request), [])
+        reordered = []
+        if len(history.parallel_answers) > 1:
+            reordered = by_pattern.get(unordered_pattern_of(request), [])
+        if not (in_order or reordered):
+            return None
+
+        content = storable_content(request, secrets)  # So that it lacks the secrets that the recordings lack.
+        values = values_in(content)
+        for candidates in (in_order, reordered):
+            for candidate in self._best_first(candidates, request, values, any_endpoint):
+                if candidates is in_order:
+                    renewals = _pair_in_order(candidate.values, values)
+                elif self._has_answers_in_another_order(candidate, content, history):
+                    renewals = _pair_in_any_order(candidate.values or [], values, history)
+                else:
+                    continue
+                if not _can_stand_in(candidate, candidates, renewals, request):
+                    continue
+                echoes = _echoes(candidate.path, renewals, history)
+                if echoes is not None:
+                    self._taken.add(candidate.path)
+                    history.uuids |= {old.identity: (old, new) for old, new in renewals or () if not old.days}
+                    return candidate.path, echoes
+        return None
+
+    def _candidates_of(self, request: Request) -> dict[str, list[_Candidate]]:
+        owner = (request.folder, request.file_stem)
+        if owner not in self._by_pattern:
+            by_pattern: dict[str, list[_Candidate]] = {}
+            for path in self._cassettes.paths_named(*owner):
+                recording = Recording.read(path)
+                if recording is None or recording.run == self._run:
+                    continue
+                candidate = _Candidate(path, recording.request.endpoint, recording.run, recording.recorded_at)
+                for pattern in recording.patterns:
+                    by_pattern.setdefault(pattern, []).append(candidate)
+            self._by_pattern[owner] = by_pattern
+        return self._by_pattern[owner]
+
+    def _best_first(
+        self, candidates: list[_Candidate], request: Request, values: list[ChangingValue], any_endpoint: bool
+    ) -> list[_Candidate]:
+        """Order the free ones: this endpoint's, with the most values in common, of the newest run, as they came."""
+        texts = {value.text for value in values}
+        free = []
+        for candidate in candidates:
+            if candidate.values is None and (content := self._cassettes.content_of(candidate.path)):
+                candidate.values = values_in(content)
+            if candidate.path not in self._taken and (any_endpoint or candidate.endpoint == request.endpoint):
+                free.append(candidate)
+
+        def merit(candidate: _Candidate) -> tuple[bool, int, str]:
+            in_common = texts.intersection(value.text for value in candidate.values or ())
+            return candidate.endpoint == request.endpoint, len(in_common), candidate.run
+
+        free.sort(key=lambda candidate: candidate.recorded_at)
+        return sorted(free, key=merit, reverse=True)
+
+    def _has_answers_in_another_order(self, candidate: _Candidate, content: dict[str, Any], history: _History) -> bool:
+        """Say whether parallel answers have changed places. If none has, someone has reordered the prompt."""
+        recorded = self._cassettes.content_of(candidate.path)
+        if recorded is None:
+            return False
+        old_text, new_text = (without_changing_values("\n".join(prompt_texts(data))) for data in (recorded, content))
+        landmarks = _landmarks(list(history.parallel_answers.values()), new_text)
+        if not landmarks:
+            return False
+        longest_first = sorted(landmarks, key=len, reverse=True)
+        pattern = re.compile(rf"(?:(?<!\w)|(?<=\\n))(?:{'|'.join(map(re.escape, longest_first))})(?!\w)")
+        old_order, new_order = ([landmarks[found] for found in pattern.findall(text)] for text in (old_text, new_text))
+        return old_order != new_order
+
+
+def _landmarks(answers: Sequence[str], prompt: str) -> dict[str, int]:
+    """Return, with the number of its answer, each of the longest pieces of the prompt that only one answer has."""
+    pieces_by_answer = [set(_pieces(without_changing_values(answer))) for answer in answers]
+    landmarks: dict[str, int] = {}
+    for number, pieces in enumerate(pieces_by_answer):
+        own = pieces.difference(*pieces_by_answer[:number], *pieces_by_answer[number + 1 :])
+        in_prompt = sorted(piece for piece in own if piece and piece in prompt)
+        in_prompt.sort(key=len, reverse=True)
+        landmarks |= dict.fromkeys(in_prompt[:_LANDMARKS_PER_ANSWER], number)
+    return landmarks
+
+
+def _pieces(answer: Any) -> Iterator[str]:
+    """Yield what an application may take out of an answer: its lines, and the values in its JSON."""
+    if isinstance(answer, dict | list):
+        for value in answer.values() if isinstance(answer, dict) else answer:
+            yield from _pieces(value)
+    elif not isinstance(answer, str):
+        yield str(answer)
+    else:
+        for line in map(str.strip, answer.splitlines()):
+            yield from (line, json.dumps(line)[1:-1])
+        document = parse_json(answer)
+        if isinstance(document, dict | list):
+            yield from _pieces(document)
+
+
+def _pair_in_order(old: list[ChangingValue] | None, new: list[ChangingValue]) -> Renewals | None:
+    """Return None if it is not known which value has replaced which."""
+    if old is None or len(old) != len(new):
+        return None
+    return list(zip(old, new, strict=True))
+
+
+def _pair_in_any_order(old: list[ChangingValue], new: list[ChangingValue], history: _History) -> Renewals | None:
+    """Pair the values that stayed and the UUIDs that earlier requests renewed, and then the rest in their order."""
+    unpaired_new = {value.text: value for value in new}
+    unpaired_old = []
+    renewals = []
+    for value in {value.text: value for value in old}.values():
+        _, successor = history.uuids.get(value.identity, (value, value))
+        if successor.text in unpaired_new:
+            renewals.append((value, unpaired_new.pop(successor.text)))
+        else:
+            unpaired_old.append(value)
+    rest = _pair_in_order(unpaired_old, list(unpaired_new.values()))
+    if rest is None or any(bool(was.days) != bool(now.days) for was, now in rest):
+        return None
+    return [*renewals, *rest]
+
+
+def _can_stand_in(
+    candidate: _Candidate, candidates: list[_Candidate], renewals: Renewals | None, request: Request
+) -> bool:
+    """Say whether what has changed is only what another run changes."""
+    siblings = [other for other in candidates if other.run == candidate.run and other is not candidate]
+    if renewals is None:
+        return not siblings and request.purpose != "judge"
+
+    # Two ids must not have become one, nor one two. Nor two dates for a judge, who is asked whether they are the same.
+    pairs = {(old.identity, new.identity) for old, new in renewals if not old.days or request.purpose == "judge"}
+    if not len(pairs) == len({old for old, _ in pairs}) == len({new for _, new in pairs}):
+        return False
+
+    # A day that told the run's requests apart is what they ask about, and not the day on which they were made.
+    changed_days = {old.days for old, new in renewals if old.days and old.days != new.days}
+    for sibling in siblings:
+        if not changed_days <= {value.days for value in sibling.values or ()}:
+            return False
+    return True
+
+
+def _echoes(path: Path, renewals: Renewals | None, history: _History) -> dict[str, str] | None:
+    """Return what to replace in a recording's answer, or None if it cannot be brought up to date."""
+    recording = Recording.read(path)
+    if recording is None:
+        return None
+    answer = recording.answer
+    said = changing_values("\n".join([answer.text, answer.reasoning or "", *answer.tool_calls]))
+    if renewals is None:
+        return None if said else {}
+    # A provider that keeps the conversation can repeat a UUID that only an earlier request held.
+    in_request = {old.identity for old, _ in renewals}
+    earlier = [pair for identity, pair in history.uuids.items() if identity not in in_request]
+    echoes = renewed_echoes(said, [*renewals, *earlier])
+    return None if echoes and recording.is_binary else echoes

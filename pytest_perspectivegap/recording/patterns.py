@@ -1,0 +1,76 @@
+"""A request's *pattern*: what is left of it without the dates, the UUIDs and the order that another run may change."""
+
+import json
+import re
+from collections.abc import Callable
+from typing import Any
+
+from .._support.digests import digest
+from .changing_values import ChangingValue, changing_values, without_changing_values
+from .normalizing import with_tool_results_in_order
+from .requests import Request
+
+# What these hold is not in the request, so another id or date there is other content.
+_REFERENCE_FIELD = re.compile(
+    r"path|test|item|model|version|previous_response_id|conversation|container|cached_?content"
+    r"|(file|vector_store)_ids?|(image_|file_?)?ur[il]|\w*headers",
+    re.I,
+)
+
+
+def pattern_of(request: Request) -> str:
+    """Return a digest that stays the same if dates or UUIDs change, or parallel tools finish in another order."""
+    return _digest(request, _map_prompt(request.content, without_changing_values))
+
+
+def unordered_pattern_of(request: Request) -> str:
+    """Return a digest that also stays the same if messages, or the words inside one, come in another order."""
+    return _digest(request, _sorted(_map_prompt(request.content, without_changing_values)))
+
+
+def prompt_texts(content: dict[str, Any]) -> list[str]:
+    """Return the texts of a request in which a date or UUID may change, in the order of its pattern."""
+    texts: list[str] = []
+
+    def note(text: str) -> str:
+        texts.append(text)
+        return text
+
+    _map_prompt(content, note)
+    return texts
+
+
+def values_in(content: dict[str, Any]) -> list[ChangingValue]:
+    return [value for text in prompt_texts(content) for value in changing_values(text)]
+
+
+def _digest(request: Request, content: Any) -> str:
+    origin = request.origin
+    return digest([request.model, content, origin.label, origin.test, origin.repeat, origin.scenario])
+
+
+def _map_prompt(content: dict[str, Any], change: Callable[[str], str]) -> Any:
+    def walk(value: Any) -> Any:
+        if isinstance(value, str):
+            return change(value)
+        if isinstance(value, list):
+            return [walk(item) for item in with_tool_results_in_order(value)]
+        if not isinstance(value, dict) or value.get("type") == "item_reference":
+            return value
+        changed = {}
+        for name in sorted(value):
+            changed[name] = value[name] if _REFERENCE_FIELD.fullmatch(name) else walk(value[name])
+        return changed
+
+    return walk(content)
+
+
+def _sorted(value: Any) -> Any:
+    if isinstance(value, str):
+        # In quoted JSON, `\n` would stick to the word that happens to follow it.
+        return " ".join(sorted(re.findall(r"\\.|\w+|\S", value)))
+    if isinstance(value, list):
+        return sorted(map(_sorted, value), key=lambda item: json.dumps(item, sort_keys=True))
+    if isinstance(value, dict):
+        return {name: _sorted(item) for name, item in value.items()}
+    return value

@@ -1,0 +1,158 @@
+"""Making the recording of an exchange, with no secret and no address in it."""
+
+import re
+from collections.abc import Callable, Iterable
+from dataclasses import replace
+from datetime import UTC, datetime
+from functools import lru_cache
+from typing import Any
+from urllib.parse import parse_qsl, urlsplit
+
+from ..secrets.fields import (
+    credential_fields,
+    hide_sensitive_fields,
+    possible_keys_in_address,
+    quoted_credentials,
+    sent_credentials,
+    without_account,
+)
+from ..secrets.formats import tokens_in
+from ..secrets.masking import SENT, KnownSecrets, Masker, mask_with_check
+from ..secrets.redactor import REDACTOR
+from ..secrets.spellings import replace_all, spellings
+from ..wire.answers import Answer
+from ..wire.exchange import Exchange, HttpResponse
+from ..wire.streams import events
+from .echoes import join_split_texts
+from .file_format import Recording, StoredRequest, holds_new_credential, interaction
+from .requests import Request, strings_in
+
+# An address can name an account, in its host or its path, so none is stored.
+_STORED_ORIGIN = "https://endpoint.invalid"
+_KEPT_HEADERS = ("content-type", "content-encoding", "nvcf-reqid")
+_TOOL_HEADERS = re.compile(
+    r"link|(.*-)?location|etag|last-modified|content-(range|disposition)|.*\b(total|count|pages?|pagination|cursor)\b.*"
+)
+"""What code reads in a tool's response to go on. Any other header may be a cookie or the like, so it is not kept."""
+
+
+def make_recording(request: Request, exchange: Exchange, answer: Answer, secrets: KnownSecrets) -> Recording:
+    """Return the recording of an answer, with its whole request."""
+    response = exchange.response
+    sent = sent_credentials(exchange.request)
+    body = response.body.decode(errors="surrogateescape")
+    headers = {name: response.headers[name] for name in _KEPT_HEADERS if name in response.headers}
+    credentials = dict.fromkeys(sent, SENT)
+    if not request.to_model or 300 <= response.status < 400:
+        headers |= _headers_to_go_on(exchange)
+        credentials |= _received_credentials(body, headers.values())
+    elif response.status >= 400:  # A refusal's body can name the account.
+        body = REDACTOR.message(body, sent)
+    in_variables = "\n".join(spelling for value in secrets.environment.values() for spelling in spellings(value))
+    for secret, name in _secrets_known_by_look(request, body, answer, headers.values()).items():
+        if secret not in in_variables:  # A variable can give that one back.
+            credentials.setdefault(secret, name)
+
+    # Later requests are matched with these placeholders in them, so they stay as version 2 made them.
+    tag = request.older_forms.get(2, request).digest[:6]
+    masker = Masker(request.text, tag, secrets, credentials)
+    body = masker.mask(join_split_texts(body, masker.spellings))
+    headers = {name: masker.mask(value) for name, value in headers.items()}
+    answer = _masked(answer, masker.mask)
+
+    content = storable_content(request, secrets, sent)
+    redact = REDACTOR.for_many_texts([*sent, *secrets.environment.values()])
+    path = content.get("path") or redact(without_account(exchange.request.path))
+    stored_request = StoredRequest(
+        model=request.model,
+        content=content,
+        endpoint=request.endpoint,
+        label=redact(request.label) if request.origin.test else request.label,  # A test's parameter may be a key.
+        test=request.origin.test and redact(request.origin.test),
+        repeat=request.origin.repeat,
+        occurrence=request.occurrence,
+    )
+    return Recording(
+        recorded_at=datetime.now(UTC).isoformat(timespec="milliseconds"),
+        digest=request.digest,
+        request=stored_request,
+        answer=answer,
+        interactions=[interaction(exchange.request.method, _STORED_ORIGIN + path, response.status, headers, body)],
+        masked=masker.masked,
+        withheld=masker.withheld,
+        gave_credential=not request.to_model and holds_new_credential(masker.withheld, tag),
+    )
+
+
+def storable_content(request: Request, secrets: KnownSecrets, sent: Iterable[str] = ()) -> dict[str, Any]:
+    """Return a request's content with a mask for each secret. Masks of different secrets differ."""
+    return without_secrets(request.content, [*sent, *secrets.environment.values()])
+
+
+def without_secrets(content: dict[str, Any], also: Iterable[str] = ()) -> dict[str, Any]:
+    """Mask the content of a request, as it was made or as any version stored it."""
+    shown = hide_sensitive_fields(content, mask_with_check)
+    if "path" in shown:
+        keys = possible_keys_in_address(shown["path"])
+        REDACTOR.remember_address_parts(keys)  # A later prompt may quote the address, in a tool's error.
+        masks = {spelling: mask_with_check(key) for key in keys for spelling in spellings(key)}
+        shown["path"] = replace_all(shown["path"], masks)
+    redacted: dict[str, Any] = REDACTOR.data(shown, [*also, *_quoted_in(content)], mask_with_check)
+    return redacted
+
+
+def with_origin(response: HttpResponse, url: str) -> HttpResponse:
+    """Return a recorded response whose headers point to the host of `url` again."""
+    headers = {name: value.replace(f"{_STORED_ORIGIN}/", _origin(url)) for name, value in response.headers.items()}
+    return replace(response, headers=headers)
+
+
+def _origin(url: str) -> str:
+    address = urlsplit(url)
+    return f"{address.scheme}://{address.netloc.rpartition('@')[2]}/"
+
+
+def _headers_to_go_on(exchange: Exchange) -> dict[str, str]:
+    origin = _origin(exchange.request.url)
+    kept = {}
+    for name, value in exchange.response.headers.items():
+        if _TOOL_HEADERS.fullmatch(name):
+            kept[name] = value.replace(origin, f"{_STORED_ORIGIN}/")
+    return kept
+
+
+def _received_credentials(body: str, headers: Iterable[str]) -> dict[str, str]:
+    """Return, by value, the name of each credential in a JSON or form body, or in the addresses in headers."""
+    documents = events(body)[0] or [dict(parse_qsl(body[:10_000]))]
+    for header in headers:
+        for query in re.findall(r"[?#]([^?#>\s]*)", header):
+            documents.append(dict(parse_qsl(query)))
+    return {value: name for name, value in credential_fields(documents)}
+
+
+def _secrets_known_by_look(request: Request, body: str, answer: Answer, headers: Iterable[str]) -> dict[str, str]:
+    """Return, by value, a name for each secret that no field and no variable gives away."""
+    found = dict.fromkeys([*possible_keys_in_address(request.path), *_quoted_in(request.content)], SENT)
+    found = {secret: name for secret, name in found.items() if secret in request.text or not request.to_model}
+    # Decoded texts come first. Only there is a private key free of escapes, and a streamed token in one piece.
+    decoded = [*strings_in(events(body)[0]), answer.text, answer.reasoning or "", *answer.tool_calls]
+    for text in ("\n".join(decoded), body, *headers):
+        found |= tokens_in(text)
+    return found
+
+
+def _quoted_in(content: dict[str, Any]) -> list[str]:
+    return [secret for text in strings_in(content) for secret in _quoted_credentials(text)]
+
+
+_quoted_credentials = lru_cache(maxsize=1024)(quoted_credentials)  # Each request repeats the history.
+
+
+def _masked(answer: Answer, mask: Callable[[str], str]) -> Answer:
+    return replace(
+        answer,
+        text=mask(answer.text),
+        reasoning=answer.reasoning and mask(answer.reasoning),
+        served_model=answer.served_model and mask(answer.served_model),
+        tool_calls=tuple(map(mask, answer.tool_calls)),
+    )
