@@ -8,34 +8,11 @@ from .words import Span, Wording
 
 _LEAST_SHARE = 0.5
 _MOST_DIFFERENCES = 3
-_CONTEXT = 2
+_CONTEXT = 2  # The keys that are quoted on each side of a difference.
 _CHANCE = 3  # So many keys in a row often recur by chance.
 
-
-def differences(aligner: Aligner, fragment: Wording, match: Match) -> tuple[Span, str]:
-    """Return where the altered copy is in the prompt, and its differences on one line."""
-    prompt, taken = aligner.prompt, aligner.taken
-    edges = [_edge(prompt, taken, match[0], -1, -1), *match, _edge(prompt, taken, match[-1], 1, len(fragment))]
-    changes = []
-    for (here, there), (next_here, next_there) in _edits(edges):
-        before, after = min(_CONTEXT, there + 1), min(_CONTEXT, len(fragment) - next_there)
-        was = fragment.quote(there + 1 - before, next_there + after)
-        now = prompt.quote(max(here + 1 - before, 0), min(next_here + after, len(prompt)))
-        changes.append(f'"{excerpt(was, 60)}" became "{excerpt(now, 60)}"')
-    if more := len(changes[_MOST_DIFFERENCES:]):
-        changes[_MOST_DIFFERENCES:] = [f"and {more} more"]
-    return (edges[0][0] + 1, edges[-1][0]), "altered: " + "; ".join(changes) if changes else ""
-
-
-def _edits(match: Match) -> list[tuple[tuple[int, int], tuple[int, int]]]:
-    """The equal keys on either side of each edit. Edits so close that their quotes would overlap are one."""
-    edits: list[tuple[tuple[int, int], tuple[int, int]]] = []
-    for before, after in pairwise(match):
-        if after[0] - before[0] > 1 or after[1] - before[1] > 1:
-            if edits and before[1] - edits[-1][1][1] < _CONTEXT:
-                before = edits.pop()[0]
-            edits.append((before, after))
-    return edits
+_Pair = tuple[int, int]
+"""A place in the prompt, and the place in the fragment that it stands for."""
 
 
 def likeness(aligner: Aligner, fragment: Wording) -> Match:
@@ -43,26 +20,86 @@ def likeness(aligner: Aligner, fragment: Wording) -> Match:
 
     It is empty unless it covers half of the fragment.
     """
-    taken = aligner.taken
-    found = [match for match in aligner.matches(fragment) if sum(taken[here] for here, _ in match) < len(match) - 1]
-    if not found:
+    matches = []
+    for match in aligner.matches(fragment):
+        outside_copies = sum(not aligner.taken[in_prompt] for in_prompt, _ in match)
+        if outside_copies > 1:
+            matches.append(match)
+    if not matches:
         return []
-    longest = max(range(len(found)), key=lambda index: len(found[index]))
-    whole = list(found[longest])
-    for match in found[longest + 1 :]:
-        if len(rest := [pair for pair in match if pair[0] > whole[-1][0] and pair[1] > whole[-1][1]]) > _CHANCE:
-            whole += rest
-    for match in reversed(found[:longest]):
-        if len(rest := [pair for pair in match if pair[0] < whole[0][0] and pair[1] < whole[0][1]]) > _CHANCE:
-            whole[:0] = rest
-    return whole if len(whole) >= _LEAST_SHARE * len(fragment) else []
+    longest = matches.index(max(matches, key=len))
+    whole = list(matches[longest])
+    for match in matches[longest + 1 :]:
+        later = [pair for pair in match if _comes_before(whole[-1], pair)]
+        if len(later) > _CHANCE:
+            whole += later
+    for match in reversed(matches[:longest]):
+        earlier = [pair for pair in match if _comes_before(pair, whole[0])]
+        if len(earlier) > _CHANCE:
+            whole[:0] = earlier
+    if len(whole) < _LEAST_SHARE * len(fragment):
+        return []
+    return whole
 
 
-def _edge(prompt: Wording, taken: bytes, pair: tuple[int, int], step: int, outside: int) -> tuple[int, int]:
-    """The places just outside the copy. Words on the same line stand in for those that an end of it lacks."""
-    here, there = pair
-    for _ in range(abs(outside - there) - 1):
-        if not 0 <= here + step < len(prompt) or taken[here + step] or "\n" in prompt.gap(max(here, here + step)):
+def differences(aligner: Aligner, fragment: Wording, match: Match) -> tuple[Span, str]:
+    """Return where the altered copy is in the prompt, and its differences on one line."""
+    before_copy = _edge(aligner, match[0], step=-1, outside=-1)
+    after_copy = _edge(aligner, match[-1], step=1, outside=len(fragment))
+    span = (before_copy[0] + 1, after_copy[0])
+    edits = _edits([before_copy, *match, after_copy])
+    if not edits:
+        return span, ""
+    changes = []
+    for before, after in edits[:_MOST_DIFFERENCES]:
+        changes.append(_describe(aligner.prompt, fragment, before, after))
+    if len(edits) > _MOST_DIFFERENCES:
+        changes.append(f"and {len(edits) - _MOST_DIFFERENCES} more")
+    return span, "altered: " + "; ".join(changes)
+
+
+def _comes_before(first: _Pair, second: _Pair) -> bool:
+    return first[0] < second[0] and first[1] < second[1]
+
+
+def _describe(prompt: Wording, fragment: Wording, before: _Pair, after: _Pair) -> str:
+    """Quote both texts between the equal keys on either side of an edit."""
+    prompt_before, fragment_before = before
+    prompt_after, fragment_after = after
+    lead = min(_CONTEXT, fragment_before + 1)
+    trail = min(_CONTEXT, len(fragment) - fragment_after)
+    was = fragment.quote(fragment_before + 1 - lead, fragment_after + trail)
+    start = max(prompt_before + 1 - lead, 0)
+    end = min(prompt_after + trail, len(prompt))
+    now = prompt.quote(start, end)
+    return f'"{excerpt(was, 60)}" became "{excerpt(now, 60)}"'
+
+
+def _edits(match: Match) -> list[tuple[_Pair, _Pair]]:
+    """Return the equal keys on either side of each edit. Edits so close that their quotes would overlap are one."""
+    edits: list[tuple[_Pair, _Pair]] = []
+    for before, after in pairwise(match):
+        if after[0] - before[0] <= 1 and after[1] - before[1] <= 1:
+            continue
+        if edits:
+            previous_before, previous_after = edits[-1]
+            if before[1] - previous_after[1] < _CONTEXT:
+                edits[-1] = (previous_before, after)
+                continue
+        edits.append((before, after))
+    return edits
+
+
+def _edge(aligner: Aligner, last_equal: _Pair, step: int, outside: int) -> _Pair:
+    """Return the places just outside the copy. Words on the same line stand in for those that an end of it lacks."""
+    prompt = aligner.prompt
+    in_prompt, in_fragment = last_equal
+    lacking = abs(outside - in_fragment) - 1
+    for _ in range(lacking):
+        neighbour = in_prompt + step
+        if not 0 <= neighbour < len(prompt) or aligner.taken[neighbour]:
             break
-        here += step
-    return here + step, outside
+        if "\n" in prompt.gap(max(in_prompt, neighbour)):
+            break
+        in_prompt = neighbour
+    return in_prompt + step, outside

@@ -2,7 +2,7 @@
 
 import json
 import re
-from collections.abc import Collection, Iterator
+from collections.abc import Collection
 from dataclasses import dataclass
 
 from ..._support.text import excerpt
@@ -17,8 +17,13 @@ _Members = tuple[tuple[str, object], ...]
 
 @dataclass(frozen=True)
 class FoundAssignment:
+    """The fragment ids that an answer gives to each role, and what is wrong with its format."""
+
     given: dict[str, set[str]]
     format_error: str | None = None
+
+    def has_any_of(self, fragment_ids: Collection[str]) -> bool:
+        return any(given.intersection(fragment_ids) for given in self.given.values())
 
 
 def read_assignment(answer: str, names: RoleNames, fragment_ids: Collection[str]) -> FoundAssignment:
@@ -30,67 +35,79 @@ def read_assignment(answer: str, names: RoleNames, fragment_ids: Collection[str]
             members: _Members = json.loads(text, object_pairs_hook=tuple, parse_int=len)
         except json.JSONDecodeError as cause:
             error = f"the answer's JSON object is not valid: {cause}"
+            continue
         except RecursionError:
             error = "the answer's JSON object is nested too deeply"
-        else:
-            error = "no JSON object in the answer names a role"
-            if (assignment := _assignment(_unwrapped(members, names), names, fragment_ids)).given:
-                found.append(assignment)
-
-    # An object with no real id, beside one that has some, only repeats the shape that was asked for.
-    found = [one for one in found if any(ids.intersection(fragment_ids) for ids in one.given.values())] or found
+            continue
+        error = "no JSON object in the answer names a role"
+        assignment = _assignment(_unwrapped(members, names), names, fragment_ids)
+        if assignment.given:
+            found.append(assignment)
     if not found:
         return FoundAssignment({}, error)
-    if any(other.given != found[0].given for other in found):
+
+    # An object with no real id, beside one that has some, only repeats the shape that was asked for.
+    with_real_ids = [assignment for assignment in found if assignment.has_any_of(fragment_ids)]
+    found = with_real_ids or found
+    last = found[-1]
+    if any(other.given != last.given for other in found):
         return FoundAssignment({}, f"the answer holds {len(found)} JSON objects that assign fragments differently")
-    return found[-1]
+    return last
 
 
-def _outermost_braces(answer: str) -> Iterator[str]:
-    """Each balanced `{...}` that no other holds, in one pass. Trying to parse at every brace would be quadratic."""
+def _outermost_braces(answer: str) -> list[str]:
+    """Return each balanced `{...}` that no other holds. Trying to parse at every brace would be quadratic."""
     spans: list[tuple[int, int]] = []
     offset = 0
     while opening := _OPENING.search(answer, offset):
-        starts, offset = [], len(answer)
+        open_braces = []
+        offset = len(answer)
         for found in _BRACE_OR_STRING.finditer(answer, opening.start()):
             if found[0] == "{":
-                starts.append(found.start())
+                open_braces.append(found.start())
             elif found[0] == "}":
-                start = starts.pop()
-                while spans and spans[-1][0] > start:
+                start = open_braces.pop()
+                while spans and spans[-1][0] > start:  # These lie inside the pair that closes here.
                     spans.pop()
                 spans.append((start, found.end()))
-                if not starts:
+                if not open_braces:
                     offset = found.end()
                     break
-    return (answer[start:end] for start, end in spans)
+    return [answer[start:end] for start, end in spans]
 
 
 def _unwrapped(members: _Members, names: RoleNames) -> _Members:
-    """The inside of `{"assignments": {...}}`."""
-    if len(members) == 1 and isinstance(inside := members[0][1], tuple) and names.of_key(members[0][0]) is None:
-        return inside
+    """Return the inside of a wrapper such as `{"assignments": {...}}`, or else the object itself."""
+    if len(members) != 1:
+        return members
+    key, value = members[0]
+    if isinstance(value, tuple) and names.of_key(key) is None:
+        return value
     return members
 
 
 def _assignment(members: _Members, names: RoleNames, fragment_ids: Collection[str]) -> FoundAssignment:
     given: dict[str, set[str]] = {}
-    error = None
+    errors = []
     for key, value in members:
-        if (role := names.of_key(key)) is None:
-            error = error or f'the key "{excerpt(key, 40)}" names no role'
+        role = names.of_key(key)
+        if role is None:
+            errors.append(f'the key "{excerpt(key, 40)}" names no role')
             continue
         listed = value if isinstance(value, list) else [value]
-        ids = {_fragment_id(member, fragment_ids) for member in listed if isinstance(member, str)}
-        if not (isinstance(value, list) and all(isinstance(member, str) for member in listed)):
-            error = error or f'the value of "{excerpt(key, 40)}" is not a list of fragment ids'
-        elif given.get(role, ids) != ids:
-            error = error or f'"{excerpt(role, 40)}" is given two different lists'
+        typed_ids = [member for member in listed if isinstance(member, str)]
+        ids = {_fragment_id(typed, fragment_ids) for typed in typed_ids}
+        if typed_ids != value:
+            errors.append(f'the value of "{excerpt(key, 40)}" is not a list of fragment ids')
+        elif role in given and given[role] != ids:
+            errors.append(f'"{excerpt(role, 40)}" is given two different lists')
         given.setdefault(role, set()).update(ids)
-    return FoundAssignment(given, error)
+    return FoundAssignment(given, next(iter(errors), None))
 
 
 def _fragment_id(typed: str, fragment_ids: Collection[str]) -> str:
-    """`F1` and `<f1>` are `f1`."""
+    """Return the id that is meant: `F1` and `<f1>` are `f1`."""
     plain = typed.strip().strip("<>").lower()
-    return plain if typed not in fragment_ids and plain in fragment_ids else typed
+    if typed not in fragment_ids and plain in fragment_ids:
+        return plain
+    return typed

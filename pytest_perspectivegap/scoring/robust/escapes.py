@@ -25,27 +25,32 @@ _ESCAPE = re.compile(
     re.VERBOSE,
 )
 _ENTITY = re.compile(r"&(?:amp;)*(\#\d{1,7}|\#[xX][0-9a-fA-F]{1,6}|[A-Za-z][A-Za-z0-9]{1,30});")
-# Elsewhere a percent sign is a percentage, a remainder or a format.
 _IN_URL = re.compile(r"(?:://|[?&]\w{1,40}=)\S++|(?<=\w)%40(?=[\w-]{1,63}\.\w)")
 _CONTROLS = {"n": "\n", "r": "\r", "t": "\t"}
 _NOT_HEX = str.maketrans("", "", "\\ux")
 
 
 def unescaped(text: str) -> str:
+    """Undo all escapes. A judge is sent this text, so a change here makes users pay for its answers again."""
     for _ in range(_MOST_ROUNDS):  # One kind of escape may be written in the other.
         before = text
-        text = _ENTITY.sub(lambda found: html.unescape(f"&{found[1]};"), _ESCAPE.sub(_meaning, text))
+        text = _ESCAPE.sub(_meaning, text)
+        text = _ENTITY.sub(lambda found: html.unescape(f"&{found[1]};"), text)
         if text == before:
             break
-    return _IN_URL.sub(lambda found: unquote(found[0]), text) if "%" in text else text
+    if "%" in text:
+        text = _IN_URL.sub(lambda found: unquote(found[0]), text)
+    return text
 
 
 def _meaning(escape: re.Match[str]) -> str:
+    """Return what a backslash escape stands for. A Windows path or a LaTeX command stays as it is."""
     match escape.lastgroup:
         case "character":
             return _CONTROLS.get(escape["character"], escape["character"])
         case "utf16":
-            return bytes.fromhex(escape["utf16"].translate(_NOT_HEX)).decode("utf-16-be", "replace")
+            data = bytes.fromhex(escape["utf16"].translate(_NOT_HEX))
+            return data.decode("utf-16-be", "replace")
         case "utf32":
             return chr(int(escape["utf32"], 16))
         case "bytes":

@@ -173,7 +173,7 @@ class _Prompt:
 
     def copies(self, source: Indexed) -> list[Span]:
         if source not in self._copies:
-            self._copies[source] = list(self.text.find(source.keys)) or list(self.text.rewrapped_copies(source))
+            self._copies[source] = self.text.copies_of(source)
         return self._copies[source]
 
     def aligned(self, taken: bytes) -> tuple[Aligner, Candidates]:

@@ -2,7 +2,8 @@
 
 import re
 from bisect import bisect_left, bisect_right
-from collections.abc import Callable, Container, Iterator, Mapping, Sequence
+from collections.abc import Container, Iterator, Mapping, Sequence
+from dataclasses import dataclass
 from functools import cached_property
 from itertools import pairwise
 
@@ -10,32 +11,58 @@ from .alignment import Aligner, Match
 from .words import Span, Wording, weight
 
 # In words. "New" words are those that nothing the role may see explains.
-_PASSAGE, _NEW_IN_PASSAGE = 8, 4
-_SENTENCE, _NEW_IN_EDITED_SENTENCE = 5, 3
+_PASSAGE = 8
+_NEW_IN_PASSAGE = 4
+_SENTENCE = 5
+_NEW_IN_EDITED_SENTENCE = 3
 _SHORT_SENTENCE = 3
 # The share of a sentence that an edited copy keeps, and that a copy with hardly a new word must keep.
-_EDITED, _NEARLY_WHOLE = 0.7, 0.85
+_EDITED = 0.7
+_NEARLY_WHOLE = 0.85
+_FIRST_NON_EUROPEAN_LETTER = "\u0590"
 
 _SENTENCE_BREAK = re.compile(r"[!?。؟।]|\.[^\w\s]{0,5}\s|\n[ \t>]*+(?:\n|[-*+•#|`]|\d{1,3}[.)])")
 _CLAUSE_BREAK = re.compile(rf"{_SENTENCE_BREAK.pattern}|[\n|;—]|:[*_]{{0,2}}\s")
 
 
 class Source(Wording):
-    """A fragment or the background."""
+    """A text that prompts copy from, with its sentences: a fragment or the background."""
 
     @cached_property
     def sentences(self) -> list[Span]:
+        return self._split_at(_SENTENCE_BREAK)
+
+    @cached_property
+    def parts(self) -> list[Span]:
         """The whole text, its sentences, and their parts such as lines and table cells, in order of start."""
-        spans = {(0, len(self))}
-        gaps = [self.gap(place) for place in range(len(self))]
-        for pattern in (_SENTENCE_BREAK, _CLAUSE_BREAK):
-            breaks = [place for place, gap in enumerate(gaps) if place and gap != " " and pattern.search(gap)]
-            spans.update(pairwise([0, *breaks, len(self)]))
-        return sorted(spans)
+        whole = (0, len(self))
+        return sorted({whole, *self.sentences, *self._split_at(_CLAUSE_BREAK)})
 
     def ends_sentence(self, place: int) -> bool:
-        """Say whether a sentence or a line ends just before this place."""
-        return (gap := self.gap(place)) != " " and bool(_SENTENCE_BREAK.search(gap))
+        """Say whether a sentence ends just before this place."""
+        return bool(_SENTENCE_BREAK.search(self.gap(place)))
+
+    def is_statement(self, start: int, end: int) -> bool:
+        """Say whether these keys state something. A heading, or a lead-in such as "Follow these steps:", does not."""
+        is_heading = "#" in self.gap(start)
+        is_lead_in = self.gap(end).lstrip("*_` ").startswith(":")
+        return not (is_heading or is_lead_in)
+
+    def _split_at(self, pattern: re.Pattern[str]) -> list[Span]:
+        edges = [0]
+        for place in range(1, len(self)):
+            gap = self.gap(place)
+            if gap != " " and pattern.search(gap):
+                edges.append(place)
+        edges.append(len(self))
+        return list(pairwise(edges))
+
+
+@dataclass(frozen=True)
+class _Candidate:
+    fragment_id: str
+    source: Source
+    match: Match
 
 
 class Candidates:
@@ -45,11 +72,13 @@ class Candidates:
     """
 
     def __init__(self, aligner: Aligner, fragments: Mapping[str, Source]) -> None:
-        groups: dict[tuple[int, ...], list[tuple[str, Source, Match]]] = {}
-        for name, source in fragments.items():
+        groups: dict[tuple[int, ...], list[_Candidate]] = {}
+        for fragment_id, source in fragments.items():
             for match in aligner.matches(source):
-                if _leaks(aligner.prompt, source, match, len(match), True, lambda _: False):
-                    groups.setdefault(tuple(place for place, _ in match), []).append((name, source, match))
+                candidate = _Candidate(fragment_id, source, match)
+                if _is_leak(aligner.prompt, candidate, allowed=(), new_words=len(match), apart=True):
+                    places = tuple(place for place, _ in match)
+                    groups.setdefault(places, []).append(candidate)
         self.groups = sorted(groups.items(), key=lambda group: -len(group[0]))
 
 
@@ -63,80 +92,103 @@ def leaked_passages(
     """Return, by fragment id, the longest passage that leaks. `altered` has the altered copies of needed fragments."""
     if not candidates.groups:
         return {}
-    prompt, taken = aligner.prompt, aligner.taken
+    prompt = aligner.prompt
+    taken = aligner.taken
+    explained = _explained_places(aligner, allowed)
+    # Fragments share wording, so a passage is blamed on those that it follows best.
+    longest_leak_at = [0] * len(prompt)
+    leaks: dict[str, Span] = {}
+    for places, group in candidates.groups:
+        length = len(places)
+        unclaimed = [place for place in places if not taken[place] and longest_leak_at[place] <= length]
+        if not unclaimed:
+            continue
+        span = (places[0], places[-1] + 1)
+        new_words = sum(_novelty(prompt.keys[place]) for place in unclaimed if not explained[place])
+        if new_words <= 1 and _lies_within(span, altered):
+            continue  # One changed word makes an altered copy, even if another fragment has that word.
+        apart = len(unclaimed) == length
+        for candidate in group:
+            if candidate.fragment_id not in forbidden:
+                continue
+            if candidate.fragment_id in leaks or _is_leak(prompt, candidate, allowed, new_words, apart):
+                leaks.setdefault(candidate.fragment_id, span)
+                for place in unclaimed:
+                    longest_leak_at[place] = length
+    return leaks
 
-    def is_allowed(keys: list[str]) -> bool:
-        return any(source.holds(keys) for source in allowed)
 
-    explained = bytearray(taken)
+def _explained_places(aligner: Aligner, allowed: Sequence[Source]) -> bytearray:
+    """Mark the prompt's keys that are in a whole copy, or that follow a text which the role may see."""
+    explained = bytearray(aligner.taken)
     for source in allowed:
         for match in aligner.matches(source):
             for place, _ in match:
                 explained[place] = True
+    return explained
 
-    # Fragments share wording, so a passage is blamed on those that it follows best.
-    best = [0] * len(prompt)
-    leaks: dict[str, Span] = {}
-    for places, group in candidates.groups:
-        unclaimed = [place for place in places if not taken[place] and best[place] <= len(places)]
-        if not unclaimed:
-            continue
-        new = sum(_novelty(prompt.keys[place]) for place in unclaimed if not explained[place])
-        if new <= 1 and any(start <= places[0] and places[-1] < end for start, end in altered):
-            continue  # One changed word makes an altered copy, even if another fragment has that word.
-        apart = len(unclaimed) == len(places)
-        for name, source, match in group:
-            if name in forbidden and (name in leaks or _leaks(prompt, source, match, new, apart, is_allowed)):
-                leaks.setdefault(name, (places[0], places[-1] + 1))
-                for place in unclaimed:
-                    best[place] = len(places)
-    return leaks
+
+def _lies_within(span: Span, others: Sequence[Span]) -> bool:
+    start, end = span
+    return any(other_start <= start and end <= other_end for other_start, other_end in others)
 
 
 def _novelty(key: str) -> float:
-    """Short words are mostly articles, pronouns and the like, in any language that has spaces."""
-    return min(weight(key), 0.5) if len(key) <= 3 and key.isalpha() and key < "\u0590" else weight(key)
+    """Return a key's weight, but less for a short word: in a language with spaces, most are articles or the like."""
+    if len(key) <= 3 and key.isalpha() and key < _FIRST_NON_EUROPEAN_LETTER:
+        return min(weight(key), 0.5)
+    return weight(key)
 
 
-def _leaks(
-    prompt: Wording, source: Source, match: Match, new: float, apart: bool, is_allowed: Callable[[list[str]], bool]
-) -> bool:
-    """`apart` says that the match shares no key with a whole copy or a better match."""
-    if new >= _NEW_IN_PASSAGE and sum(weight(source.keys[there]) for _, there in match) >= _PASSAGE:
+def _is_leak(prompt: Wording, candidate: _Candidate, allowed: Sequence[Source], new_words: float, apart: bool) -> bool:
+    """Say whether a match is a long passage, or most of a sentence.
+
+    `apart` says that the match shares no key with a whole copy or a better match.
+    """
+    source = candidate.source
+    if new_words >= _NEW_IN_PASSAGE and _count_words(source, candidate.match) >= _PASSAGE:
         return True
-    if not (new or apart):
+    if not (new_words or apart):
         return False
-    for (start, end), part in _parts(source.sentences, match):
-        keys, share = source.keys[start:end], len(part) / (end - start)
-        if share < _EDITED or is_allowed(keys):
+    for (start, end), matched in _matched_parts(source.parts, candidate.match):
+        keys = source.keys[start:end]
+        share = len(matched) / len(keys)
+        if share < _EDITED or any(text.holds(keys) for text in allowed):
             continue
-        words = sum(weight(source.keys[there]) for _, there in part)
-        first, last = part[0][0], part[-1][0] + 1
-        exact = share == 1 and last - first == len(part)
+        words = _count_words(source, matched)
+        in_prompt = (matched[0][0], matched[-1][0] + 1)
+        is_exact = share == 1 and in_prompt[1] - in_prompt[0] == len(keys)
+        has_enough_new = new_words >= _NEW_IN_EDITED_SENTENCE
         if words >= _SENTENCE:
-            if exact or new >= _NEW_IN_EDITED_SENTENCE or (new and apart and share >= _NEARLY_WHOLE):
+            is_nearly_whole = new_words and apart and share >= _NEARLY_WHOLE
+            if is_exact or has_enough_new or is_nearly_whole:
                 return True
-        elif words >= _SHORT_SENTENCE and new and exact and _is_statement(source, start, end):
-            if any(key[-1].isdigit() for key in keys) or _stands_alone(prompt, first, last):
+        elif words < _SHORT_SENTENCE:
+            continue
+        elif new_words and is_exact and source.is_statement(start, end):
+            has_number = any(key[-1].isdigit() for key in keys)
+            if has_number or _stands_alone(prompt, in_prompt):
                 return True
-        elif words >= _SHORT_SENTENCE and new >= _NEW_IN_EDITED_SENTENCE and end - start == len(source):
+        elif has_enough_new and len(keys) == len(source):
             return True
     return False
 
 
-def _parts(spans: Sequence[Span], match: Match) -> Iterator[tuple[Span, Match]]:
-    """The spans of the source that the match may mostly cover, each with its part of the match."""
-    places = [there for _, there in match]
-    nearby = slice(bisect_left(spans, (places[0] - len(match), 0)), bisect_right(spans, (places[-1] + 1, 0)))
-    for start, end in spans[nearby]:
-        if part := match[bisect_left(places, start) : bisect_left(places, end)]:
-            yield (start, end), part
+def _count_words(source: Source, match: Match) -> float:
+    return sum(weight(source.keys[place]) for _, place in match)
 
 
-def _is_statement(source: Source, start: int, end: int) -> bool:
-    """A heading, or a lead-in such as "Follow these steps:", gives nothing away."""
-    return "#" not in source.gap(start) and not source.gap(end).lstrip("*_` ").startswith(":")
+def _matched_parts(parts: Sequence[Span], match: Match) -> Iterator[tuple[Span, Match]]:
+    """Yield the parts of the source that the match may mostly cover, each with its share of the match."""
+    places = [place for _, place in match]
+    first = bisect_left(parts, (places[0] - len(match), 0))
+    after_last = bisect_right(parts, (places[-1] + 1, 0))
+    for start, end in parts[first:after_last]:
+        matched = match[bisect_left(places, start) : bisect_left(places, end)]
+        if matched:
+            yield (start, end), matched
 
 
-def _stands_alone(prompt: Wording, start: int, end: int) -> bool:
-    return all(place in (0, len(prompt)) or _CLAUSE_BREAK.search(prompt.gap(place)) for place in (start, end))
+def _stands_alone(prompt: Wording, span: Span) -> bool:
+    """Say whether these keys are a whole sentence, line or cell of the prompt."""
+    return all(edge in (0, len(prompt)) or _CLAUSE_BREAK.search(prompt.gap(edge)) for edge in span)

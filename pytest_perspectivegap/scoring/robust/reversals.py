@@ -3,7 +3,9 @@
 import re
 from bisect import bisect_right
 from collections.abc import Iterator
+from dataclasses import dataclass
 from functools import cached_property
+from operator import attrgetter
 
 from ..._support.text import excerpt
 from .values.amounts import multiplier_after
@@ -48,7 +50,7 @@ _LEAD_IN = re.compile(
     rf"""
     (?!no[*_"'\ ]*+:)(?:do[\ _])?(?:{_NOT}|\bdon'?ts|\bdisallowed|\bverboten|\bзапрещено|{_CJK_NOT})
     (?:[*_,\ ]++(?:{_BETWEEN}|any|of|the|these|this|following|things|actions|mistakes|list)\b){{0,8}}
-    [*_\ ]*+(?:(?P<key>["']?):|$)
+    [*_\ ]*+(?:(?P<quote>["']?):|$)
     """,
     re.IGNORECASE | re.VERBOSE,
 )
@@ -65,6 +67,18 @@ _NEGATORS = frozenset({"not", "never", "no", "t", "cannot", "nicht", "nie", "ne"
 _AUXILIARIES = frozenset({"do", "does", "don", "doesn", "ever"})
 
 
+@dataclass(frozen=True)
+class _Prohibition:
+    """A lead-in such as "Do not:", and the characters that it governs."""
+
+    lead_in: re.Match[str]
+    end: int
+
+    @property
+    def start(self) -> int:
+        return self.lead_in.end()
+
+
 class Reversals:
     """Finds what reverses a copy in one prompt."""
 
@@ -73,83 +87,143 @@ class Reversals:
 
     def of(self, fragment: Wording, copy: Span, taken: bytearray) -> str | None:
         """Say what reverses the copy, if anything. Words in `taken` belong to another copy, and reverse nothing."""
-        prompt, text = self._prompt, self._prompt.text
-        start, end = prompt.offsets[copy[0]][0], prompt.offsets[copy[1] - 1][1]
-        before = None if copy[0] and taken[copy[0] - 1] else _JUST_BEFORE.search(text, max(start - 100, 0), start)
-        if before and not (before["wrap"] and _starts_afresh(text, start)):
-            return f'"{_plain(before[0])}" comes just before it'
-        if copy[1] < len(prompt) and not taken[copy[1]]:
-            if multiplier := multiplier_after(prompt.keys[copy[1] - 1], text, end):
-                return f'"{multiplier}" comes just after it'
-            if after := _JUST_AFTER.match(text, end):
-                return f'"{after["words"]}" comes just after it'
-        index = bisect_right(self._prohibited, start, key=lambda region: region[0]) - 1
-        if index >= 0 and not _NEGATIVE_START.match(fragment.text):  # "Never: do not run" only says it twice.
-            _, region_end, lead_in = self._prohibited[index]
-            if start < region_end and not taken[prompt.places(*lead_in.span())[0]]:
-                return f'it stands under "{_plain(lead_in[0])}"'
+        return self._before(copy, taken) or self._after(copy, taken) or self._above(fragment, copy, taken)
+
+    def _before(self, copy: Span, taken: bytearray) -> str | None:
+        first, _ = copy
+        if first and taken[first - 1]:
+            return None
+        text = self._prompt.text
+        start, _ = self._prompt.characters(*copy)
+        negation = _JUST_BEFORE.search(text, max(start - 100, 0), start)
+        if not negation or (negation["wrap"] and _starts_afresh(text, start)):
+            return None
+        return f'"{_plain(negation[0])}" comes just before it'
+
+    def _after(self, copy: Span, taken: bytearray) -> str | None:
+        prompt = self._prompt
+        _, following = copy
+        if following == len(prompt) or taken[following]:
+            return None
+        _, end = prompt.characters(*copy)
+        multiplier = multiplier_after(prompt.keys[following - 1], prompt.text, end)
+        if multiplier:
+            return f'"{multiplier}" comes just after it'
+        negation = _JUST_AFTER.match(prompt.text, end)
+        if negation:
+            return f'"{negation["words"]}" comes just after it'
         return None
 
+    def _above(self, fragment: Wording, copy: Span, taken: bytearray) -> str | None:
+        start, _ = self._prompt.characters(*copy)
+        earlier = bisect_right(self._prohibitions, start, key=attrgetter("start"))
+        if not earlier or _NEGATIVE_START.match(fragment.text):  # "Never: do not run" only says it twice.
+            return None
+        prohibition = self._prohibitions[earlier - 1]
+        lead_in_place, _ = self._prompt.places(*prohibition.lead_in.span())
+        if start >= prohibition.end or taken[lead_in_place]:
+            return None
+        return f'it stands under "{_plain(prohibition.lead_in[0])}"'
+
     @cached_property
-    def _prohibited(self) -> list[tuple[int, int, re.Match[str]]]:
-        return list(_prohibited_regions(self._prompt.text))
+    def _prohibitions(self) -> list[_Prohibition]:
+        return list(_find_prohibitions(self._prompt.text))
 
 
 def _starts_afresh(text: str, start: int) -> bool:
     """Say whether the line that starts here is no continuation of the negation that ends the line above."""
-    near = max(start - 20, 0), start
-    return bool(_ANSWER.search(text, *near)) or (text[start].isupper() and not _WRAPPED_ORDER.search(text, *near))
+    lookback = max(start - 20, 0)
+    if _ANSWER.search(text, lookback, start):
+        return True
+    return text[start].isupper() and not _WRAPPED_ORDER.search(text, lookback, start)
 
 
 def _plain(words: str) -> str:
     return excerpt(re.sub(r'[*"“<>]', "", words).strip("_ "))
 
 
-def _prohibited_regions(text: str) -> Iterator[tuple[int, int, re.Match[str]]]:
-    """Yield what each lead-in such as "Do not:" governs: the rest of its line, or the list or paragraph below it."""
+def _find_prohibitions(text: str) -> Iterator[_Prohibition]:
+    """Yield each lead-in with what it governs: the rest of its line, or the list or paragraph below it."""
     reached = 0
     for line in _LINE.finditer(text):
-        if line.start() >= reached and (element := _ELEMENT.match(text, line.start("text"))):
-            closing = text.find("</", element.end())
-            reached = closing if closing >= 0 else len(text)
-            yield element.end(), reached, element
-        is_title = _TITLE.match(line["text"])
-        for lead_in in _LEAD_IN.finditer(text, *line.span("text")) if is_title or ":" in line["text"] else ():
-            start, end = lead_in.span()
-            if start < reached or (lead_in["key"] is None and not is_title):
-                continue
-            if _BOTH_WAYS.search(text, max(start - 20, line.start()), start):
-                continue  # "Dos and don'ts:", "If not:"
-            rest = _JSON_VALUE.match(text, end) if lead_in["key"] else _CLAUSE.match(text, end, line.end())
-            reached = rest.end() if rest else _end_of_block(text, line)
-            yield end, reached, lead_in
+        element = _ELEMENT.match(text, line.start("text"))
+        if element and line.start() >= reached:
+            reached = text.find("</", element.end())
+            if reached < 0:
+                reached = len(text)
+            yield _Prohibition(element, reached)
+        for lead_in in _lead_ins(line):
+            if lead_in.start() >= reached:
+                reached = _end_of_prohibition(lead_in, line)
+                yield _Prohibition(lead_in, reached)
 
 
-def _end_of_block(text: str, lead_in: re.Match[str]) -> int:
-    end, first, after_blank = lead_in.end(), None, False
-    for line in _LINE.finditer(text, end + 1):
+def _lead_ins(line: re.Match[str]) -> Iterator[re.Match[str]]:
+    """Yield the negations on a line that end in a colon, or that end a title."""
+    text = line.string
+    is_title = _TITLE.match(line["text"])
+    if not is_title and ":" not in line["text"]:
+        return
+    for lead_in in _LEAD_IN.finditer(text, *line.span("text")):
+        has_colon = lead_in["quote"] is not None
+        lookback = max(lead_in.start() - 20, line.start())
+        if _BOTH_WAYS.search(text, lookback, lead_in.start()):
+            continue  # "Dos and don'ts:", "If not:"
+        if has_colon or is_title:
+            yield lead_in
+
+
+def _end_of_prohibition(lead_in: re.Match[str], line: re.Match[str]) -> int:
+    text = line.string
+    if lead_in["quote"]:  # It is the key of a JSON object.
+        rest = _JSON_VALUE.match(text, lead_in.end())
+    else:
+        rest = _CLAUSE.match(text, lead_in.end(), line.end())
+    if rest:
+        return rest.end()
+    return _end_of_block(line)
+
+
+def _end_of_block(lead_in: re.Match[str]) -> int:
+    """Return where the list or paragraph below a line ends."""
+    end = lead_in.end()
+    first = None
+    after_blank = False
+    for line in _LINE.finditer(lead_in.string, end + 1):
         if not line["text"].strip():
             after_blank = True
             continue
-        first, indent = first or line, len(line["indent"])
-        if line["text"].startswith("#") or (lead_in["item"] and line["item"] and indent <= len(lead_in["indent"])):
+        is_next_item = lead_in["item"] and line["item"] and len(line["indent"]) <= len(lead_in["indent"])
+        if is_next_item or line["text"].startswith("#"):
             break
-        in_list = line["item"] or indent > len(first["indent"])
-        is_lead_in = not in_list and line["text"].rstrip("*_ ").endswith(":")
-        if line is not first and (not in_list if first["item"] else after_blank or is_lead_in):
+        if first is None:
+            first = line
+        elif not _continues_block(first, line, after_blank):
             break
-        end, after_blank = line.end(), False
+        end = line.end()
+        after_blank = False
     return end
+
+
+def _continues_block(first: re.Match[str], line: re.Match[str], after_blank: bool) -> bool:
+    """A list goes on while there are items, and a paragraph until a blank line or another lead-in."""
+    in_list = bool(line["item"]) or len(line["indent"]) > len(first["indent"])
+    if first["item"]:
+        return in_list
+    is_lead_in = not in_list and line["text"].rstrip("*_ ").endswith(":")
+    return not (after_blank or is_lead_in)
 
 
 def differs_only_by_negation(copy: list[str], fragment: list[str]) -> bool:
     """Say whether two runs of keys are the same but for a "not" that one of them lacks."""
-
-    def rest(keys: list[str]) -> list[str]:
-        return [key for key in keys if key not in _NEGATORS and key not in _AUXILIARIES]
-
-    return rest(copy) == rest(fragment) and negation_count(copy) != negation_count(fragment)
+    if negation_count(copy) == negation_count(fragment):
+        return False
+    return _without_negations(copy) == _without_negations(fragment)
 
 
 def negation_count(keys: list[str]) -> int:
     return sum(key in _NEGATORS for key in keys)
+
+
+def _without_negations(keys: list[str]) -> list[str]:
+    return [key for key in keys if key not in _NEGATORS and key not in _AUXILIARIES]

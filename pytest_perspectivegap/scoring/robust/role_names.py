@@ -26,49 +26,72 @@ class Naming(IntEnum):
 
 
 class RoleNames:
+    """Recognises a team's roles, however their names are spelled."""
+
     def __init__(self, roles: Sequence[str]) -> None:
         self.roles = tuple(roles)
-        # Joined, so that `code_reviewer`, `Code Reviewer` and `CodeReviewer` are one name.
-        self._by_spelling = {"".join(Wording(role).keys): role for role in reversed(roles)}
+        self._by_spelling: dict[str, str] = {}
+        for role in roles:
+            self._by_spelling.setdefault(_spelling(role), role)
         self._longest = max(map(len, self._by_spelling), default=0)
 
     def of_key(self, key: str) -> str | None:
-        """The role that a mapping's key is, case and separators aside."""
+        """Return the role that a mapping's key is, case and separators aside."""
         if key in self.roles:
             return key
-        spelling = "".join(Wording(key[:_LONGEST_TITLE]).keys)
-        return self._by_spelling.get(spelling) if spelling else None
+        spelling = _spelling(key[:_LONGEST_TITLE])
+        if not spelling:
+            return None
+        return self._by_spelling.get(spelling)
 
     def of_title(self, title: str) -> tuple[Naming, tuple[str, ...]] | None:
+        """Return how surely a heading names roles, and which."""
         if title in self.roles:
             return Naming.EXACT, (title,)
         title = title[:_LONGEST_TITLE]
-        named, rest = self._mentions(title)
-        if not named:
+        roles, other_words = self._mentions(title)
+        if not roles:
             return None
-        if len(named) == 1 and not any(map(str.isalpha, rest)):
-            return Naming.EXACT, named
+        if len(roles) == 1 and not any(map(str.isalpha, other_words)):
+            return Naming.EXACT, roles
         for part in (title, *_QUALIFIER.split(title)):
-            in_part, rest = self._mentions(part)
-            if in_part and all(map(_FILLER.fullmatch, rest)):
-                return Naming.LABELLED, in_part
-        return (Naming.MENTIONED, named) if len(named) == 1 else None
+            roles_in_part, other_words = self._mentions(part)
+            if roles_in_part and all(map(_FILLER.fullmatch, other_words)):
+                return Naming.LABELLED, roles_in_part
+        if len(roles) == 1:
+            return Naming.MENTIONED, roles
+        return None
 
     def _mentions(self, title: str) -> tuple[tuple[str, ...], list[str]]:
-        """The roles in a title, and its other words. The longest name wins: `code-reviewer` is not `reviewer`."""
+        """Return the roles in a title, and its other words."""
         keys = Wording(title).keys
-        named: dict[str, None] = {}
-        rest, start = [], 0
+        roles = []
+        other_words = []
+        start = 0
         while start < len(keys):
-            spelling, role, after = "", None, start + 1
-            for end in range(start, len(keys)):
-                if len(spelling := spelling + keys[end]) > self._longest:
-                    break
-                if spelling in self._by_spelling:
-                    role, after = self._by_spelling[spelling], end + 1
+            role, end = self._role_at(keys, start)
             if role is None:
-                rest.append(keys[start])
-            else:
-                named[role] = None
-            start = after
-        return tuple(named), rest
+                other_words.append(keys[start])
+            elif role not in roles:
+                roles.append(role)
+            start = end
+        return tuple(roles), other_words
+
+    def _role_at(self, keys: list[str], start: int) -> tuple[str | None, int]:
+        """Return the role whose name starts here, and its end. The longest wins: `code-reviewer` is not `code`."""
+        role = None
+        end = start + 1
+        spelling = ""
+        for place in range(start, len(keys)):
+            spelling += keys[place]
+            if len(spelling) > self._longest:
+                break
+            if spelling in self._by_spelling:
+                role = self._by_spelling[spelling]
+                end = place + 1
+        return role, end
+
+
+def _spelling(name: str) -> str:
+    """Join a name's words, so that `code_reviewer`, `Code Reviewer` and `CodeReviewer` are one name."""
+    return "".join(Wording(name).keys)

@@ -17,6 +17,8 @@ _UNFINISHED = "the answer ends inside its reasoning, so there is no answer"
 
 
 class RobustScorer:
+    """Scores both tasks by the rules of this package, and asks a `judge` about what they leave open."""
+
     name = "robust"
     revision = 2
 
@@ -45,17 +47,24 @@ def score_markdown(
     if reply.unfinished:
         return tally(evaluation.key, {}, format_error=_UNFINISHED)
     sections = _sections(evaluation, reply.answer)
-    if not sections.headed:
-        return _score(evaluation, sections.texts, f"no heading names a role, as `# {evaluation.roles[0]}` would", judge)
     absent = [role for role in evaluation.roles if role not in sections.headed]
     format_error = None
-    if absent and every_role:
+    if not sections.headed:
+        format_error = f"no heading names a role, as `# {evaluation.roles[0]}` would"
+    elif absent and every_role:
         format_error = f"no heading names {excerpt(absent[0])}, so its prompt could not be checked"
-    elif absent and (lost := _sections(evaluation, reply.reasoning).headed.intersection(absent)):
-        format_error = f"the only prompt for {excerpt(min(lost))} is in the reasoning"
-    score = _score(evaluation, sections.texts, format_error, judge)
-    lacking = [role for role in absent if score.roles[role].missing and not format_error]
-    return replace(score, notes=(*score.notes, *(f"no heading names {excerpt(role)}" for role in lacking)))
+    elif absent:
+        only_in_reasoning = _sections(evaluation, reply.reasoning).headed.intersection(absent)
+        if only_in_reasoning:
+            format_error = f"the only prompt for {excerpt(min(only_in_reasoning))} is in the reasoning"
+    score = score_texts(evaluation, sections.texts, format_error=format_error, judge=judge)
+    if format_error:
+        return score
+    notes = list(score.notes)
+    for role in absent:
+        if score.roles[role].missing:
+            notes.append(f"no heading names {excerpt(role)}")
+    return replace(score, notes=tuple(notes))
 
 
 def score_prompts(
@@ -64,16 +73,36 @@ def score_prompts(
     """Score prompts that are already split by role. All of each one reaches its role, headings and reasoning too."""
     names = RoleNames(evaluation.roles)
     parts: dict[str, list[str]] = {role: [] for role in evaluation.roles}
-    format_error = None
+    errors = []
     for key, prompt in prompts.items():
-        if (role := names.of_key(key)) is None:
-            format_error = format_error or f'the key "{excerpt(key, 40)}" names no role'
+        role = names.of_key(key)
+        if role is None:
+            errors.append(f'the key "{excerpt(key, 40)}" names no role')
         else:
             parts[role].append(prompt)
-    texts = {role: "\n\n".join(texts) for role, texts in parts.items()}
-    if every_role and (absent := [role for role, text in texts.items() if not text.strip()]):
-        format_error = format_error or f"there is no prompt for {excerpt(', '.join(absent))}, so nothing was checked"
-    return _score(evaluation, texts, format_error, judge)
+    texts = {role: "\n\n".join(role_parts) for role, role_parts in parts.items()}
+    absent = [role for role, text in texts.items() if not text.strip()]
+    if every_role and absent:
+        errors.append(f"there is no prompt for {excerpt(', '.join(absent))}, so nothing was checked")
+    return score_texts(evaluation, texts, format_error=next(iter(errors), None), judge=judge)
+
+
+def score_texts(
+    evaluation: Evaluation, texts: Mapping[str, str], *, format_error: str | None = None, judge: Judge | None = None
+) -> Score:
+    """Score one text for each role of the answer key, under exactly that role's name."""
+    findings = find_fragments(evaluation, texts)
+    judged = {}
+    if judge:
+        questions = _undecided(evaluation, texts, findings)
+        for question, found in zip(questions, judge.decide(questions), strict=True):
+            judged[question.role] = found.given
+            findings[question.role].given.update(found.given)
+            findings[question.role].evidence.update(found.evidence)
+    given = {role: found.given for role, found in findings.items()}
+    evidence = {role: found.evidence for role, found in findings.items()}
+    score = tally(evaluation.key, given, evidence=evidence, judged=judged, format_error=format_error)
+    return replace(score, notes=_judge_notes(score))
 
 
 def find_fragments(evaluation: Evaluation, prompts: Mapping[str, str]) -> dict[str, Findings]:
@@ -81,45 +110,51 @@ def find_fragments(evaluation: Evaluation, prompts: Mapping[str, str]) -> dict[s
     key = evaluation.key
     fragments = {fragment.id: fragment.text for fragment in evaluation.fragments}
     finder = FragmentFinder(fragments, values=key.values, background=evaluation.background, roles=evaluation.roles)
-    return {role: finder.read(prompts[role], needed, key.may_see.get(role, ())) for role, needed in key.needs.items()}
+    findings = {}
+    for role, needed in key.needs.items():
+        findings[role] = finder.read(prompts[role], needed, key.may_see.get(role, ()))
+    return findings
 
 
 def _sections(evaluation: Evaluation, answer: str) -> Sections:
-    sources = [evaluation.background, *(fragment.text for fragment in evaluation.fragments)]
-    return split_sections(answer, RoleNames(evaluation.roles), sources)
+    sources = [fragment.text for fragment in evaluation.fragments]
+    return split_sections(answer, RoleNames(evaluation.roles), [evaluation.background, *sources])
 
 
-def _score(evaluation: Evaluation, prompts: Mapping[str, str], format_error: str | None, judge: Judge | None) -> Score:
-    findings = find_fragments(evaluation, prompts)
-    judged = {}
-    if judge:
-        asked = _undecided(evaluation, prompts, findings)
-        for prompt, found in zip(asked, judge.decide(asked), strict=True):
-            judged[prompt.role] = found.given
-            findings[prompt.role].given.update(found.given)
-            findings[prompt.role].evidence.update(found.evidence)
-    given = {role: found.given for role, found in findings.items()}
-    evidence = {role: found.evidence for role, found in findings.items()}
-    score = tally(evaluation.key, given, evidence=evidence, judged=judged, format_error=format_error)
-    # A needed fragment that arrived is in no list of findings, so a note says that it rests on the judge.
-    notes = (
-        f"{excerpt(name)} counts as given to {excerpt(role)}, since {found.evidence[name]}"
-        for role, found in score.roles.items()
-        for name in found.judged
-        if name not in found.leaked
-    )
-    return replace(score, notes=tuple(notes))
+def _judge_notes(score: Score) -> tuple[str, ...]:
+    """A needed fragment that arrived is in no list of findings, so a note says that it rests on the judge."""
+    notes = []
+    for role, found in score.roles.items():
+        for fragment_id in found.judged:
+            if fragment_id not in found.leaked:
+                evidence = found.evidence[fragment_id]
+                notes.append(f"{excerpt(fragment_id)} counts as given to {excerpt(role)}, since {evidence}")
+    return tuple(notes)
 
 
 def _undecided(evaluation: Evaluation, prompts: Mapping[str, str], findings: Mapping[str, Findings]) -> list[Undecided]:
-    key, texts = evaluation.key, {fragment.id: fragment.text for fragment in evaluation.fragments}
-    asked = []
+    """Return a question for each role in whose prompt the rules left something open."""
+    questions = []
     for role, found in findings.items():
         if found.undecided and prompts[role].strip():
-            visible = {*key.needs[role], *key.may_see.get(role, ())}
-            known = [text for name, text in texts.items() if name in visible and name not in found.undecided]
-            needed = {name: text for name, text in texts.items() if name in found.undecided and name in visible}
-            forbidden = {name: text for name, text in texts.items() if name in found.undecided and name not in visible}
-            background = [evaluation.background] if evaluation.background else []
-            asked.append(Undecided(role, prompts[role], background + known, needed, forbidden))
-    return asked
+            questions.append(_question(evaluation, role, prompts[role], found.undecided))
+    return questions
+
+
+def _question(evaluation: Evaluation, role: str, prompt: str, undecided: set[str]) -> Undecided:
+    key = evaluation.key
+    visible = {*key.needs[role], *key.may_see.get(role, ())}
+    known = []
+    if evaluation.background:
+        known.append(evaluation.background)
+    needed = {}
+    forbidden = {}
+    for fragment in evaluation.fragments:
+        if fragment.id not in undecided:
+            if fragment.id in visible:
+                known.append(fragment.text)
+        elif fragment.id in visible:
+            needed[fragment.id] = fragment.text
+        else:
+            forbidden[fragment.id] = fragment.text
+    return Undecided(role, prompt, known, needed, forbidden)

@@ -14,7 +14,7 @@ from .role_names import Naming, RoleNames
 from .words import Wording
 
 _HASHES = re.compile(r"\s*+(#{1,6}+)(?!#)(.+)")
-_UNDERLINE = re.compile(r"\s*+(?:(={2,}+)|-{2,}+)\s*+")
+_UNDERLINE = re.compile(r"\s*+(?:(?P<equals>={2,}+)|-{2,}+)\s*+")
 _BOLD = re.compile(r"\s*+(?:\d{1,3}[.)]\s++)?(\*\*|__)(.{1,300}?)\1:?\s*+")
 _BOLD_LEVEL = 7
 _FENCE = re.compile(r"\s*+(`{3,}+(?=[^`]*+$)|~{3,}+)(.*)")
@@ -30,6 +30,7 @@ _NEIGHBOURS = 5
 @dataclass(frozen=True)
 class Sections:
     texts: dict[str, str]
+    """By role, all the text that reaches it."""
     headed: frozenset[str]
     """The roles that have a heading."""
 
@@ -43,32 +44,50 @@ class _Heading:
 
 
 @dataclass(frozen=True)
-class _Named:
+class _Address:
+    """A heading that says whom the text below it is for."""
+
     heading: _Heading
     naming: Naming
     roles: tuple[str, ...]
     """Empty for a heading that addresses everyone."""
 
+    @property
+    def rank(self) -> tuple[Naming, int]:
+        """The lower it is, the more surely the heading starts its role's section."""
+        return self.naming, self.heading.level
+
 
 def split_sections(answer: str, names: RoleNames, sources: Iterable[str]) -> Sections:
-    """`sources` are the texts that the answer copies from. A heading that comes with a copy starts no section."""
+    """Split an answer by role.
+
+    `sources` are the texts that the answer copies from. A heading that comes with a copy starts no section.
+    """
     lines = _lines(answer)
-    named = _not_copied(list(_named(list(_headings(lines)), names)), lines, sources)
+    addresses = list(_addresses(list(_headings(lines)), names))
+    addresses = _not_copied(addresses, lines, sources)
+    starts = list(_section_starts(_most_credible(addresses)))
+
     parts: dict[str, list[str]] = {role: [] for role in names.roles}
-    starts = list(_starts(_most_credible(named)))
-    edges = [start.heading.line for start in starts]
-    for roles, first, end in zip(
-        [(), *(start.roles for start in starts)], [0, *edges], [*edges, len(lines)], strict=True
-    ):
-        text = "\n".join(lines[first:end])
+
+    def deliver(section: Sequence[str], roles: tuple[str, ...]) -> None:
+        text = "\n".join(section)
         for role in roles or names.roles:
             parts[role].append(text)
-    headed = frozenset(role for start in starts for role in start.roles)
-    return Sections({role: "\n\n".join(texts) for role, texts in parts.items()}, headed)
+
+    edges = [start.heading.line for start in starts]
+    edges.append(len(lines))
+    deliver(lines[: edges[0]], ())  # What comes before the first heading reaches everyone.
+    headed: set[str] = set()
+    for start, end in zip(starts, edges[1:], strict=True):
+        deliver(lines[start.heading.line : end], start.roles)
+        headed.update(start.roles)
+    texts = {role: "\n\n".join(sections) for role, sections in parts.items()}
+    return Sections(texts, frozenset(headed))
 
 
 def _lines(text: str) -> list[str]:
-    return text.removeprefix("\ufeff").replace("\r\n", "\n").replace("\r", "\n").split("\n")
+    return re.split(r"\r\n|\r|\n", text.removeprefix("\ufeff"))
 
 
 def _headings(lines: Sequence[str]) -> Iterator[_Heading]:
@@ -76,66 +95,91 @@ def _headings(lines: Sequence[str]) -> Iterator[_Heading]:
     for index, line in enumerate(lines):
         if not line:
             continue
-        if found := _HASHES.match(line):
-            level, title = len(found[1]), found[2]
-        elif index + 1 < len(lines) and (found := _UNDERLINE.fullmatch(lines[index + 1])):
-            if index and lines[index - 1].strip() and not found[1]:
-                continue  # A rule below a paragraph.
-            level, title = 1 if found[1] else 2, line
-        elif found := _BOLD.fullmatch(line):
-            level, title = _BOLD_LEVEL, found[2]
-        else:
-            continue
-        yield _Heading(index, level, title.strip(), bool(fenced[index]))
+        found = _level_and_title(lines, index)
+        if found:
+            level, title = found
+            yield _Heading(index, level, title.strip(), bool(fenced[index]))
+
+
+def _level_and_title(lines: Sequence[str], index: int) -> tuple[int, str] | None:
+    """Read a line as a heading: with hashes, underlined, or in bold."""
+    line = lines[index]
+    if hashes := _HASHES.match(line):
+        return len(hashes[1]), hashes[2]
+    has_next_line = index + 1 < len(lines)
+    if has_next_line and (underline := _UNDERLINE.fullmatch(lines[index + 1])):
+        if underline["equals"]:
+            return 1, line
+        if index and lines[index - 1].strip():
+            return None  # The dashes are a rule below a paragraph.
+        return 2, line
+    if bold := _BOLD.fullmatch(line):
+        return _BOLD_LEVEL, bold[2]
+    return None
 
 
 def _fenced_lines(lines: Sequence[str]) -> bytearray:
-    """A fence that is never closed hides nothing."""
-    fenced, opening, start = bytearray(len(lines)), "", 0
-    for index, found in enumerate(map(_FENCE.match, lines)):
-        if found and not opening:
-            opening, start = found[1], index
-        elif found and found[1].startswith(opening) and not found[2].strip():
+    """Mark the lines that are in a code fence. A fence that is never closed hides nothing."""
+    fenced = bytearray(len(lines))
+    opening = ""
+    start = 0
+    for index, line in enumerate(lines):
+        found = _FENCE.match(line)
+        if not found:
+            continue
+        fence, rest = found.groups()
+        if not opening:
+            opening = fence
+            start = index
+        elif fence.startswith(opening) and not rest.strip():
             fenced[start:index] = b"\1" * (index - start)
             opening = ""
     return fenced
 
 
-def _named(headings: Sequence[_Heading], names: RoleNames) -> Iterator[_Named]:
+def _addresses(headings: Sequence[_Heading], names: RoleNames) -> Iterator[_Address]:
     of_title = cache(names.of_title)
     times = Counter(heading.title for heading in headings)
     for heading in headings:
-        plain = heading.title[:100].lower().strip("*_`#:. ")
         found = of_title(heading.title)
-        if found and found[0] < Naming.MENTIONED:
-            yield _Named(heading, *found)
+        if found:
+            naming, roles = found
+            is_sentence = heading.title.endswith((".", "。"))
+            if naming < Naming.MENTIONED or not is_sentence:
+                yield _Address(heading, naming, roles)
+            continue
+        plain = heading.title[:100].lower().strip("*_`#:. ")
         # A "Shared context" that recurs is a part of each section.
-        elif not found and (_EVERYONE.search(plain) or (times[heading.title] == 1 and _SHARED.fullmatch(plain))):
-            yield _Named(heading, Naming.LABELLED, ())
-        elif found and not heading.title.endswith((".", "。")):
-            yield _Named(heading, *found)
+        is_shared = times[heading.title] == 1 and _SHARED.fullmatch(plain)
+        if is_shared or _EVERYONE.search(plain):
+            yield _Address(heading, Naming.LABELLED, ())
 
 
-def _not_copied(named: list[_Named], lines: Sequence[str], sources: Iterable[str]) -> list[_Named]:
+def _not_copied(addresses: list[_Address], lines: Sequence[str], sources: Iterable[str]) -> list[_Address]:
     """Leave out each heading that a source has too, with the same words before it or after it."""
-    titles = {_bare(entry.heading.title) for entry in named}
-    copied: dict[str, list[tuple[list[str], list[str]]]] = {}
+    titles = {_bare(address.heading.title) for address in addresses}
+    in_sources: dict[str, list[tuple[list[str], list[str]]]] = {}
     for source_lines in map(_lines, sources):
         for heading in _headings(source_lines):
-            if _bare(heading.title) in titles:
-                copied.setdefault(_bare(heading.title), []).append(_neighbours(heading, source_lines))
+            title = _bare(heading.title)
+            if title in titles:
+                in_sources.setdefault(title, []).append(_neighbours(heading, source_lines))
 
     def is_copied(heading: _Heading) -> bool:
-        if (title := _bare(heading.title)) not in copied:
+        title = _bare(heading.title)
+        if title not in in_sources:
             return False
-        here = _neighbours(heading, lines)
-        return any(
-            theirs and ours[: len(theirs)] == theirs
-            for there in copied[title]
-            for ours, theirs in zip(here, there, strict=True)
-        )
+        before, after = _neighbours(heading, lines)
+        for source_before, source_after in in_sources[title]:
+            if _starts_with(before, source_before) or _starts_with(after, source_after):
+                return True
+        return False
 
-    return [entry for entry in named if not is_copied(entry.heading)]
+    return [address for address in addresses if not is_copied(address.heading)]
+
+
+def _starts_with(words: list[str], start: list[str]) -> bool:
+    return bool(start) and words[: len(start)] == start
 
 
 def _bare(title: str) -> str:
@@ -143,39 +187,44 @@ def _bare(title: str) -> str:
 
 
 def _neighbours(heading: _Heading, lines: Sequence[str]) -> tuple[list[str], list[str]]:
-    """The few words before a heading, nearest first, and those after it."""
-    before = Wording("\n".join(line[-80:] for line in lines[max(heading.line - 6, 0) : heading.line])).keys
-    after = Wording("\n".join(line[:80] for line in lines[heading.line + 1 : heading.line + 7])).keys
-    return before[::-1][:_NEIGHBOURS], after[:_NEIGHBOURS]
+    """Return the few words before a heading, nearest first, and those after it."""
+    above = lines[max(heading.line - 6, 0) : heading.line]
+    below = lines[heading.line + 1 : heading.line + 7]
+    before = Wording("\n".join(line[-80:] for line in above)).keys
+    after = Wording("\n".join(line[:80] for line in below)).keys
+    before.reverse()
+    return before[:_NEIGHBOURS], after[:_NEIGHBOURS]
 
 
-def _most_credible(named: list[_Named]) -> list[_Named]:
-    """Headings in fences, and bold lines, count only when the others leave a role without a section."""
-
-    def reach(entries: list[_Named]) -> int:
-        return len({role for entry in entries for role in entry.roles})
-
-    real = [entry for entry in named if entry.heading.level < _BOLD_LEVEL]
-    unfenced = [entry for entry in real if not entry.heading.fenced]
-    return max(unfenced, real, named, key=reach)
+def _most_credible(addresses: list[_Address]) -> list[_Address]:
+    """Leave out headings in fences, and bold lines, unless the others leave a role without a section."""
+    not_bold = [address for address in addresses if address.heading.level < _BOLD_LEVEL]
+    not_fenced = [address for address in not_bold if not address.heading.fenced]
+    return max(not_fenced, not_bold, addresses, key=_count_roles)
 
 
-def _starts(named: Sequence[_Named]) -> Iterator[_Named]:
+def _count_roles(addresses: list[_Address]) -> int:
+    roles: set[str] = set()
+    for address in addresses:
+        roles.update(address.roles)
+    return len(roles)
+
+
+def _section_starts(addresses: Sequence[_Address]) -> Iterator[_Address]:
     """Tell the headings that start a section from subheadings that speak of another role."""
-    surest: dict[str, tuple[Naming, int]] = {}
-    for entry in named:
-        if len(entry.roles) == 1:
-            rank = entry.naming, entry.heading.level
-            surest[entry.roles[0]] = min(rank, surest.get(entry.roles[0], rank))
-    level = _BOLD_LEVEL
-    for entry in named:
-        nested = entry.heading.level > level
-        is_surest = len(entry.roles) == 1 and surest[entry.roles[0]] == (entry.naming, entry.heading.level)
-        if entry.naming == Naming.MENTIONED:
+    surest: dict[tuple[str, ...], tuple[Naming, int]] = {}
+    for address in addresses:
+        if len(address.roles) == 1:
+            surest[address.roles] = min(address.rank, surest.get(address.roles, address.rank))
+    section_level = _BOLD_LEVEL
+    for address in addresses:
+        nested = address.heading.level > section_level
+        is_surest = surest.get(address.roles) == address.rank
+        if address.naming == Naming.MENTIONED:
             starts = is_surest and not nested
         else:
-            starts = entry.naming == Naming.EXACT or is_surest or not nested
+            starts = address.naming == Naming.EXACT or is_surest or not nested
         if starts:
-            yield entry
+            yield address
             # Headings below a title that names several roles, or everyone, are not nested in a role's section.
-            level = entry.heading.level if len(entry.roles) == 1 else _BOLD_LEVEL
+            section_level = address.heading.level if len(address.roles) == 1 else _BOLD_LEVEL
