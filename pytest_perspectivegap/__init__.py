@@ -7,7 +7,7 @@ __version__ = "0.2.1"
 
 # Every pytest run imports this package, so each public name is imported from its module on first use.
 _EXPORTS = {
-    "agents.history": ["Received"],
+    "agents.transcript": ["Received"],
     "agents.roles": ["AgentRequest"],
     "agents.seen": ["AgentContext", "Seen"],
     "agents.watching": ["AgentWatcher", "watch_agents"],
@@ -27,9 +27,9 @@ _EXPORTS = {
 __all__ = sorted(name for names in _EXPORTS.values() for name in names)
 
 if TYPE_CHECKING:
-    from .agents.history import Received as Received
     from .agents.roles import AgentRequest as AgentRequest
     from .agents.seen import AgentContext as AgentContext, Seen as Seen
+    from .agents.transcript import Received as Received
     from .agents.watching import AgentWatcher as AgentWatcher, watch_agents as watch_agents
     from .analysis.summary import Summary as Summary, TaskSummary as TaskSummary
     from .api import evaluate as evaluate, load as load

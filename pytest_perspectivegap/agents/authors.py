@@ -1,97 +1,65 @@
 """Recognising the agents' own output when it comes back inside later requests."""
 
+import json
 from collections import defaultdict
-from collections.abc import Iterable, Iterator
-from dataclasses import dataclass, replace
-from itertools import groupby
 
 from .._support.plain_data import parse_json
-from ..wire.parts import Part, as_text
-
-
-@dataclass(frozen=True, eq=False)
-class Written:
-    """A message or tool call that a role wrote in answer to a request."""
-
-    role: str
-    request: int
-    part: Part
-
-    @property
-    def text(self) -> str:
-        return self.part.text
-
-    @property
-    def checked_text(self) -> str:
-        return self.part.with_name(self.text)
+from ..wire.call import Part
+from .transcript import Piece
 
 
 class Authors:
     """Knows who wrote each message and made each tool call."""
 
     def __init__(self) -> None:
-        self._last: dict[str, Written] = {}
-        self._by_role: dict[str, dict[str, Part]] = defaultdict(dict)
+        self._last_author: dict[str, str] = {}
+        self._written_by_role: dict[str, dict[str, Piece]] = defaultdict(dict)
         self._callers: dict[str, set[str]] = defaultdict(set)
-        self._tool_of_call: dict[str, str] = {}
 
-    def add(self, written: Written) -> None:
-        part, identity = written.part, _identity(written.part)
-        self._last[identity], self._by_role[written.role][identity] = written, part
+    def add(self, part: Part, written: Piece) -> None:
+        key = identity(part)
+        self._last_author[key] = written.role
+        self._written_by_role[written.role][key] = written
         if part.tool:
             self._callers[part.tool].add(written.role)
 
     def forget_own_words(self) -> None:
         """Count all that was written so far as new even to its author, since it may repeat what that was told then."""
-        self._by_role.clear()
+        self._written_by_role.clear()
 
-    def is_own(self, part: Part, reader: str) -> bool:
-        return _identity(part) in self._by_role[reader]
+    def own_piece(self, role: str, part: Part) -> Piece | None:
+        """Return the piece in which a role itself wrote this part, if it did."""
+        return self._written_by_role[role].get(identity(part))
 
-    def of(self, part: Part) -> str | None:
+    def author_of(self, part: Part) -> str | None:
         """Return the role that last wrote a part."""
-        written = self._last.get(_identity(part))
-        return written.role if written else None
+        return self._last_author.get(identity(part))
 
     def callers_of(self, tool: str) -> set[str]:
         return self._callers[tool]
 
-    def without_own_words(self, role: str, text: str) -> str:
-        """Frameworks cut an agent's answer short, or append a tool's result to it."""
+    def split_own_words(self, role: str, text: str) -> tuple[Piece | None, str]:
+        """Return the role's own answer with which a message begins, if any, and the rest of the message.
+
+        Frameworks cut an agent's answer short, or append a tool's result to it on a new line.
+        """
         text = text.strip()
-        for own in reversed(self._by_role[role].values()):
-            if own.kind == "tool call" or not (words := own.text.strip()):
+        for written in reversed(self._written_by_role[role].values()):
+            answer = written.text.strip()
+            if written.kind == "tool call" or not answer:
                 continue
-            if text in words:
-                return ""
-            if text.startswith(words) and text[len(words) :].lstrip(" ").startswith(("\n", "\r")):
-                return text[len(words) :].strip()
-        return text
-
-    def restored(self, parts: Iterable[Part]) -> Iterator[Part]:
-        """Give each tool result its tool's name, and join an answer that was stored in the chunks of its stream."""
-        for kind, run in groupby(parts, key=lambda part: part.kind):
-            named = list(map(self._named, run))
-            yield from self._joined(named) if kind == "assistant" else named
-
-    def _named(self, part: Part) -> Part:
-        if part.kind == "tool call" and part.call_id:
-            self._tool_of_call[part.call_id] = part.tool
-        tool = part.kind == "tool result" and self._tool_of_call.get(part.call_id)
-        return replace(part, tool=tool) if tool else part
-
-    def _joined(self, run: list[Part]) -> Iterator[Part]:
-        start, joined = 0, ""
-        for end, part in enumerate(run if len(run) > 1 else (), 1):
-            joined += _identity(part)
-            if written := self._last.get(joined):
-                yield part if end == start + 1 else replace(part, text=written.text)
-                start, joined = end, ""
-        yield from run[start:]
+            if text in answer:
+                return written, ""
+            if text.startswith(answer):
+                rest = text.removeprefix(answer)
+                if rest.lstrip(" ").startswith(("\n", "\r")):
+                    return written, rest.strip()
+        return None, text
 
 
-def _identity(part: Part) -> str:
-    """What stays the same when a framework puts a model's output into a later request."""
+def identity(part: Part) -> str:
+    """Return what stays the same when a framework puts a model's output into a later request."""
     if part.kind == "tool call":
-        return f"{part.tool}({as_text(parse_json(part.text) or part.text)})"
+        arguments = parse_json(part.text) or part.text
+        return f"{part.tool}({json.dumps(arguments, sort_keys=True)})"
     return part.reference or "".join(part.text.split())

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from typing import Literal
 
 from .copies import CopyIndex
-from .transcript import Piece, Transcript
+from .transcript import UNNAMED_TOOL, Piece, Transcript
 
 
 @dataclass(frozen=True)
@@ -43,7 +43,7 @@ def flows(transcript: Transcript) -> list[Flow]:
         if piece.action != "wrote" and piece.id >= transcript.first_piece:
             for source in _sources(piece, outputs):
                 pieces_by_flow[source, piece.role, piece.action == "sent"].append(piece.id)
-        if piece.action == "wrote" or piece.kind == "tool result":
+        if piece.action == "wrote" or _is_result(piece):
             outputs.add(piece)
     found = []
     for (source, role, to_host), piece_ids in pieces_by_flow.items():
@@ -55,12 +55,12 @@ def _sources(piece: Piece, outputs: CopyIndex) -> list[Source]:
     sources = []
     if piece.author:
         sources.append(Source("agent", piece.author))
-    elif piece.kind == "tool result":
+    elif _is_result(piece):
         sources.append(_tool(piece))
     if not piece.author:
         for copied in outputs.copied_into(piece):
-            if copied.kind == "tool result":
-                if piece.kind != "tool result":  # Two tools that return the same text do not feed each other.
+            if _is_result(copied):
+                if not _is_result(piece):  # Two tools that return the same text do not feed each other.
                     sources.append(_tool(copied))
             elif copied.role != piece.role:
                 sources.append(Source("agent", copied.role))
@@ -70,4 +70,8 @@ def _sources(piece: Piece, outputs: CopyIndex) -> list[Source]:
 
 
 def _tool(result: Piece) -> Source:
-    return Source("tool", result.tool or "an unnamed tool")
+    return Source("tool", result.tool or UNNAMED_TOOL)
+
+
+def _is_result(piece: Piece) -> bool:
+    return piece.kind == "tool result" or piece.is_probable_result

@@ -1,21 +1,30 @@
-"""What a role received, as Markdown."""
+"""What a role received, as the Markdown that a snapshot stores."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
+from dataclasses import replace
 
 from ..scoring.robust.escapes import unescaped
-from .history import History, Received
-from .trails import place
+from .steps import place
+from .transcript import Piece
 
 
-def role_markdown(history: History, role: str, normalize: Callable[[str], str]) -> str:
-    sections = (_section(each, normalize) for each in history.pieces(role, normalize))
-    return "\n\n".join((f"# {role}", *dict.fromkeys(sections)))
+def role_markdown(role: str, pieces: Iterable[Piece], normalize: Callable[[str], str]) -> str:
+    sections = [_section(piece, normalize) for piece in pieces]
+    distinct = dict.fromkeys(sections)  # Two pieces may differ only in what `normalize` removes.
+    return "\n\n".join([f"# {role}", *distinct])
 
 
-def _section(received: Received, normalize: Callable[[str], str]) -> str:
-    title = place(received).removeprefix("the ").removeprefix("a ")
-    text = normalize(received.text).strip()
-    if received.part.kind in ("tool call", "tool result"):
+def _section(piece: Piece, normalize: Callable[[str], str]) -> str:
+    if piece.is_probable_result:  # A snapshot shows what was sent, and no guess about it.
+        piece = replace(piece, tool="")
+    title = place(piece).removeprefix("the ").removeprefix("a ")
+    paragraphs = [f"## {title[0].upper()}{title[1:]}"]
+
+    text = normalize(piece.text).strip()
+    if piece.kind in ("tool call", "tool result"):
         text = unescaped(text)
-    unreadable = received.unreadable and f"[{received.unreadable}: cannot be read]"
-    return "\n\n".join(filter(None, (f"## {title[0].upper()}{title[1:]}", text, unreadable)))
+    if text:
+        paragraphs.append(text)
+    if piece.unreadable:
+        paragraphs.append(f"[{piece.unreadable}: cannot be read]")
+    return "\n\n".join(paragraphs)

@@ -1,17 +1,20 @@
 """The record of one watched block: its transcript and the checks made on it, as reports store and show them."""
 
 import json
+import re
 from collections.abc import Mapping
 from dataclasses import asdict, dataclass
 from typing import Any, Literal
 
 from .._support.validation import adapter, first_problem
-from ..secrets.detection import redact_data
+from .pending import REDACTED, REDACTOR
 from .steps import Step
 from .transcript import Transcript
 
 VERSION = 1
 """Of the form that `BlockRecord.to_dict` writes."""
+
+_HEADER_VALUE = re.compile(r"(?<=: ).*")
 
 CheckVerdict = Literal["passed", "failed", "cannot tell"]
 
@@ -69,8 +72,10 @@ class BlockRecord:
         data = json.loads(json.dumps(asdict(self)))
         index_of_text: dict[str, int] = {}
         for piece in data["transcript"]["pieces"]:
+            if piece["kind"] == "headers":  # Any of them may be a credential.
+                piece["text"] = _HEADER_VALUE.sub(REDACTED, piece["text"])
             piece["text"] = index_of_text.setdefault(piece["text"], len(index_of_text))
-        redacted = redact_data({**data, "texts": list(index_of_text)})
+        redacted = REDACTOR.data({**data, "texts": list(index_of_text)})
         return {"version": VERSION, **redacted}
 
     @classmethod

@@ -1,4 +1,4 @@
-"""Telling which role a request belongs to."""
+"""The roles that a test names, and telling which of them a request belongs to."""
 
 import re
 from collections.abc import Callable, Mapping
@@ -10,7 +10,11 @@ from .._support.text import excerpt
 
 @dataclass(frozen=True)
 class AgentRequest:
-    """One request to a model, as a function that recognises a role is given it."""
+    """One request to a model, as a function that recognises a role is given it.
+
+    Example:
+        pg_agents(router=lambda request: "route" in request.tools)
+    """
 
     number: int
     """Its place among the test's requests to models, from 1."""
@@ -23,48 +27,61 @@ class AgentRequest:
     """The text of the other messages."""
     body: Mapping[str, Any] = field(repr=False)
     """The JSON that was sent."""
+    first_message: str = field(default="", repr=False)
+    """The user message with which the conversation began."""
 
     def __str__(self) -> str:
+        return f"request {self.number} ({self.describe_prompt()})"
+
+    def describe_prompt(self) -> str:
+        """Quote the start of the text by which the request's role can be recognised."""
         if self.system:
-            return f'request {self.number} (system prompt: "{excerpt(self.system, 100)}")'
-        return f'request {self.number} (no system prompt; it begins "{excerpt(self.text, 80)}")'
+            return f'system prompt: "{excerpt(self.system, 100)}"'
+        return f'no system prompt; it begins "{excerpt(self.first_message or self.text, 80)}"'
 
 
 RoleMatcher = str | re.Pattern[str] | Callable[[AgentRequest], object]
 
 
 class Roles:
-    """The roles that a test named, and how each is recognised."""
+    """The roles that a test named, and how each is recognised. With no names, the roles are to be discovered."""
 
     def __init__(self, matchers: Mapping[str, RoleMatcher]) -> None:
         __tracebackhide__ = True
-        if not matchers:
-            raise ValueError('Name at least one role, with text from its system prompt: coder="You are the coder".')
-        for role, matcher in matchers.items():
-            if not (isinstance(role, str) and role.strip()):
-                raise TypeError(f"The name of a role must be text, and {excerpt(repr(role))} is not.")
-            if not (isinstance(matcher, str | re.Pattern) or callable(matcher)):
-                raise TypeError(
-                    f"The role {role!r} must be given as text from its system prompt, a compiled pattern or a function "
-                    f"of the request, not as {type(matcher).__name__}."
-                )
-            if isinstance(matcher, str) and not matcher.strip():
-                raise ValueError(f"The text for the role {role!r} is empty, so it would match every request.")
         self.names = tuple(matchers)
-        self._matchers = {role: _pattern(each) if isinstance(each, str) else each for role, each in matchers.items()}
+        self._matchers: dict[str, re.Pattern[str] | Callable[[AgentRequest], object]] = {}
+        for role, matcher in matchers.items():
+            _check_role(role, matcher)
+            if isinstance(matcher, str):
+                # Frameworks indent and wrap prompts, so any white space matches any other.
+                words = [re.escape(word) for word in matcher.split()]
+                matcher = re.compile(r"\s+".join(words))
+            self._matchers[role] = matcher
 
     def matching(self, request: AgentRequest) -> list[str]:
-        return [
-            role
-            for role, matcher in self._matchers.items()
-            if (matcher.search(request.system) if isinstance(matcher, re.Pattern) else matcher(request))
-        ]
+        """Return the roles that match a request. There should be exactly one."""
+        prompt = request.system or request.first_message
+        roles = []
+        for role, matcher in self._matchers.items():
+            matches = matcher.search(prompt) if isinstance(matcher, re.Pattern) else matcher(request)
+            if matches:
+                roles.append(role)
+        return roles
 
-    def mentioned_in(self, text: str) -> list[str]:
-        """Return the roles whose text or pattern is anywhere in a request that cannot be read."""
-        return [role for role, each in self._matchers.items() if isinstance(each, re.Pattern) and each.search(text)]
+    def any_is_mentioned_in(self, text: str) -> bool:
+        """Say whether the text or pattern of a role is anywhere in a request whose protocol cannot be read."""
+        patterns = [matcher for matcher in self._matchers.values() if isinstance(matcher, re.Pattern)]
+        return any(pattern.search(text) for pattern in patterns)
 
 
-def _pattern(text: str) -> re.Pattern[str]:
-    """Frameworks indent and wrap prompts, so any white space matches any other."""
-    return re.compile(r"\s+".join(map(re.escape, text.split())))
+def _check_role(role: object, matcher: object) -> None:
+    __tracebackhide__ = True
+    if not (isinstance(role, str) and role.strip()):
+        raise TypeError(f"The name of a role must be text, and {excerpt(repr(role))} is not.")
+    if not (isinstance(matcher, str | re.Pattern) or callable(matcher)):
+        raise TypeError(
+            f"The role {role!r} must be given as text from its system prompt, a compiled pattern or a function "
+            f"of the request, not as {type(matcher).__name__}."
+        )
+    if isinstance(matcher, str) and not matcher.strip():
+        raise ValueError(f"The text for the role {role!r} is empty, so it would match every request.")

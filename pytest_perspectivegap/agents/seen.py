@@ -1,116 +1,240 @@
 """What a watched block leaves for the test: each role's context, and the assertions on it."""
 
-from collections.abc import Iterable, Iterator, Mapping
-from datetime import date
-from decimal import Decimal
+import re
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from typing import Literal
 
-from .._support.text import excerpt, plural, printable
+from .._support.text import excerpt
 from ..benchmark.types import Case, Evaluation
 from ..errors import NoAnswerError
 from ..scoring.boundaries import GivenJudge, Lists, Values, as_judge, boundaries_evaluation
-from ..scoring.explain import explain
 from ..scoring.types import Score
-from ..secrets.detection import redact
-from . import checks
-from .history import Received
+from .checks import Checker, Failure, Recipient
+from .host_requests import is_among
 from .markdown import role_markdown
+from .pending import REDACTOR
+from .record import BlockRecord, Check, CheckVerdict
 from .roles import AgentRequest
-from .trail_text import Trails, explain_trails, numbered
-from .trails import place
-from .watch import Watch
+from .sought import Secret, ToolResults, Value, read_secret, sought_text
+from .steps import Trails
+from .transcript import Received, joined_text
+from .watch import Watch, safe_to_show
 
-_ONLY = "text"
-"""The id of the fragment in a check of one text."""
+WhichConversations = Literal["each", "any"]
 
-_ValueList = Iterable[str | int | float | Decimal | date]
+_HOST = re.compile(r"(?:localhost|[\w-]+(?:\.[\w-]+)+|\[[0-9a-f:]+\])(?::\d+)?|[\w-]+:\d+", re.IGNORECASE)
 
 
 class AgentContext:
-    """All that one role received, as `seen["coder"]` gives it."""
+    """All that one role received, as `seen["coder"]` gives it, or all that it received in one conversation."""
 
-    def __init__(self, watch: Watch, role: str) -> None:
-        self._watch, self.role = watch, role
+    def __init__(self, watch: Watch, role: str, conversation: int | None = None) -> None:
+        self.role = role
+        self._watch = watch
+        self._conversation = conversation
+
+    @property
+    def conversations(self) -> tuple["AgentContext", ...]:
+        """The role's conversations, in the order in which they began. Each has the same checks as the role."""
+        if self._conversation is not None:
+            return (self,)
+        count = len(self._recipient().conversations)
+        return tuple(AgentContext(self._watch, self.role, index) for index in range(count))
 
     @property
     def received(self) -> tuple[Received, ...]:
         """Each distinct piece, in the order of its first arrival."""
-        return tuple(self._watch.history_of(self.role).received[self.role].values())
+        return tuple(sorted(self._recipient().pieces, key=lambda piece: piece.id))
 
     @property
     def requests(self) -> tuple[AgentRequest, ...]:
-        return tuple(self._watch.history_of(self.role).requests[self.role])
+        """The requests, in the order in which they were sent."""
+        numbers: set[int] = set()
+        for conversation in self._recipient().conversations:
+            numbers.update(conversation.requests)
+        return tuple(request for request in self._watch.requests_of(self.role) if request.number in numbers)
 
     @property
     def text(self) -> str:
         """All the pieces as one text. It raises `AssertionError` if some of them cannot be read."""
-        history = self._watch.history_of(self.role)
-        checks.check_role_was_read(history, self.role)
-        return history.text(self.role, self._watch.log.hooks.normalize)
+        recipient = self._recipient()
+        self._checker().check_all_was_read(recipient)
+        return joined_text(recipient.pieces)
 
     def assert_received(
-        self, text: str, *, values: _ValueList | None = None, background: str = "", judge: GivenJudge | None = None
+        self,
+        text: str | re.Pattern[str] | None = None,
+        *,
+        values: Iterable[Value] | None = None,
+        background: str = "",
+        judge: GivenJudge | None = None,
+        conversations: WhichConversations = "each",
     ) -> None:
-        """Assert that the role received the text word for word, or else all of its `values`."""
+        """Assert that the role received a text word for word, or else all of its `values` together.
+
+        Args:
+            text: What the role needs, or a compiled pattern that must match. Leave it out to ask for `values` alone.
+            values: The words, numbers, dates or patterns that show that the text arrived in other words. They must
+                stand together in one message or result.
+            background: Other text that the role is given. Values inside a copy of it do not count.
+            judge: `pg_judge`, or a function from chat messages to a reply, to accept a rewording with no `values`.
+            conversations: "each" of the role's conversations must have it, or "any" one.
+
+        Example:
+            seen["coder"].assert_received(TICKET, values=["webhook", 88213])
+        """
         __tracebackhide__ = True
-        evaluation = self._evaluation(text, [_ONLY], values, background)
-        history = self._watch.history_of(self.role)
-        if (score := checks.check(history, self._watch.log, evaluation, as_judge(judge))).passed:
-            return
-        find, count = checks.fragment_finders(evaluation, self.role)[_ONLY], len(history.requests[self.role])
-        lines = [f'{self.role} did not receive this in its {plural(count, "request")}: "{_shown(text)}"']
-        lines += filter(None, [score.roles[self.role].evidence.get(_ONLY)])
-        others = (each for each in reversed(history.events) if isinstance(each, Received) and each.role != self.role)
-        if last := next((each for each in others if find(each.checked_text)), None):
-            lines.append(
-                f"It got as far as {last.role}, which received it in request {last.request}, in {place(last)}."
-            )
-        raise _failure(lines)
+        if not isinstance(text, str | re.Pattern | None):
+            raise TypeError(f"assert_received takes text or a pattern, not {type(text).__name__}. Give its `values`.")
+        sought = read_secret(text, values, background)
+        in_each = _is_each(conversations)
+        own_judge = as_judge(judge)
+
+        def check() -> Failure:
+            __tracebackhide__ = True
+            return self._checker().require(sought, self._recipient(), own_judge, in_each=in_each)
+
+        _run(self._watch, "assert_received", f"{self._name} received {sought.label}", check, sought.whole_text)
 
     def assert_never_received(
-        self, text: str, *, values: _ValueList | None = None, background: str = "", judge: GivenJudge | None = None
+        self,
+        text: Secret = None,
+        *,
+        values: Iterable[Value] | None = None,
+        background: str = "",
+        judge: GivenJudge | None = None,
     ) -> None:
-        """Assert that the role received no part of the text, and none of its `values`. It may see the `background`."""
+        """Assert that the role received no part of a secret, and none of its `values`.
+
+        Args:
+            text: The secret: text, a compiled pattern, a record, or `seen.results_of(tool)`. Leave it out to look for
+                the `values` alone.
+            values: More words, numbers, dates or patterns, of which any one gives the secret away.
+            background: Text that the role may see, though it shares a name or a number with the secret.
+            judge: `pg_judge`, or a function from chat messages to a reply, to look for a paraphrase too.
+
+        Example:
+            seen["coder"].assert_never_received(NOTE, values=["chemo"])
+        """
         __tracebackhide__ = True
-        evaluation = self._evaluation(text, [], values, background)
-        history = self._watch.history_of(self.role)
-        if not (score := checks.check(history, self._watch.log, evaluation, as_judge(judge))).passed:
-            steps = checks.find_trails(history, evaluation, score)[self.role][_ONLY]
-            by = ", as the judge found" if score.roles[self.role].judged else ""
-            raise _failure([f'{self.role} received what it must not{by}: "{_shown(text)}"', *numbered(steps)])
+        sought = read_secret(text, values, background)
+        own_judge = as_judge(judge)
+
+        def check() -> Failure:
+            __tracebackhide__ = True
+            return self._checker().forbid(sought, [self._recipient()], own_judge)
+
+        claim = f"{self._name} never received {sought.label}"
+        _run(self._watch, "assert_never_received", claim, check, sought.whole_text)
 
     def markdown(self) -> str:
         """Return the text that `pg_snapshot` stores."""
-        return role_markdown(self._watch.history_of(self.role), self.role, self._watch.log.hooks.normalize or str)
+        return role_markdown(self.role, self._recipient().pieces, self._watch.log.hooks.normalize or str)
 
     def __repr__(self) -> str:
-        return f"<what {self.role} received>"
+        return f"<what {self._name} received>"
 
-    def _evaluation(self, text: str, needed: list[str], values: _ValueList | None, background: str) -> Evaluation:
+    @property
+    def _name(self) -> str:
+        if self._conversation is None:
+            return self.role
+        return f"{self.role}, in its conversation {self._conversation + 1},"
+
+    def _checker(self) -> Checker:
         __tracebackhide__ = True
-        declared = None if values is None else {_ONLY: values}
-        return boundaries_evaluation({_ONLY: text}, {self.role: needed}, background, declared, None)
+        return self._watch.checker(self.role)
+
+    def _recipient(self) -> Recipient:
+        __tracebackhide__ = True
+        transcript = self._checker().transcript
+        if self._conversation is None:
+            return Recipient.role(transcript, self.role)
+        conversation = transcript.by_role[self.role].conversations[self._conversation]
+        return Recipient(self.role, transcript.received_in(conversation), [conversation])
 
 
 class Seen(Mapping[str, AgentContext]):
-    """What each role received inside a `pg_agents` or `watch_agents` block. It can be read once the block has ended."""
+    """What each role received inside a `pg_agents` or `watch_agents` block. It can be read once the block has ended.
+
+    Example:
+        with pg_agents(support="You are the support agent", coder="You are the coder") as seen:
+            app.run(TICKET)
+        seen.assert_only(NOTE, to=["support"])
+        seen["coder"].assert_received(TICKET)
+    """
 
     def __init__(self, watch: Watch) -> None:
         self._watch = watch
 
     def __getitem__(self, role: str) -> AgentContext:
         __tracebackhide__ = True
-        if role not in self._watch.roles.names:
-            raise KeyError(f"{role!r} was not watched. The roles are {', '.join(self._watch.roles.names)}.")
+        if role not in self._watch.role_names:
+            raise KeyError(f"{role!r} was not watched. The roles are {', '.join(self)}.")
         return AgentContext(self._watch, role)
 
     def __iter__(self) -> Iterator[str]:
-        return iter(self._watch.roles.names)
+        return iter(self._watch.role_names)
 
     def __len__(self) -> int:
-        return len(self._watch.roles.names)
+        return len(self._watch.role_names)
 
     def __repr__(self) -> str:
-        return f"<what {', '.join(self)} received>"
+        return "<what the agents received>"
+
+    def assert_only(
+        self,
+        secret: Secret = None,
+        *,
+        to: Iterable[str],
+        values: Iterable[Value] | None = None,
+        background: str = "",
+        judge: GivenJudge | None = None,
+    ) -> None:
+        """Assert that nothing that left the application holds a secret, except what went to these roles and hosts.
+
+        All else is searched: the other roles, ignored requests, embeddings, and the requests of tools.
+
+        Args:
+            secret: Text, a compiled pattern, a record, or `seen.results_of(tool)`. Leave it out to look for the
+                `values` alone.
+            to: The roles and hosts that may get it. A host is a name, with or without a port.
+            values: More words, numbers, dates or patterns, of which any one gives the secret away.
+            background: Text that may go anywhere, though it shares a name or a number with the secret.
+            judge: `pg_judge`, or a function from chat messages to a reply, to look for a paraphrase too.
+
+        Example:
+            seen.assert_only(seen.results_of("look_up"), to=["support", "crm.example"])
+        """
+        __tracebackhide__ = True
+        sought = read_secret(secret, values, background)
+        allowed = _names_in(to)
+        own_judge = as_judge(judge)
+
+        def check() -> Failure:
+            __tracebackhide__ = True
+            checker = self._watch.checker(*(role for role in self if role not in allowed))
+            return checker.forbid(sought, self._recipients_other_than(allowed, checker), own_judge)
+
+        claim = f"nobody received {sought.label}"
+        if allowed:
+            claim = f"only {', '.join(allowed)} received {sought.label}"
+        _run(self._watch, "assert_only", claim, check, sought.whole_text)
+
+    def results_of(self, tool: str) -> ToolResults:
+        """Return all that a tool returned in the block, as a secret for `assert_only` or `assert_never_received`.
+
+        A result that is JSON counts as a record, and any other as text.
+
+        Raises:
+            AssertionError: No model was given a result of this tool, or one of its results cannot be read.
+        """
+        __tracebackhide__ = True
+        try:
+            return self._watch.checker().results_of(tool)
+        except AssertionError as error:
+            message = safe_to_show(str(error))
+        self._watch.checks.append(Check("results_of", f"{excerpt(tool)} returned a result", "cannot tell", message))
+        raise AssertionError(message)
 
     def assert_boundaries(
         self,
@@ -121,21 +245,44 @@ class Seen(Mapping[str, AgentContext]):
         values: Values | None = None,
         may_see: Lists | None = None,
         judge: GivenJudge | None = None,
+        conversations: WhichConversations = "each",
     ) -> None:
-        """Assert that each role in `needs` received its fragments, and no part of a forbidden one.
+        """Assert that each role received the fragments that it needs, and no part of any other.
 
-        The arguments are those of `check_boundaries`.
+        Args:
+            fragments: By id, each text.
+            needs: By role, the ids that it must get. A watched role that is not listed needs nothing.
+            background: Text that any role may see.
+            values: By id, the values that give the fragment away, or that show that it arrived in other words.
+            may_see: By role, the ids that it may get without needing them.
+            judge: `pg_judge`, or a function from chat messages to a reply, to decide on rewordings.
+            conversations: "each" of a role's conversations must have what it needs, or "any" one.
+
+        Example:
+            seen.assert_boundaries(fragments={"bug": TICKET, "note": NOTE}, needs={"support": ["bug", "note"]})
         """
         __tracebackhide__ = True
+        if isinstance(needs, Mapping):
+            unlisted: Lists = {role: [] for role in self if role not in needs}
+            needs = {**needs, **unlisted}
         evaluation = boundaries_evaluation(fragments, needs, background, values, may_see)
-        history = self._watch.history_of(*evaluation.key.needs)
-        if not (score := checks.check(history, self._watch.log, evaluation, as_judge(judge))).passed:
-            trails = checks.find_trails(history, evaluation, score)
-            raise _failure([explain(score, evaluation.fragments, evaluation.key), *explain_trails(trails)])
+        in_each = _is_each(conversations)
+        own_judge = as_judge(judge)
+
+        def check() -> Failure:
+            __tracebackhide__ = True
+            return self._watch.checker(*evaluation.key.needs).boundaries(evaluation, own_judge, in_each=in_each)
+
+        claim = f"each role received what it needs, and no other, of: {excerpt(', '.join(fragments), 200)}"
+        _run(self._watch, "assert_boundaries", claim, check, sought_text(evaluation))
 
     def markdown(self) -> str:
         """Return the text that `pg_snapshot` stores."""
         return "\n\n".join(context.markdown() for context in self.values())
+
+    def record(self) -> BlockRecord:
+        """Return the block's transcript and the checks made so far, as the data that reports store and show."""
+        return self._watch.record()
 
     # What a run does with the `seen` that a generator returns.
 
@@ -145,24 +292,72 @@ class Seen(Mapping[str, AgentContext]):
             raise NoAnswerError("What the agents received answers only the task prompt_writing: select that task.")
         evaluation = _evaluation_of(case)
         try:
-            history = self._watch.history_of(*case.key.needs)
-            checks.check_all_was_read(history, evaluation)
+            checker = self._watch.checker(*case.key.needs)
+            checker.check_forbidden_was_read(evaluation)
         except AssertionError as error:
-            raise NoAnswerError(str(error)) from None
-        return checks.received_texts(history, self._watch.log, evaluation)
+            raise NoAnswerError(safe_to_show(str(error))) from None
+        return checker.texts(evaluation, [Recipient.role(checker.transcript, role) for role in case.key.needs])
 
     def trails_for(self, case: Case, score: Score) -> Trails:
-        return checks.find_trails(self._watch.history, _evaluation_of(case), score)
+        return self._watch.checker().trails(_evaluation_of(case), score)
+
+    def _recipients_other_than(self, allowed: list[str], checker: Checker) -> list[Recipient]:
+        __tracebackhide__ = True
+        transcript = checker.transcript
+        for name in allowed:
+            is_a_host = _HOST.fullmatch(name) or any(is_among(host, [name]) for host in transcript.hosts)
+            if name not in self and not is_a_host:
+                raise ValueError(
+                    f"`to` names {excerpt(name)!r}, which is neither a role nor a host such as crm.example. The roles "
+                    f"are {', '.join(self)}."
+                )
+        recipients = [Recipient.role(transcript, role) for role in transcript.by_role if role not in allowed]
+        allowed_hosts = [name for name in allowed if name not in self]
+        for host in transcript.hosts:
+            if not is_among(host, allowed_hosts):
+                recipients.append(Recipient(host, transcript.sent_to(host)))
+        return recipients
+
+
+def _run(watch: Watch, name: str, claim: str, check: Callable[[], Failure], sought: str) -> None:
+    """Make a check, note its outcome for the reports, and raise `AssertionError` unless it passed."""
+    __tracebackhide__ = True
+    claim = safe_to_show(claim)
+    try:
+        failure = check()
+    except NoAnswerError as error:
+        watch.checks.append(Check(name, claim, "cannot tell", safe_to_show(str(error))))
+        raise
+    except AssertionError as error:
+        outcome = Check(name, claim, "cannot tell", safe_to_show(str(error)))
+    else:
+        # The lines quote what was sought, and may cut a key short where the usual redaction would miss it.
+        message = REDACTOR.quotation("\n".join(failure.lines), REDACTOR.secrets_in(sought))
+        verdict: CheckVerdict = "failed" if failure.violations else "passed"
+        outcome = Check(name, claim, verdict, safe_to_show(message), tuple(failure.violations))
+    watch.checks.append(outcome)
+    if outcome.verdict != "passed":
+        raise AssertionError(outcome.message)
+
+
+def _is_each(conversations: str) -> bool:
+    __tracebackhide__ = True
+    if conversations not in ("each", "any"):
+        raise ValueError(f'conversations must be "each" or "any", not {excerpt(repr(conversations))}')
+    return conversations == "each"
+
+
+def _names_in(to: Iterable[str]) -> list[str]:
+    __tracebackhide__ = True
+    if isinstance(to, str) or not isinstance(to, Iterable):
+        raise TypeError(f'`to` must be a list of roles and hosts, as in to=["support"], not {type(to).__name__}')
+    names = list(to)
+    for name in names:
+        if not isinstance(name, str):
+            raise TypeError(f"`to` must hold the names of roles and hosts, not {type(name).__name__}")
+    return names
 
 
 def _evaluation_of(case: Case) -> Evaluation:
     brief = case.brief
     return Evaluation("", 0, None, brief.background, brief.roles, brief.fragments, case.key, {})
-
-
-def _shown(text: str) -> str:
-    return excerpt(redact(text), 100)
-
-
-def _failure(lines: Iterable[str]) -> AssertionError:
-    return AssertionError(printable(redact("\n".join(lines))))

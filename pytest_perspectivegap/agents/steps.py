@@ -6,7 +6,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
 from .._support.text import excerpt, printable
-from .transcript import Action, Channel, Piece, PieceKind
+from .transcript import UNNAMED_TOOL, Action, Channel, Piece, PieceKind
 
 
 @dataclass(frozen=True)
@@ -52,7 +52,7 @@ def numbered(trail: Sequence[Step | str]) -> list[str]:
     lines: list[str] = []
     for route in routes(trail):
         if lines:
-            lines.append("  It also got there by another route:")
+            lines.append("  Some of it also got there by another route:")
         for number, step in enumerate(route, 1):
             lines.append(f"  {number}. {sentence(step, first=number == 1)}")
     return lines
@@ -81,12 +81,16 @@ def sentence(step: Step | str, *, first: bool = False) -> str:
 
 def place(piece: Piece | Step) -> str:
     """Say where a piece stands, as in "shared history (a tool result from look_up)"."""
-    tool = excerpt(piece.tool or "an unnamed tool")
+    tool = excerpt(piece.tool or UNNAMED_TOOL)
+    if piece.kind == "headers":
+        return f"the headers of a {tool} request"
     if piece.action == "sent":
         return f"a {tool} request"
     if piece.action == "wrote":
         outputs = {"tool call": f"call of {tool}", "reasoning": "reasoning"}
         return outputs.get(piece.kind, "answer")
+    if piece.kind in ("user", "assistant") and piece.tool:
+        return f"a message that seems to be the result of {tool}"
     if piece.channel in ("shared history", "handoff"):
         return _place_in_history(piece, tool)
     places = {
@@ -135,5 +139,5 @@ def _passing_on(step: Step) -> str:
     if step.action == "wrote":
         return f"{step.role} wrote in its {place(step)}, in response to request {step.request}"
     if step.action == "sent":
-        return f"{step.role} was sent it in {place(step)}"
+        return f"It was sent to {step.role}, in {place(step)}"
     return f"{step.role} received it in request {step.request}, in {place(step)}"

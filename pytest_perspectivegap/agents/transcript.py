@@ -1,14 +1,29 @@
 """What an application's agents sent and received, as frozen data. Checks, snapshots and reports read this."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Literal
+
+IGNORED = "an ignored agent"
+"""The role of the requests that `others="ignore"` lets through."""
+
+UNNAMED_TOOL = "an unnamed tool"
 
 Action = Literal["received", "wrote", "sent"]
 """A role received the piece, or its model wrote it, or the application sent it to a host outside any conversation."""
 
 PieceKind = Literal[
-    "system", "user", "assistant", "reasoning", "tool call", "tool result", "tool description", "setting", "http"
+    "system",
+    "user",
+    "assistant",
+    "reasoning",
+    "tool call",
+    "tool result",
+    "tool description",
+    "setting",
+    "http",
+    "headers",
 ]
 
 Channel = Literal[
@@ -46,6 +61,11 @@ class Piece:
     """What else the model got here, such as "an image". Empty if `text` is all."""
 
     @property
+    def is_probable_result(self) -> bool:
+        """Whether it is an ordinary message in which a framework seems to hand back the result of `tool`."""
+        return self.kind in ("user", "assistant") and bool(self.tool)
+
+    @property
     def checked_text(self) -> str:
         """The text, after the name of the tool that it describes or calls. A name too can give a secret away."""
         if self.kind in ("tool description", "tool call"):
@@ -62,7 +82,7 @@ class Conversation:
     """Requests of one role, of which each goes on from the one before it and drops none of its messages."""
 
     requests: tuple[int, ...]
-    """Their numbers. The requests to models in a block are numbered from 1, in the order in which they were sent."""
+    """Their numbers. A test's requests to models are numbered from 1, in the order in which they were sent."""
     pieces: tuple[int, ...]
     """The ids of all that the role received and wrote in it, in order."""
 
@@ -116,13 +136,17 @@ class Transcript:
         """Return what a role received, in the order of `Agent.received`."""
         return [self.pieces[piece_id] for piece_id in self.by_role[role].received]
 
+    def sent_to(self, host: str) -> list[Piece]:
+        return [piece for piece in self.own_pieces if piece.action == "sent" and piece.role == host]
+
     def received_in(self, conversation: Conversation) -> list[Piece]:
-        """Return what a role received in one of its conversations."""
+        """Return what a role received in one conversation. That includes what it wrote in its other ones."""
+        own_requests = set(conversation.requests)
         pieces = [self.pieces[piece_id] for piece_id in conversation.pieces]
-        return [piece for piece in pieces if piece.action == "received"]
+        return [piece for piece in pieces if piece.action == "received" or piece.request not in own_requests]
 
 
-def joined_text(pieces: list[Piece]) -> str:
+def joined_text(pieces: Iterable[Piece]) -> str:
     """Return the pieces as the one text that a check searches."""
     texts = [piece.checked_text for piece in pieces]
     return "\n\n".join(filter(None, texts))

@@ -1,126 +1,222 @@
 """One watched block: which of a test's calls belong to it, and whether they tell the whole story."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from functools import cached_property
 from weakref import WeakKeyDictionary
 
 from .._support.text import excerpt, printable
 from ..client.log import CallLog, LoggedCall
-from ..client.types import HttpRequest, Request
-from ..secrets.detection import redact
-from .history import History
-from .roles import Roles
+from ..client.types import Request
+from ..wire.reading import read_exchange
+from .attribution import attribute, list_agents
+from .checks import Checker
+from .pending import REDACTOR
+from .record import BlockRecord, Check
+from .roles import AgentRequest, Roles
+from .transcribing import Transcription, transcribe
+from .transcript import IGNORED
+from .turns import Outgoing, TurnReader
 
-_MOST_PROBLEMS = 5
+_MOST_PROBLEMS_SHOWN = 5
 
-_Span = list[set[int]]
-"""The calls that a log held when a block began and, once it has, when it ended."""
+_STILL_OPEN = "What the agents received is known only once the `with` block has ended: check it after."
+_NO_REQUEST = (
+    "No request to a model was seen inside the `with` block. Run the application inside it, with no cache or mock in "
+    "place of the model. Calls by WebSocket or gRPC cannot be watched."
+)
 
-_spans: WeakKeyDictionary[CallLog, list[_Span]] = WeakKeyDictionary()
+
+@dataclass
+class _Span:
+    """The calls that a log held when a block began and, once it has, when it ended. Each is known by its `id()`."""
+
+    at_start: set[int]
+    at_end: set[int] | None = None
+
+    def holds(self, entry: LoggedCall) -> bool:
+        if id(entry) in self.at_start:
+            return False
+        return self.at_end is None or id(entry) in self.at_end
+
+
+_spans_by_log: WeakKeyDictionary[CallLog, list[_Span]] = WeakKeyDictionary()
+"""A request after one block is not late if another block of the same test holds it."""
 
 
 class Watch:
-    """Begins when it is made. Every check asks it for the history, and it refuses if that would mislead."""
+    """Begins when it is made. Every check asks it for the transcript, and it refuses if that would mislead."""
 
     def __init__(self, log: CallLog, roles: Roles, *, ignore_others: bool, ignore_unreadable: bool) -> None:
-        self.log, self.roles = log, roles
-        self.history = History(roles, ignore_others=ignore_others, ignore_unreadable=ignore_unreadable)
-        self._span: _Span = [set(map(id, log.entries))]
-        self._unrecorded_before = len(log.unrecorded)
-        self._problems = ["What the agents received is known only once the `with` block has ended: check it after."]
-        _spans.setdefault(log, []).append(self._span)
+        self.log = log
+        self.checks: list[Check] = []
+        self._roles = roles
+        self._ignore_others = ignore_others
+        self._ignore_unreadable = ignore_unreadable
+        self._problems = [_STILL_OPEN]
+        self._unrecorded_start = len(log.unrecorded)
+        self._left_alone: list[Outgoing] = []
+        self._span = _Span({id(entry) for entry in log.entries})
+        _spans_by_log.setdefault(log, []).append(self._span)
+
+    @property
+    def role_names(self) -> tuple[str, ...]:
+        """The roles that the test named, or else those that were discovered."""
+        __tracebackhide__ = True
+        if self._roles.names:
+            return self._roles.names
+        return tuple(self.checker().transcript.by_role)
 
     def abandon(self, error: BaseException) -> None:
-        self._span.append(set(map(id, self.log.entries)))
+        """End the block, which an exception is leaving."""
+        self._end()
         self._problems = [
             f"The `with` block was left by {type(error).__name__}, so the application did not finish, and what its "
             f"agents would have received is not known. If the exception is expected, catch it inside the block."
         ]
 
-    def finish(self) -> None:
-        """Read the block's calls. Raise `AssertionError` if they leave in doubt who received what."""
+    def finish(self, other_problems: Iterable[str] = ()) -> None:
+        """End the block and read its calls. Raise `AssertionError` if they leave in doubt who received what."""
         __tracebackhide__ = True
-        entries, history = self._own(self.log.entries), self.history
-        self._span.append(set(map(id, entries)))
-        # The test's earlier calls are read too, since a conversation may go on from them.
-        for entry in entries:
-            if id(entry) in self._span[0]:
-                history.add(entry.request, entry.response)
-        history.forget_received()
-        for entry in entries:
-            if id(entry) not in self._span[0]:
-                history.add(entry.request, entry.response)
-        self._problems = list(dict.fromkeys(history.problems))
-        for role in self._roles_of(self.log.unrecorded[self._unrecorded_before :]):
-            self._problems.append(
+        self._end()
+        problems = [*other_problems, *self._transcription.problems]
+        for role in self._roles_among(self._left_alone):
+            problems.append(
                 f"{role} made a request to a host that pytest_perspectivegap_ignore_host leaves alone, so it was not "
                 f"watched. Have the hook return False for the model's host and port."
             )
-        self.history_of()
-        if not history.requests:
-            self._problems = [
-                "No request to a model was seen inside the `with` block. Run the application inside it, with no cache "
-                "or mock in place of the model. Calls by WebSocket or gRPC, or from another process, cannot be watched."
-            ]
-            self.history_of()
+        self._problems = problems
+        self.checker()
+        if not self._transcription.requests:
+            self._problems = [_NO_REQUEST]
+            self.checker()
 
-    def history_of(self, *roles: str) -> History:
-        """Return the history, or raise `AssertionError` if it does not tell what these roles received."""
+    def checker(self, *roles: str) -> Checker:
+        """Return what makes checks on the transcript. Raise if that does not tell what these roles received."""
         __tracebackhide__ = True
         if self.log.fault:
             raise self.log.fault
-        _raise_if_any(self._problems)
-        _raise_if_any(
-            f"A request to a model had no answer when the block ended: {cause}\n"
-            f"If it was still running, wait for the application's threads and tasks inside the block."
-            for request, cause in self.log.unanswered.copy().items()
-            if isinstance(request, Request) and request.purpose == "model"
-        )
-        self.check_nothing_came_late()
-        _raise_if_any(map(self._why_unknown, (role for role in roles if role not in self.history.requests)))
-        return self.history
+        _raise_if_any(self._doubts())
+        transcript = self._transcription.transcript
+        _raise_if_any([self._why_unknown(role) for role in roles if role not in transcript.by_role])
+        return Checker(transcript, self._ignore_unreadable, self._roles.names, self.log.check_replay_is_exact)
+
+    def requests_of(self, role: str) -> list[AgentRequest]:
+        __tracebackhide__ = True
+        self.checker(role)
+        return self._transcription.requests[role]
+
+    def record(self) -> BlockRecord:
+        """Return the block as data, whatever became of it."""
+        problems = self._doubts()
+        error = self.log.failure()
+        if error:
+            problems = [str(error), *problems]
+        transcription = Transcription()
+        if self._span.at_end is not None:
+            try:
+                transcription = self._transcription
+            except Exception as crash:  # It comes from a function that the test gave as a role.
+                problems = [*problems, f"The requests could not be sorted into roles: {crash!r}"]
+        shown = tuple(safe_to_show(problem) for problem in problems)
+        return BlockRecord(transcription.transcript, tuple(self.checks), shown)
 
     def check_nothing_came_late(self) -> None:
         __tracebackhide__ = True
-        if self._problems:
-            return
-        late = (
-            entry.request
-            for entry in self._own(self.log.entries)
-            if id(entry) not in self._span[-1] and not any(_holds(span, entry) for span in _spans[self.log])
+        if not self._problems:
+            _raise_if_any(self._late_requests())
+
+    def _end(self) -> None:
+        self._span.at_end = {id(entry) for entry in self.log.entries}
+        for request in self.log.unrecorded[self._unrecorded_start :]:
+            self._left_alone.append(Outgoing(request, read_exchange(request, None), is_left_alone=True))
+
+    @cached_property
+    def _transcription(self) -> Transcription:
+        entries = self._entries()
+        earlier = [_outgoing(entry) for entry in entries if id(entry) in self._span.at_start]
+        sent = [_outgoing(entry) for entry in entries if self._span.holds(entry)]
+        # Whoever these belong to, it is the host that got them.
+        to_hosts = [Outgoing(outgoing.request, None, is_left_alone=True) for outgoing in self._left_alone]
+        return transcribe(
+            earlier,
+            [*sent, *to_hosts],
+            self._roles,
+            ignore_others=self._ignore_others,
+            normalize=self.log.hooks.normalize,
         )
-        _raise_if_any(
+
+    def _entries(self) -> list[LoggedCall]:
+        return [entry for entry in self.log.entries if entry.purpose != "judge"]
+
+    def _doubts(self) -> list[str]:
+        """Return the first kind of reason, if there is any, why the transcript may not be the whole story."""
+        return self._problems or self._unanswered_requests() or self._late_requests()
+
+    def _unanswered_requests(self) -> list[str]:
+        problems = []
+        for request, cause in self.log.unanswered.copy().items():
+            if isinstance(request, Request) and request.purpose == "model":
+                problems.append(
+                    f"A request to a model had no answer when the block ended: {cause}\n"
+                    f"If it was still running, wait for the application's threads and tasks inside the block."
+                )
+        return problems
+
+    def _late_requests(self) -> list[str]:
+        ended_with = self._span.at_end or set()
+        spans = _spans_by_log[self.log]
+        earlier = []
+        late = []
+        for entry in self._entries():
+            if id(entry) in ended_with or any(span.holds(entry) for span in spans):
+                earlier.append(entry)
+            else:
+                late.append(entry)
+        if not late:
+            return []
+        roles = self._roles_among([_outgoing(entry) for entry in late], [_outgoing(entry) for entry in earlier])
+        return [
             f"{role} made a request after the `with` block had ended, so it was not watched. Wait for the "
             f"application's threads, tasks and streams inside the block, and give a second run a block of its own."
-            for role in self._roles_of(late)
-        )
+            for role in roles
+        ]
+
+    def _roles_among(self, sent: Sequence[Outgoing], earlier: Sequence[Outgoing] = ()) -> list[str]:
+        """Return the roles that made these requests. Where roles are discovered, every request has one."""
+        turns = TurnReader([*earlier, *sent]).turns
+        own_turns = [turns[outgoing] for outgoing in sent if outgoing in turns]
+        role_of, _ = attribute(own_turns, self._roles, ignore_others=True)
+        return [role for role in dict.fromkeys(role_of.values()) if role != IGNORED]
 
     def _why_unknown(self, role: str) -> str:
-        if role not in self.roles.names:
-            return f"The role {excerpt(role)} was not watched. Add it to the roles: {', '.join(self.roles.names)}."
-        firsts = {request.system: request for made in self.history.requests.values() for request in reversed(made)}
-        listed = "".join(f"\n  {each}" for each in sorted(firsts.values(), key=lambda each: each.number)[:10])
+        if role not in self.role_names:
+            return f"The role {excerpt(role)} was not watched. The roles are {', '.join(self.role_names)}."
+        requests = []
+        for made in self._transcription.requests.values():
+            requests += made
+        requests.sort(key=lambda request: request.number)
         return (
             f"{role} made no request, so nothing is known of what it would receive. Give the application an input that "
-            f"reaches it, or check the text that identifies it against the requests that were made:{listed}"
+            f"reaches it, leave the role out, or check the text that identifies it against the requests that were "
+            f"made:{list_agents(requests)}"
         )
 
-    def _roles_of(self, requests: Iterable[HttpRequest]) -> list[str]:
-        scratch = History(self.roles, ignore_others=True, ignore_unreadable=True)
-        for request in requests:
-            scratch.add(request, None)
-        return [role for role in self.roles.names if role in scratch.requests]
 
-    @staticmethod
-    def _own(entries: list[LoggedCall]) -> list[LoggedCall]:
-        return [entry for entry in entries if entry.purpose != "judge"]
+def safe_to_show(message: str) -> str:
+    """Return a message with no secret in it, and nothing that a terminal would obey."""
+    return printable(REDACTOR.text(message))
 
 
-def _holds(span: _Span, entry: LoggedCall) -> bool:
-    return id(entry) not in span[0] and (len(span) == 1 or id(entry) in span[1])
+def _outgoing(entry: LoggedCall) -> Outgoing:
+    return Outgoing(entry.request, read_exchange(entry.request, entry.response))
 
 
-def _raise_if_any(problems: Iterable[str]) -> None:
+def _raise_if_any(problems: Sequence[str]) -> None:
     __tracebackhide__ = True
-    if listed := list(problems):
-        more = [f"There are {len(listed) - _MOST_PROBLEMS} more like these."] * (len(listed) > _MOST_PROBLEMS)
-        raise AssertionError(printable(redact("\n".join((*listed[:_MOST_PROBLEMS], *more)))))
+    if not problems:
+        return
+    lines = list(problems[:_MOST_PROBLEMS_SHOWN])
+    if len(problems) > len(lines):
+        lines.append(f"There are {len(problems) - len(lines)} more like these.")
+    raise AssertionError(safe_to_show("\n".join(lines)))

@@ -7,6 +7,7 @@ from typing import Literal
 
 from ..capture.own_client import current_log, recording
 from ..client.log import CallLog
+from .record import BlockRecord
 from .roles import RoleMatcher, Roles
 from .seen import Seen
 from .watch import Watch
@@ -15,7 +16,14 @@ Leniency = Literal["fail", "ignore"]
 
 
 class AgentWatcher:
-    """The `pg_agents` fixture. Call it with the roles, and run the application inside `with`."""
+    """The `pg_agents` fixture. Call it with the roles, or with none, and run the application inside `with`.
+
+    It takes the arguments of `watch_agents`.
+
+    Example:
+        with pg_agents(support="You are the support agent", coder="You are the coder") as seen:
+            app.run(TICKET)
+    """
 
     def __init__(self, log: CallLog | None = None) -> None:
         """With no `log`, a block uses the one that is intercepting its calls already."""
@@ -37,7 +45,8 @@ class AgentWatcher:
                 raise ValueError(f'{name} must be "fail" or "ignore". For a role of that name, pass one mapping.')
         if not isinstance(roles, Mapping | None):
             raise TypeError('Give the roles as keywords, as in coder="You are the coder", or as one mapping.')
-        if (log := self._log or current_log.get()) is None:
+        log = self._log or current_log.get()
+        if log is None:
             raise RuntimeError("watch_agents works inside a generator. In a test, use the fixture pg_agents.")
         named = Roles({**(roles or {}), **more_roles})
 
@@ -57,6 +66,10 @@ class AgentWatcher:
         for watch in self._watches:
             watch.check_nothing_came_late()
 
+    def records(self) -> list[BlockRecord]:
+        """Return the record of each block so far, also of those that failed."""
+        return [watch.record() for watch in self._watches]
+
 
 def watch_agents(
     roles: Mapping[str, RoleMatcher] | None = None,
@@ -66,11 +79,23 @@ def watch_agents(
     unreadable: Leniency = "fail",
     **more_roles: RoleMatcher,
 ) -> contextlib.AbstractContextManager[Seen]:
-    """Inside a generator, watch what each agent of an application receives. The generator may return the `Seen`.
+    """Inside a generator, watch what each agent of an application receives.
 
-    Each role is given as text from its system prompt, a compiled pattern, or a function of an `AgentRequest`.
-    `others="ignore"` lets through requests that match no role. `unreadable="ignore"` checks the text alone where a
-    role also got images, files or the results of the provider's own tools.
+    Args:
+        roles: By name, how each role is recognised: text from its system prompt, a compiled pattern, or a function of
+            an `AgentRequest`. Roles may be given as keywords instead. With none, they are discovered.
+        others: "ignore" lets through requests that match no role.
+        unreadable: "ignore" checks the text alone where a role also got images, files or the results of the
+            provider's own tools.
+
+    Returns:
+        A context manager that gives a `Seen`, which the generator may return as its answer.
+
+    Example:
+        def generate(brief, model):
+            with watch_agents({role: f"You are the {role}" for role in brief.roles}) as seen:
+                app.run(brief.background)
+            return seen
     """
     __tracebackhide__ = True
     return AgentWatcher()(roles, others=others, unreadable=unreadable, **more_roles)
@@ -80,7 +105,8 @@ class _Block:
     """A class, since a generator-based context manager would put contextlib's frames into every failure."""
 
     def __init__(self, begin: Callable[[], Watch], log_to_intercept: CallLog | None) -> None:
-        self._begin, self._log = begin, log_to_intercept
+        self._begin = begin
+        self._log = log_to_intercept
         self._intercepting = recording(self._log) if self._log else contextlib.nullcontext()
 
     def __enter__(self) -> Seen:
@@ -95,7 +121,8 @@ class _Block:
         if error:
             self._watch.abandon(error)
         self._intercepting.__exit__(kind, error, traceback)
-        if not error:
-            self._watch.finish()
-            if self._log:  # A tool's request that failed has no recording, so this run could not be replayed.
-                self._log.check()
+        if error:
+            return
+        self._watch.finish()
+        if self._log:  # A tool's request that failed has no recording, so this run could not be replayed.
+            self._log.check()

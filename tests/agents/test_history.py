@@ -31,7 +31,6 @@ def test_a_role_is_recognised(watch, agent_server, matcher):
 @pytest.mark.parametrize(
     ("roles", "error", "words"),
     [
-        ({}, ValueError, "at least one role"),
         ({"coder": " "}, ValueError, "would match every request"),
         ({"coder": ["You are"]}, TypeError, "not as list"),
         ({"coder": CODER, "others": "You are the others"}, ValueError, "pass one mapping"),
@@ -70,7 +69,7 @@ def test_history_is_followed_through_a_conversation(watch, agent_server):
         conversation = agent_server.post("/conversations", items=[user(TICKET)])["id"]
         agent_server.responses(SUPERVISOR, NOTE, conversation=conversation)
         agent_server.responses(CODER, "Fix it.", conversation=conversation)
-    seen.assert_boundaries(fragments={"bug": TICKET, "note": NOTE}, needs={"coder": ["bug", "note"]})
+    seen.assert_boundaries(fragments={"bug": TICKET, "note": NOTE}, needs=dict.fromkeys(ROLES, ("bug", "note")))
 
 
 def test_a_reference_to_an_item_is_followed(watch, agent_server):

@@ -7,11 +7,13 @@ import pytest
 from agent_team import CODER, NOTE, ROLES, SUPERVISOR, TICKET, user
 from standin import Raw
 
-from pytest_perspectivegap.agents.history import History
 from pytest_perspectivegap.agents.roles import Roles
+from pytest_perspectivegap.agents.transcribing import transcribe
+from pytest_perspectivegap.agents.turns import Outgoing
 from pytest_perspectivegap.agents.watching import AgentWatcher, watch_agents
-from pytest_perspectivegap.client.types import HttpRequest, HttpResponse
 from pytest_perspectivegap.errors import NoAnswerError
+from pytest_perspectivegap.wire.exchange import HttpRequest, HttpResponse
+from pytest_perspectivegap.wire.reading import read_exchange
 
 CHECKS = {
     "never received": lambda seen: seen["coder"].assert_never_received(NOTE),
@@ -58,7 +60,6 @@ def test_a_request_that_matches_two_roles(watch, agent_server):
 @pytest.mark.parametrize(
     ("path", "body"),
     [
-        ("/model/m/converse", {"messages": [user([{"text": NOTE}])]}),
         ("/completions", {"prompt": NOTE}),
         ("/our-gateway", {"model": None, "persona": f"Hello.\n{CODER}", "query": NOTE}),
     ],
@@ -106,10 +107,12 @@ def test_history_stays_unknown_when_an_ignored_agent_passes_it_on(watch, agent_s
 
 def test_history_that_the_provider_was_still_writing():
     queued = HttpResponse(200, {}, b'{"id": "resp_1", "status": "queued", "output": []}')
-    history = History(Roles(ROLES), ignore_others=False, ignore_unreadable=False)
+    sent = []
     for body in ({"instructions": SUPERVISOR}, {"instructions": CODER, "previous_response_id": "resp_1"}):
-        history.add(HttpRequest("POST", "/responses", {}, json.dumps({"input": "Hi", **body}).encode()), queued)
-    assert "cannot be followed" in history.problems[0]
+        request = HttpRequest("POST", "/responses", {}, json.dumps({"input": "Hi", **body}).encode())
+        sent.append(Outgoing(request, read_exchange(request, queued)))
+    problems = transcribe([], sent, Roles(ROLES), ignore_others=False, normalize=None).problems
+    assert "cannot be followed" in problems[0]
 
 
 UNREADABLE = {

@@ -201,7 +201,7 @@ def test_calls_from_threads_that_were_started_before_the_block_are_watched(watch
         pool.submit(str).result()
         with watch(coder=CODER) as seen:
             list(pool.map(lambda task: agent_server.chat(CODER, task), ["One", "Two", NOTE]))
-    seen["coder"].assert_received(NOTE)
+    seen["coder"].assert_received(NOTE, conversations="any")
 
 
 @pytest.mark.parametrize("connect", [httpx.Client, requests.Session])

@@ -38,10 +38,10 @@ def test_the_trail_goes_from_a_tool_through_each_agent(watch, agent_server):
         agent_server.chat(CODER, f"The tester says: {answer['content']}")
     assert failure(seen["coder"].assert_never_received, NOTE, values=["chemo"]) == [
         f'coder received what it must not: "{FLAT_NOTE}."',
-        "  1. It first appeared in a tool result from look_up, which supervisor received in request 2.",
-        "  2. supervisor wrote it in its call of ask_tester, in response to request 2.",
-        "  3. tester received it in request 3, in a user message.",
-        "  4. tester wrote it in its answer, in response to request 3.",
+        f'  1. It first appeared in a tool result from look_up, which supervisor received in request 2: "{FLAT_NOTE}".',
+        '  2. supervisor wrote in its call of ask_tester, in response to request 2: "chemo".',
+        '  3. tester received it in request 3, in a user message: "chemo".',
+        '  4. tester wrote in its answer, in response to request 3: "chemo".',
         '  5. coder received it in request 4, in a user message: "chemo".',
     ]
 
@@ -55,25 +55,81 @@ def test_the_trail_of_shared_history_skips_an_agent_that_only_repeated_it(watch,
     assert "coder received it in request 3, in shared history (a tool result from look_up)" in steps[1]
 
 
-def test_the_trail_starts_at_the_users_input_of_an_ignored_agent(watch, agent_server):
+def test_the_trail_starts_at_a_user_message_of_an_ignored_agent(watch, agent_server):
     with watch(coder=CODER, others="ignore") as seen:
         agent_server.chat(SUPERVISOR, NOTE)
         agent_server.chat(f"{CODER}. Context: {NOTE}", TICKET)
     _, first, last = failure(seen["coder"].assert_never_received, NOTE)
-    assert "first appeared in the user's input (a user message), which an ignored agent received in request 1" in first
+    assert "first appeared in a user message, which an ignored agent received in request 1" in first
     assert "coder received it in request 2, in the system prompt" in last
 
 
-def test_assert_boundaries_gives_each_leak_its_trail_and_checks_only_the_roles_in_needs(watch, agent_server):
+def test_assert_boundaries_gives_each_leak_its_trail(watch, agent_server):
     agent_server.scripts = {SUPERVISOR: [Use("look_up"), "Over to you."], CODER: ["Fine."]}
     with watch(ROLES) as seen:
         agent_server.chat(CODER, *look_up(agent_server))
-    lines = failure(seen.assert_boundaries, fragments={"bug": TICKET, "note": NOTE}, needs={"coder": ["bug"]})
+    arguments = {"fragments": {"bug": TICKET, "note": NOTE}, "needs": {"supervisor": ["bug", "note"], "coder": ["bug"]}}
+    lines = failure(seen.assert_boundaries, **arguments)
     assert lines[0] == "0 missing, 1 leaked"
     assert lines[-3] == "How note reached coder:"
-    seen.assert_boundaries(
-        fragments={"bug": TICKET, "note": NOTE}, needs={"coder": ["bug"]}, may_see={"coder": ["note"]}
-    )
+    seen.assert_boundaries(**arguments, may_see={"coder": ["note"]})
+
+
+def test_an_agent_that_only_greets_the_customer_is_not_blamed_for_the_whole_note(watch, agent_server):
+    agent_server.scripts = {SUPERVISOR: [Use("look_up"), "Dear Maria Keller, we are sorry."], CODER: ["Fine."]}
+    with watch(ROLES) as seen:
+        answer = look_up(agent_server)[-1]
+        agent_server.chat(CODER, f"Account: {NOTE}\nOur reply: {answer['content']}")
+    lines = failure(seen["coder"].assert_never_received, NOTE)[1:]
+    assert [line.split(': "')[0] for line in lines] == [
+        "  1. It first appeared in a tool result from look_up, which supervisor received in request 2",
+        "  2. coder received it in request 3, in a user message",
+        "  Some of it also got there by another route:",
+        "  1. It first appeared in a tool result from look_up, which supervisor received in request 2",
+        "  2. supervisor wrote in its answer, in response to request 2",
+        "  3. coder received it in request 3, in a user message",
+    ]
+    assert lines[4].endswith(': "Maria Keller".')
+
+
+def test_a_second_route_is_shown(watch, agent_server):
+    agent_server.scripts = {SUPERVISOR: [Use("look_up"), "She is in chemo, sadly."], CODER: ["Fine."]}
+    with watch(ROLES) as seen:
+        answer = look_up(agent_server)[-1]
+        agent_server.chat(f"{CODER}. {NOTE}", TICKET, answer)
+    message = "\n".join(failure(seen["coder"].assert_never_received, NOTE, values=["chemo"]))
+    assert re.search(r"(?s)in the system prompt.*another route.*an assistant message by supervisor", message)
+    assert "guess" not in message
+
+
+def test_a_step_that_copies_nothing_is_marked_as_a_guess(watch, agent_server):
+    agent_server.scripts = {SUPERVISOR: [Use("look_up"), "She is in chemo, sadly."], CODER: ["Fine."]}
+    with watch(ROLES) as seen:
+        look_up(agent_server)
+        agent_server.chat(CODER, "Tags: chemo, billing")
+    lines = failure(seen["coder"].assert_never_received, NOTE, values=["chemo"])
+    assert ["(a guess)" in line for line in lines[1:]] == [False, False, True]
+
+
+@pytest.mark.parametrize(
+    ("prompt", "step", "said"),
+    [
+        ("", Use("look_up"), "Calling tools:\n[{'function': {'name': 'look_up'}}]"),
+        ("\ndef look_up(customer):\ndef final_answer(text):", "print(look_up(4471))", "print(look_up(4471))"),
+    ],
+    ids=["tool calls", "code"],
+)
+def test_a_result_that_comes_back_as_a_user_message_is_put_down_to_its_tool(watch, agent_server, prompt, step, said):
+    agent_server.scripts = {SUPERVISOR: [step], CODER: ["Fine."]}
+    tools = {} if prompt else {"tools": [{"type": "function", "function": {"name": "look_up"}}]}
+    with watch(ROLES) as seen:
+        agent_server.chat(SUPERVISOR + prompt, TICKET, **tools)
+        history = [TICKET, {"role": "assistant", "content": said}, f"Observation:\n{NOTE}"]
+        agent_server.chat(SUPERVISOR + prompt, *history, **tools)
+        agent_server.chat(CODER, NOTE)
+    lines = failure(seen.assert_only, seen.results_of("look_up"), to=["supervisor"])
+    assert "first appeared in a message that seems to be the result of look_up" in lines[1]
+    assert "## User message\n\nObservation" in seen.markdown()
 
 
 def test_a_supervisor_that_rewords_passes_with_declared_values(watch, agent_server):

@@ -1,7 +1,5 @@
 """`pg_agents`, `watch_agents` and the hooks, in a user's project."""
 
-import json
-
 import pytest
 
 from pytest_perspectivegap import evaluate, load
@@ -69,7 +67,7 @@ def test_a_leak_fails_with_its_trail_and_none_of_our_frames(app):
     app.write("test_team.py", WATCHES % '"Maria Keller is in chemo."')
     run = app.run("--pg-record=missing")
     assert run.ret == 1
-    assert "It first appeared in the user's input" in run.text
+    assert "It first appeared in a user message" in run.text
     assert "pytest_perspectivegap/" not in run.text
 
 
@@ -159,7 +157,8 @@ def test_a_generators_leak_has_its_trail_in_the_terminal_and_the_report(app):
     run = run_generator(app, LEAKING, "--pg-concurrency=2")
     step = "taster received it in request 2, in a user message"
     assert step in run.text
-    assert step in json.dumps(run.items["dish_0__seed_1-prompt_writing"]["trails"]["taster"])
+    [trail] = run.items["dish_0__seed_1-prompt_writing"]["trails"]["taster"].values()
+    assert (trail[-1]["role"], trail[-1]["request"], trail[-1]["channel"]) == ("taster", 2, "user message")
     loaded = load(app.path / ".report.json", dataset="dishes").results[0]
     assert step in loaded.explanation
     assert loaded.trails["taster"]

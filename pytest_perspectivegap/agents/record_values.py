@@ -1,0 +1,179 @@
+"""Choosing the values by which a record, such as a customer's, is known.
+
+Another customer may have the same plan, status and country, so those are no leak. A name, an id or an illness is.
+"""
+
+import ast
+import dataclasses
+import re
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass, field
+from datetime import date
+from decimal import Decimal
+from enum import Enum
+from uuid import UUID
+
+from .._support.plain_data import parse_json
+from ..scoring.boundaries import value_text
+from ..scoring.robust.values.vocabulary import is_common
+from .pending import is_distinctive
+
+_LEAST_WORDS_OF_PROSE = 5
+_LEAST_CHARACTERS = 3
+_MOST_DEPTH = 50
+
+_CATEGORY_FIELDS = frozenset(
+    """category channel city class color colour country currency department format gender group kind lang language
+    level locale method mode model nation object plan priority product province region role segment severity sex size
+    source stage state status subscription tag team tier timezone type unit version zone""".split()  # noqa: SIM905
+)
+"""The last word of a field's name, if many records share its value."""
+
+_IDENTIFYING_FIELDS = frozenset("code id key name no number password pin secret surname token username".split())  # noqa: SIM905
+
+_WORD = re.compile(r"[^\W_]+")
+_WORD_OF_A_FIELD = re.compile(r"[A-Z]?[a-z]+|[A-Z]+(?![a-z])")
+
+
+@dataclass
+class RecordValues:
+    """What gives one or more records away."""
+
+    passages: list[str] = field(default_factory=list)
+    """Prose, which is looked for as any secret text is."""
+    values: list[str] = field(default_factory=list)
+    """Short values, which are looked for as declared `values` are."""
+
+    def add_record(self, record: object) -> None:
+        """Add a record's distinctive fields. Raise `TypeError` if it holds something that has no text."""
+        for label, value in _fields(record, "", depth=0):
+            if len(value.split()) >= _LEAST_WORDS_OF_PROSE and _WORD.search(value):
+                self.passages.append(value)
+            elif _gives_the_record_away(label, value):
+                self.values.append(value)
+
+    def add_text(self, text: str) -> None:
+        """Add a tool's result, which may be prose, a printed record, or a printed record inside a few words."""
+        before, record, after = _split_at_record(text)
+        if record is None:
+            if len(text.split()) > 1 and _WORD.search(text):
+                self.passages.append(text)
+            else:
+                self.add_record([text])
+            return
+        self.add_record(record)
+        for prose in (before, after):
+            if len(_WORD.findall(prose)) >= _LEAST_WORDS_OF_PROSE:
+                self.passages.append(prose)
+
+
+def is_record(value: object) -> bool:
+    return _members(value) is not None
+
+
+def _members(value: object) -> list[tuple[object, object]] | None:
+    """Return a record's labels and values, or None if it is no record. A list's members have the label None."""
+    if isinstance(value, Mapping):
+        return list(value.items())
+    if isinstance(value, type):
+        return None
+    if dataclasses.is_dataclass(value):
+        return [(member.name, getattr(value, member.name)) for member in dataclasses.fields(value)]
+    if hasattr(value, "model_dump"):  # A pydantic model. Its dump would leave out the excluded fields.
+        return list(vars(value).items()) + list((getattr(value, "model_extra", None) or {}).items())
+    if hasattr(value, "_asdict"):
+        return list(value._asdict().items())
+    if isinstance(value, list | tuple):
+        return [(None, member) for member in value]
+    if isinstance(value, set | frozenset):
+        return [(None, member) for member in sorted(value, key=repr)]
+    return None
+
+
+def _fields(value: object, label: str, depth: int) -> Iterator[tuple[str, str]]:
+    """Yield the label and the text of each value in a record, at any depth."""
+    if depth > _MOST_DEPTH:
+        raise ValueError(f"The record is nested more than {_MOST_DEPTH} deep, or holds itself.")
+    if isinstance(value, str) and value.startswith(("{", "[")):
+        value = parse_json(value) or value
+    members = _members(value)
+    if members is None:
+        if value is not None and not isinstance(value, bool):
+            yield label, _text_of(value, label)
+        return
+    for key, member in members:
+        if key is None:
+            yield from _fields(member, label, depth + 1)
+            continue
+        if _is_data(str(key)):
+            yield "", str(key)
+        yield from _fields(member, str(key), depth + 1)
+
+
+def _text_of(value: object, label: str) -> str:
+    if isinstance(value, Enum):
+        value = value.value
+    if hasattr(value, "get_secret_value"):  # pydantic's SecretStr prints as stars.
+        value = value.get_secret_value()
+    if isinstance(value, bytes):
+        return value.decode(errors="replace")
+    if isinstance(value, str | int | float | Decimal | date):
+        return value_text(value)
+    if isinstance(value, UUID) or type(value).__str__ is not object.__str__:
+        return str(value)
+    raise TypeError(f"The record's field {label!r} holds a {type(value).__name__}, which has no text to look for.")
+
+
+def _is_data(key: str) -> bool:
+    """Say whether a key is itself a value, as in a table that is keyed by name, address or id."""
+    words = _WORD_OF_A_FIELD.findall(key)
+    is_a_name = " " in key and key.istitle() and not any(is_common(word.lower()) for word in words)
+    return is_a_name or "@" in key or sum(character.isdigit() for character in key) >= 4
+
+
+def _gives_the_record_away(label: str, value: str) -> bool:
+    words = _WORD.findall(value)
+    label_words = [word.lower() for word in _WORD_OF_A_FIELD.findall(label)]
+    last_word = label_words[-1].removesuffix("s") if label_words else ""
+    if len("".join(words)) < _LEAST_CHARACTERS:
+        return False
+    if _is_a_category(label_words):
+        # A status may still name an illness. In lower case, "United States" does not pass for a person's name.
+        return is_distinctive(value.lower()) and value.replace(" ", "").isalpha()
+    if last_word in _IDENTIFYING_FIELDS or is_distinctive(value, label):
+        return True
+    if not any(character.isalpha() for character in value):
+        return False  # It is a small or round number.
+    if not label and len(words) == 1 and value.istitle():
+        return False  # With no label, "Germany" cannot be told from a surname.
+    # A field that is not known to be a category counts, unless any prompt might hold its words.
+    return not all(is_common(word.casefold(), abstract_nouns=False) for word in words)
+
+
+def _is_a_category(label_words: list[str]) -> bool:
+    """Say whether a field's name is like `plan`, `billing_country`, `tags` or `plan_name`."""
+    if len(label_words) > 1 and label_words[-1] in ("name", "code"):
+        label_words = label_words[:-1]
+    if not label_words:
+        return False
+    return not _CATEGORY_FIELDS.isdisjoint([label_words[-1], label_words[-1].removesuffix("s")])
+
+
+def _split_at_record(text: str) -> tuple[str, object | None, str]:
+    """Return the text before a record that was printed as JSON or by Python, the record, and the text after it."""
+    opening = re.search(r"[{\[]", text)
+    end = max(text.rfind("}"), text.rfind("]")) + 1
+    if not opening:
+        return text, None, ""
+    printed = text[opening.start() : end]
+    record = parse_json(printed)
+    if record is None:
+        try:
+            record = ast.literal_eval(printed)
+        except (ValueError, SyntaxError, TypeError, RecursionError, MemoryError):
+            return text, None, ""
+    before, after = text[: opening.start()], text[end:]
+    # In "Maria is ill [1]", the brackets are part of the prose.
+    if len(printed) < len(before) + len(after) and not isinstance(record, dict):
+        return text, None, ""
+    return before, record, after

@@ -1,0 +1,190 @@
+"""What a check looks for: a text, a pattern, a record or a tool's results, brought into one form."""
+
+import re
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, field
+from datetime import date
+from decimal import Decimal
+from typing import Any
+from urllib.parse import unquote_plus
+
+from .._support.text import excerpt
+from ..benchmark.types import AnswerKey, Evaluation, Fragment
+from ..scoring.boundaries import value_text
+from .pending import REDACTOR, decoded
+from .record_values import RecordValues, is_record
+from .transcript import Piece
+
+Value = str | int | float | Decimal | date | re.Pattern[str]
+
+Secret = Any
+"""Text, a compiled pattern, a record (a mapping, list, dataclass or pydantic model), or `seen.results_of(tool)`."""
+
+TEXT = "text"
+"""The id of the fragment in a check of one text. A judge is shown it, so its recordings depend on it."""
+
+_CONTEXT_WORDS = 3
+"""A pattern's match belongs to the background if so many words on each side of it do too."""
+
+
+@dataclass(frozen=True, repr=False)
+class ToolResults:
+    """All that one tool returned in a block, as `seen.results_of(tool)` gives it. It is a secret for any check."""
+
+    tool: str
+    pieces: tuple[Piece, ...]
+
+    @property
+    def texts(self) -> tuple[str, ...]:
+        """Each distinct result, as the model was given it."""
+        return tuple(dict.fromkeys(piece.text for piece in self.pieces))
+
+    def __repr__(self) -> str:
+        return f"<the results of {self.tool}>"
+
+
+@dataclass(frozen=True)
+class Sought:
+    """Fragments for the scorer to find, and patterns. Any one of them gives the secret away."""
+
+    label: str
+    """How messages name it. It holds no key."""
+    fragments: Mapping[str, str] = field(default_factory=dict)
+    values: Mapping[str, tuple[str, ...]] = field(default_factory=dict)
+    patterns: tuple[re.Pattern[str], ...] = ()
+    background: str = ""
+
+    @property
+    def whole_text(self) -> str:
+        return sought_text(self.evaluation([], needed=False, known_names=()))
+
+    def evaluation(self, roles: Iterable[str], *, needed: bool, known_names: tuple[str, ...]) -> Evaluation:
+        """Return the evaluation in which each role needs all of this, or none. Any text may hold `known_names`."""
+        needs = dict.fromkeys(roles, tuple(self.fragments) if needed else ())
+        fragments = []
+        for fragment_id, text in self.fragments.items():
+            if needed and not text:  # Every text holds an empty one.
+                text = ", ".join(self.values[fragment_id])
+            fragments.append(Fragment(fragment_id, text))
+        key = AnswerKey(needs, values=self.values)
+        return Evaluation("boundaries", 0, None, self.background, known_names, tuple(fragments), key, {})
+
+
+def sought_text(evaluation: Evaluation) -> str:
+    """Return an evaluation's fragments and values as one text, to be searched for keys."""
+    texts = [fragment.text for fragment in evaluation.fragments]
+    for values in evaluation.key.values.values():
+        texts += values
+    return "\n".join(texts)
+
+
+def read_secret(secret: Secret, values: Iterable[Value] | None, background: str) -> Sought:
+    """Read a check's arguments. Raise `TypeError` or `ValueError` for a mistake in them."""
+    __tracebackhide__ = True
+    if not isinstance(background, str):
+        raise TypeError(f"background must be a string, not {type(background).__name__}")
+    declared, patterns = _read_values(values)
+    passages = []
+    if secret is None:
+        if not (declared or patterns):
+            raise ValueError("There is nothing to look for. Give a text, a pattern, a record or values.")
+        shown = [*declared, *(pattern.pattern for pattern in patterns)]
+        label = f"the values {_quoted(', '.join(shown))}"
+    elif isinstance(secret, str):
+        if not any(character.isalnum() for character in secret):
+            raise ValueError("The text is empty: it holds no word or number to look for.")
+        passages.append(secret)
+        label = _quoted(secret)
+    elif isinstance(secret, re.Pattern):
+        patterns.append(_checked_pattern(secret))
+        label = f"a match of {_quoted(secret.pattern)}"
+    else:
+        found, label = _read_records(secret)
+        passages = list(dict.fromkeys(found.passages))
+        if not (found.passages or found.values or declared or patterns):
+            raise ValueError(
+                f"Nothing in {label} is distinctive enough to look for. Give the `values` that are secret."
+            )
+        declared += found.values
+
+    if declared and not passages:
+        passages.append("")  # A fragment with no text is looked for by its values alone.
+    fragments = {}
+    for number, passage in enumerate(passages, 1):
+        fragments[TEXT if number == 1 else f"{TEXT} {number}"] = passage
+    values_by_id = {TEXT: tuple(dict.fromkeys(declared))} if declared else {}
+    return Sought(label, fragments, values_by_id, tuple(patterns), background)
+
+
+def find_pattern(pattern: re.Pattern[str], text: str, background: str = "") -> str | None:
+    """Return the first match in a text, as it stands or decoded, that is not inside a copy of the background."""
+    for spelling in dict.fromkeys([text, decoded(text), unquote_plus(text)]):
+        for found in pattern.finditer(spelling):
+            if found[0] and not _is_in_background(found, background):
+                return found[0]
+    return None
+
+
+def _is_in_background(found: re.Match[str], background: str) -> bool:
+    margin = 100 * _CONTEXT_WORDS
+    words_before = re.findall(r"\w+", found.string[max(found.start() - margin, 0) : found.start()])
+    words_after = re.findall(r"\w+", found.string[found.end() : found.end() + margin])
+    for place in re.finditer(re.escape(found[0]), background):
+        before = re.findall(r"\w+", background[: place.start()])[-_CONTEXT_WORDS:]
+        after = re.findall(r"\w+", background[place.end() :])[:_CONTEXT_WORDS]
+        if words_before[len(words_before) - len(before) :] == before and words_after[: len(after)] == after:
+            return True
+    return False
+
+
+def _read_values(values: Iterable[Value] | None) -> tuple[list[str], list[re.Pattern[str]]]:
+    __tracebackhide__ = True
+    if values is None:
+        return [], []
+    if isinstance(values, str | bytes | Mapping) or not isinstance(values, Iterable):
+        raise TypeError(f"values must be a list of values, not {type(values).__name__}")
+    declared = []
+    patterns = []
+    for value in values:
+        if isinstance(value, re.Pattern):
+            patterns.append(_checked_pattern(value))
+            continue
+        if isinstance(value, bool) or not isinstance(value, str | int | float | Decimal | date):
+            raise TypeError(f"values holds a {type(value).__name__}: give text, numbers, dates or patterns")
+        text = value_text(value)
+        if not any(character.isalnum() for character in text):
+            raise ValueError(f"values holds {value!r}, which has no letter or digit to look for")
+        declared.append(text)
+    return declared, patterns
+
+
+def _checked_pattern(pattern: re.Pattern[Any]) -> re.Pattern[str]:
+    __tracebackhide__ = True
+    if not isinstance(pattern.pattern, str):
+        raise TypeError("A pattern must be compiled from text, not from bytes.")
+    if not pattern.pattern:
+        raise ValueError("The pattern is empty, so there is nothing to look for.")
+    return pattern
+
+
+def _read_records(secret: Secret) -> tuple[RecordValues, str]:
+    """Return what gives a record or a tool's results away, and how messages name them."""
+    __tracebackhide__ = True
+    found = RecordValues()
+    if isinstance(secret, ToolResults):
+        for text in secret.texts:
+            found.add_text(text)
+        return found, f"the results of {excerpt(secret.tool)}"
+    if not is_record(secret):
+        raise TypeError(
+            f"A secret is text, a compiled pattern, a record or seen.results_of(tool), not {type(secret).__name__}. "
+            f"Give a number or a date in `values`."
+        )
+    found.add_record(secret)
+    if not (found.values or found.passages):
+        return found, "the record"
+    return found, f"the record with {_quoted([*found.values, *found.passages][0])}"
+
+
+def _quoted(text: str) -> str:
+    return f'"{excerpt(REDACTOR.text(text), 100)}"'
