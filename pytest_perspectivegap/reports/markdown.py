@@ -2,35 +2,88 @@
 
 import re
 
-from .._support.text import printable
+from .._support.text import excerpt, plural, printable
 from ..analysis.summary import Summary
 from ..gate.verdict import Gate
 from ..results import Run
 from . import wording
 from .terminal import error_causes
+from .verdicts import RunVerdict, failed_tests, run_verdicts
 
 _MOST_LISTED = 50
+# GitHub takes a comment of at most 65,536 characters.
+_MOST_FAILED_TESTS = 10
+_MOST_MESSAGE_LINES = 12
+_MOST_LINE_LENGTH = 300
 # An underscore inside a word is no markup, and escaping it would spoil names such as prompt_writing.
 _MARKUP = re.compile(r"[\\*\[\]<>|&~$@#!]|(?<!\w)_|_(?!\w)")
 
 
 def render_markdown(run: Run, summary: Summary, gate: Gate | None) -> str:
-    """Return the verdict, the figures and the details of a run."""
+    """Return the verdicts, the figures and the details of a run."""
     blocks = ["## PerspectiveGap"]
-    if gate:
-        blocks.append(f"**{escaped(gate.line)}**")
-    blocks.append(escaped(wording.headline(summary)))
+    for verdict in run_verdicts(run, summary, gate):
+        blocks += _verdict_blocks(verdict, gate)
+    blocks += _failed_test_blocks(run, gate)
+    if run.has_items:
+        blocks += _item_blocks(run, summary, gate)
+    elif run.calls:
+        blocks.append(escaped(wording.spending(summary.usage)))
+    return "\n\n".join(blocks) + "\n"
+
+
+def _verdict_blocks(verdict: RunVerdict, gate: Gate | None) -> list[str]:
+    if gate and verdict.is_the_gates:
+        return [f"**{escaped(gate.line)}**"]  # Word for word as in the terminal.
+    blocks = [f"**{escaped(verdict.title.upper())}**"]
+    if verdict.reason:
+        # It may name roles, tools and hosts. Outside a code block, GitHub would make a link of a host.
+        blocks.append(_verbatim([verdict.reason]))
+    if verdict.caveat:
+        blocks.append(escaped(verdict.caveat))
+    return blocks
+
+
+def _failed_test_blocks(run: Run, gate: Gate | None) -> list[str]:
+    failed = failed_tests(run, gate)
+    if not failed:
+        return []
+    lines = []
+    for test in failed[:_MOST_FAILED_TESTS]:
+        lines.append(f"{test.outcome.upper()} {excerpt(test.node_id, 300)}")
+        message_lines = (test.message or "").splitlines()
+        for line in message_lines[:_MOST_MESSAGE_LINES]:
+            lines.append(f"  {line[:_MOST_LINE_LENGTH]}")
+        if len(message_lines) > _MOST_MESSAGE_LINES:
+            lines.append(f"  ... and {plural(len(message_lines) - _MOST_MESSAGE_LINES, 'more line')}")
+    if len(failed) > _MOST_FAILED_TESTS:
+        lines.append(f"... and {plural(len(failed) - _MOST_FAILED_TESTS, 'more test')}")
+    return [_verbatim(lines)]
+
+
+def _item_blocks(run: Run, summary: Summary, gate: Gate | None) -> list[str]:
+    blocks = [escaped(wording.headline(summary))]
+    if summary.rank:
+        blocks.append(_bullets(_official_findings(summary)))
     blocks.append(_verbatim([wording.title(run.provenance)]))
     if summary.tasks:
         blocks.append(_metrics_table(summary))
-    blocks.append(_facts(run, summary))
+    blocks.append(_bullets(_facts(run, summary)))
 
     details = error_causes(run)
     if gate:
         details += wording.gate_lines(gate, _MOST_LISTED)
     if details:
         blocks.append(_verbatim(details))
-    return "\n\n".join(blocks) + "\n"
+    return blocks
+
+
+def _official_findings(summary: Summary) -> list[str]:
+    findings = [wording.standing(summary)]
+    weakest, rate = wording.weakest_topologies(summary)
+    if weakest:
+        findings.append(f"Weakest topology: {', '.join(weakest)} ({rate:.1%})")
+    return findings + wording.commonest_mistakes(summary)
 
 
 def _metrics_table(summary: Summary) -> str:
@@ -42,15 +95,18 @@ def _metrics_table(summary: Summary) -> str:
     return "\n".join(lines)
 
 
-def _facts(run: Run, summary: Summary) -> str:
-    facts = [
-        wording.standing(summary),
-        wording.incidents(summary),
-        *wording.judge_findings(run),
-        wording.spending(summary.usage),
-        *wording.lost_attempts(summary.usage),
-    ]
-    return "\n".join(f"- {escaped(fact)}" for fact in facts)
+def _facts(run: Run, summary: Summary) -> list[str]:
+    facts = []
+    if not summary.rank:  # A rank stands at the top.
+        facts.append(wording.standing(summary))
+    facts.append(wording.incidents(summary))
+    facts += wording.judge_findings(run)
+    facts.append(wording.spending(summary.usage))
+    return facts + wording.lost_attempts(summary.usage)
+
+
+def _bullets(lines: list[str]) -> str:
+    return "\n".join(f"- {escaped(line)}" for line in lines)
 
 
 def escaped(line: str) -> str:

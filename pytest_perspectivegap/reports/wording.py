@@ -96,6 +96,16 @@ def commonest_mistakes(summary: Summary) -> list[str]:
     return [f"Commonest mistakes: {', '.join(named)}"]
 
 
+def weakest_topologies(summary: Summary) -> tuple[list[str], float]:
+    """Return the topologies with the lowest pass rate over both tasks, and that rate. If all are equal, none is."""
+    rates = {topology: by_task["combined"].pass_rate for topology, by_task in summary.by_topology.items()}
+    lowest = min(rates.values(), default=0.0)
+    weakest = [topology for topology, rate in rates.items() if rate == lowest]
+    if len(weakest) == len(rates):
+        return [], lowest
+    return weakest, lowest
+
+
 def plain_result(summary: Summary) -> str:
     """Say what a run that only measures found, for a reader who knows none of our terms."""
     return (

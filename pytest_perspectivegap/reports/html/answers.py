@@ -12,6 +12,7 @@ from ...scoring.reasoning import split_reasoning
 from ...scoring.types import RoleScore, without_reasoning
 from ...secrets.detection import redactor
 from .. import wording
+from ..verdicts import failed_tests
 from .comparisons import accepted_outcome
 from .overview import shown
 from .sides import BASELINE, Finder, Side
@@ -77,6 +78,10 @@ class AnswerWriter:
         answers = {}
         for result in side.run.results:
             answers[result.key] = self._answer(side, result)
+        for test in failed_tests(side.run, None):
+            answer = answers.get(test.result_key or "")
+            if answer and answer["outcome"] == "pass":
+                answer["testFailure"] = excerpt(shown(test.message or "It gave no message."), 500)
         return {"label": side.label, "answers": [answers.get(key) for key in keys]}
 
     def baseline(self, baseline: Mapping[str, Outcome], find: Finder, keys: Sequence[str]) -> Record:

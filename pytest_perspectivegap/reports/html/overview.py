@@ -1,46 +1,15 @@
-"""The top of the page: what was tested and how it went, and the verdict."""
+"""The figures and messages that the templates ask for."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
-from typing import Literal
 
 from ..._support.setting_names import spell
+from ...agents.record import BlockRecord
 from ...analysis.summary import Summary
-from ...gate.verdict import Gate, unfinished
-from ...results import Run
+from ...benchmark.types import TASKS
 from ...scoring.types import Counts
 from .local_paths import without_local_paths
 from .sides import Side
-
-Tone = Literal["good", "bad", "open", "plain"]
-"""Green, red, amber for what is not known, and grey."""
-
-_GATE_TONES: dict[str, Tone] = {"pass": "good", "updated": "plain", "fail": "bad", "none": "open"}
-
-
-@dataclass(frozen=True)
-class Verdict:
-    """The box under the page's heading."""
-
-    tone: Tone
-    title: str
-    reason: str
-
-
-def verdict(run: Run, summary: Summary, gate: Gate | None) -> Verdict | None:
-    """Return the verdict on a run. A complete run with no gate has none, since a pass rate is only a measurement."""
-    if gate is None:
-        if run.complete:
-            return None
-        reason = unfinished(run) if summary.items else ""
-        return Verdict("open", "No verdict", reason)
-
-    title, _, reason = shown(gate.line).partition(": ")
-    tone = _GATE_TONES[gate.verdict]
-    # A gate passes a run that is no worse than its baseline, however bad, so green is kept for a run with no miss.
-    if tone == "good" and not all(result.passed for result in run.results):
-        tone = "plain"
-    return Verdict(tone, title.capitalize(), reason)
 
 
 def shown(message: str) -> str:
@@ -58,6 +27,37 @@ def mistakes_per_answer(summary: Summary) -> tuple[float, float]:
     if not answers:
         return 0.0, 0.0
     return counts.fp / answers, counts.fn / answers
+
+
+def leak_count(blocks: Iterable[BlockRecord]) -> int:
+    """Count the leaks that the checks of watched blocks found."""
+    count = 0
+    for block in blocks:
+        for check in block.checks:
+            count += sum(violation.kind == "leaked" for violation in check.violations)
+    return count
+
+
+def tasks_of(sides: Sequence[Side]) -> list[str]:
+    """Return the tasks that any of the runs answered."""
+    answered: set[str] = set()
+    for side in sides:
+        answered.update(side.summary.tasks)
+    return [task for task in TASKS if task in answered]
+
+
+def has_topologies(sides: Sequence[Side]) -> bool:
+    """Return whether any answered scenario of any run names its topology."""
+    return any(side.summary.by_topology.keys() - {"(none)"} for side in sides)
+
+
+def best_topology_rate(summary: Summary) -> float:
+    """Return the highest pass rate of any topology in any task, by which the table of topologies is shaded."""
+    best = 0.0
+    for rates in summary.by_topology.values():
+        for rate in rates.values():
+            best = max(best, rate.pass_rate)
+    return best
 
 
 @dataclass(frozen=True)

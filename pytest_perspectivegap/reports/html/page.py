@@ -2,6 +2,7 @@
 
 import base64
 import hashlib
+import shlex
 from collections.abc import Mapping, Sequence
 from functools import cache
 from pathlib import Path
@@ -10,16 +11,22 @@ from jinja2 import Environment, FileSystemLoader, StrictUndefined
 from markupsafe import Markup
 
 from ..._support.text import excerpt, plural, printable
+from ...agents.record import BlockRecord
 from ...analysis.findings import MEASURES, figure, p_value, unseen
 from ...analysis.outcomes import Outcome
 from ...gate.verdict import Gate
 from ...results import Run
 from ...scoring.failure_modes import FAILURE_MODES
+from ...secrets.detection import redact_message
 from .. import wording
 from ..terminal import error_causes
+from ..verdicts import RunVerdict, failed_tests, run_verdicts
 from . import names, overview
+from .blocks import block_data
 from .comparisons import broken_rules, changes_by_role, run_pairs
-from .items import item_data
+from .items import ItemData, item_data
+from .listed_tests import blocks_by_title, listed_tests
+from .local_paths import without_local_paths
 from .provenance import provenance_facts
 from .ranking import ranking
 from .sides import Finder, Links, sides_of
@@ -27,9 +34,8 @@ from .study import study
 
 _HERE = Path(__file__).parent
 # The scripts share one scope, and each may use what those before it define.
-_SCRIPTS = (
-    "common.js",
-    "navigation.js",
+_COMMON_SCRIPTS = ("common.js", "navigation.js")
+_ITEM_SCRIPTS = (
     "items/results.js",
     "items/search.js",
     "items/grid.js",
@@ -38,7 +44,16 @@ _SCRIPTS = (
     "items/list.js",
     "items/view.js",
 )
-_STYLES = ("page.css", "figures.css", "items.css")
+_AGENT_SCRIPTS = (
+    "agents/blocks.js",
+    "agents/picture.js",
+    "agents/checks.js",
+    "agents/sources.js",
+    "agents/search.js",
+    "agents/texts.js",
+    "agents/view.js",
+)
+_STYLES = ("page.css", "figures.css", "items.css", "agents.css")
 
 
 def render_html(
@@ -50,7 +65,7 @@ def render_html(
     baseline: Mapping[str, Outcome] | None = None,
     own_gates: Sequence[Gate | None] = (),
 ) -> str:
-    """Return the page of one run or several. The gate and the baseline belong to the last run.
+    """Return the page of one run or several. The gate, the baseline and the tests are those of the last run.
 
     `find` looks up the evaluations that were answered. Runs on different data need one for each run.
     In a study each run may have gone through a gate, and `own_gates` are their verdicts.
@@ -61,22 +76,25 @@ def render_html(
     own_verdicts = {}
     for side, own_gate in zip(sides, own_gates, strict=False):
         if own_gate:
-            own_verdicts[side] = overview.verdict(side.run, side.summary, own_gate)
+            own_verdicts[side] = run_verdicts(side.run, side.summary, own_gate)[0]
             if not several:
                 gate = own_gate
-    verdict = None
+    verdicts = []
     if gate or not several:
-        verdict = overview.verdict(last.run, last.summary, gate)
-    changes = changes_by_role(last, gate, baseline)
+        verdicts = run_verdicts(last.run, last.summary, gate)
+    tests = listed_tests(last.run, gate)
+    blocks = blocks_by_title(tests)
+    if not several and not last.run.has_items:
+        spending = wording.spending(last.summary.usage) if last.run.calls else ""
+        return _render("application_page.html", blocks, verdicts=verdicts, tests=tests, spending=spending)
 
-    style = _inlined(_STYLES)
-    script = _inlined(_SCRIPTS)
-    template = _environment().get_template("page.html")
-    return template.render(
-        policy=_security_policy(style, script),
-        style=Markup(style),
-        script=Markup(script),
-        data=item_data(sides, gate, baseline, changes),
+    changes = changes_by_role(last, gate, baseline)
+    return _render(
+        "items_page.html",
+        blocks,
+        item_data=item_data(sides, gate, baseline, changes),
+        verdicts=verdicts,
+        tests=tests,
         gate=gate,
         objections=broken_rules(gate),
         changes=changes,
@@ -86,10 +104,52 @@ def render_html(
         last=last,
         several=several,
         links=Links(sides),
-        verdict=verdict,
         own_verdicts=own_verdicts,
         agreement=overview.agreement(sides),
         ranking=ranking(sides),
+    )
+
+
+def render_watch_html(block: BlockRecord, command: Sequence[str], exit_status: int, suggested_test: str = "") -> str:
+    """Return the page of a command that `perspectivegap watch` ran. `suggested_test` is the source of a test of it."""
+    block = BlockRecord.from_dict(block.to_dict())  # The stored form has no secrets.
+    command_line = excerpt(without_local_paths(redact_message(shlex.join(command))), 120)
+    if exit_status:
+        reason = "it may have stopped before all its agents had run"
+        verdict = RunVerdict("open", f"The command exited with status {exit_status}", reason)
+    elif block.problems:
+        verdict = RunVerdict("open", "Cannot tell", "what was seen may not be all that the agents received")
+    else:
+        verdict = RunVerdict("plain", "Nothing was checked", "only a test can say what an agent must not receive")
+    return _render(
+        "application_page.html",
+        {command_line: block},
+        verdicts=[verdict],
+        command=command_line,
+        suggested_test=redact_message(suggested_test),
+    )
+
+
+def _render(
+    template_name: str, blocks: Mapping[str, BlockRecord], item_data: ItemData | None = None, **values: object
+) -> str:
+    """Fill a template, and put into it the style, the data, and the scripts that its parts need."""
+    script_files = list(_COMMON_SCRIPTS)
+    if item_data:
+        script_files += _ITEM_SCRIPTS
+    if blocks:
+        script_files += _AGENT_SCRIPTS
+    script = _inlined(script_files)
+    style = _inlined(_STYLES)
+    template = _environment().get_template(template_name)
+    return template.render(
+        policy=_security_policy(style, script),
+        style=Markup(style),
+        script=Markup(script),
+        data=item_data,
+        blocks=blocks,
+        block_data=block_data(blocks) if blocks else None,
+        **values,
     )
 
 
@@ -139,6 +199,7 @@ def _environment() -> Environment:
         plural=plural,
         failure_modes=FAILURE_MODES,
         error_causes=error_causes,
+        failed_tests=failed_tests,
         provenance_facts=provenance_facts,
     )
     environment.globals.update(measures=MEASURES, figure=figure, p_value=p_value, unseen=unseen)

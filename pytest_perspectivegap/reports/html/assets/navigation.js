@@ -80,9 +80,9 @@ function scrollToSection() {
 
 const isDialogOpen = () => Boolean(document.querySelector("dialog[open]"));
 
-// Makes Esc, the Close button and a click beside a dialog take its name out of the address, which then closes it.
-function closeThroughAddress(dialog, name, isWanted) {
-  const leave = () => go(addressWith({ [name]: "" }));
+// Makes Esc, the Close button and a click beside a dialog make these changes to the address, which closes it.
+function closeThroughAddress(dialog, changes, isWanted) {
+  const leave = () => go(addressWith(changes));
   dialog.querySelector(".close").onclick = leave;
   dialog.onclick = (event) => {
     const isOnBackdrop = event.target === dialog;

@@ -24,10 +24,10 @@ function menusOf({ run, other }) {
     },
     outcome: {
       valuesOf(item) {
-        const { outcome, status, notes } = chosenAnswer(item) ?? {};
-        return [outcome, status, notes && "noted"];
+        const { outcome, status, notes, testFailure } = chosenAnswer(item) ?? {};
+        return [outcome, status, notes && "noted", testFailure && "failed"];
       },
-      names: { ...OUTCOMES, ...STATUSES, noted: "With a scorer's note" },
+      names: { ...OUTCOMES, failed: TEST_FAILED, ...STATUSES, noted: "With a scorer's note" },
     },
     task: { valuesOf: (item) => [item.task], names: data.names.tasks },
     topology: { valuesOf: (item) => [item.topology] },
@@ -86,6 +86,7 @@ function fillFilters(view) {
 // Returns an item's rank in the list. What needs attention has the lowest.
 function rankOf(item, { run, other }) {
   const answer = answerOf(run, item);
+  if (answer?.testFailure) return -1;
   const outcomeRank = ["error", "miss", "pass", undefined].indexOf(answer?.outcome);
   if (other && other === baseline) {
     if (answer?.error) return -1;

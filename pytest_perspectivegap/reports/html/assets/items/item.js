@@ -42,6 +42,7 @@ function gridOrWhyNot(item, answer, otherSide) {
 
 function remarks(answer) {
   return [
+    answer.testFailure && remark("The answer passed, but its test failed", answer.testFailure),
     answer.status && remark(STATUSES[answer.status], STATUS_MEANINGS[answer.status]),
     answer.formatError && remark("Format", answer.formatError),
     (answer.notes ?? []).map((note) => remark("Note", note)),
@@ -132,8 +133,8 @@ function fragmentTexts(item, presentSides) {
 
 // Sides that were scored alike share one card, and so one grid.
 function scoringKey(answer) {
-  const { outcome, evaluation, missing, leaked, error } = answer;
-  return JSON.stringify([outcome, evaluation, wrongCells(answer), missing, leaked, error?.text]);
+  const { outcome, evaluation, missing, leaked, error, testFailure } = answer;
+  return JSON.stringify([outcome, evaluation, wrongCells(answer), missing, leaked, error?.text, testFailure]);
 }
 
 function changeSinceBaseline(item, run) {

@@ -51,6 +51,7 @@ function causesCell(item, run) {
   const answer = answerOf(run, item);
   let causes = roleChangesOf(item, run) || modesOf(answer).join(", ");
   if (answer?.error) causes = causeOf(answer.error);
+  if (answer?.testFailure) causes = `The answer passed, but its test failed: ${opening(answer.testFailure, 160)}`;
   const details = joined([causes, answer?.notes && "Scorer's note"]);
   return element("td", { className: "causes" }, mistakesOf(answer), small(details));
 }

@@ -11,6 +11,7 @@ const sides = baseline ? [...runs, baseline] : runs;
 
 const NO_TOPOLOGY = "(none)";
 const OUTCOMES = { pass: "Pass", miss: "Miss", error: "No answer" };
+const TEST_FAILED = "Test failed"; // The answer passed, and the user's test then failed for a reason of its own.
 const STATUSES = { truncated: "Truncated", refused: "Refused" };
 
 // In the order of the list. Only a baseline is an earlier state of the same thing: another run may be another model's.
@@ -50,11 +51,16 @@ function sideName(side) {
 }
 
 function outcomeName(answer, side) {
+  if (answer?.testFailure) return TEST_FAILED;
   if (answer) return OUTCOMES[answer.outcome];
   return side === baseline ? "Not in it" : "Not run";
 }
 
-const outcomeClass = (answer) => answer?.outcome ?? "absent";
+function outcomeClass(answer) {
+  if (answer?.testFailure) return "miss";
+  return answer?.outcome ?? "absent";
+}
+
 const outcomeBadge = (answer, side) => span(`outcome ${outcomeClass(answer)}`, outcomeName(answer, side));
 const changeBadge = (change) => span(`change ${change}`, CHANGES_SINCE_BASELINE[change]);
 

@@ -104,7 +104,7 @@ byId("more").onclick = () => focusRow(rows.children.length, rows.children.length
 byId("previous").onclick = () => stepToItem(-1);
 byId("next").onclick = () => stepToItem(1);
 itemDialog.onkeydown = stepByKey;
-closeThroughAddress(itemDialog, "item", wantedItem);
+closeThroughAddress(itemDialog, { item: "" }, wantedItem);
 for (const control of document.querySelectorAll(".needs-script")) control.hidden = items.length === 0;
 
 pageParts.push({
