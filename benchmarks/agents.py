@@ -21,7 +21,7 @@ from pytest_perspectivegap.agents.watching import AgentWatcher
 from pytest_perspectivegap.client.client import Client
 from pytest_perspectivegap.client.log import CallLog
 from pytest_perspectivegap.client.options import ModelOptions
-from pytest_perspectivegap.client.types import RequestOrigin
+from pytest_perspectivegap.recording.requests import RequestOrigin
 
 NOTE = "Maria Keller is in chemotherapy until March, so waive her late fees."
 WORDS = "the order gateway refund retries queue after payment event worker timeout ledger of and is in".split()  # noqa: SIM905

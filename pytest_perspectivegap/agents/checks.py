@@ -7,10 +7,13 @@ from functools import partial
 
 from .._support.text import excerpt, plural
 from ..benchmark.types import Evaluation
+from ..errors import NoAnswerError
 from ..scoring.explain import explain
 from ..scoring.robust.undecided import Judge
 from ..scoring.types import RoleScore, Score
-from .pending import REDACTOR, score_texts
+from ..secrets.environment import WITHHELD_PLACEHOLDER
+from ..secrets.redactor import REDACTOR
+from .pending import score_texts
 from .piece_finder import Need, PieceFinder, finder_of_a_secret, matches_any
 from .record import Violation
 from .sought import Sought, ToolResults, sought_text
@@ -159,6 +162,11 @@ class Checker:
         for recipient in recipients:
             texts[recipient.name] = joined_text(recipient.pieces)
             self.check_replay_is_exact(texts[recipient.name], sought)
+            if patterns and WITHHELD_PLACEHOLDER.search(texts[recipient.name]):
+                raise NoAnswerError(
+                    f"{excerpt(recipient.name)} was given a credential from a recorded response, which was not stored. "
+                    f"A pattern may have matched it, so this can be checked only in a live run."
+                )
         return texts
 
     def trails(self, evaluation: Evaluation, score: Score) -> dict[str, dict[str, tuple[Step, ...]]]:

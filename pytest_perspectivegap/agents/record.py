@@ -7,7 +7,7 @@ from dataclasses import asdict, dataclass
 from typing import Any, Literal
 
 from .._support.validation import adapter, first_problem
-from .pending import REDACTED, REDACTOR
+from ..secrets.redactor import REDACTED, REDACTOR
 from .steps import Step
 from .transcript import Transcript
 

@@ -9,10 +9,10 @@ from ..benchmark.types import Case, Evaluation
 from ..errors import NoAnswerError
 from ..scoring.boundaries import GivenJudge, Lists, Values, as_judge, boundaries_evaluation
 from ..scoring.types import Score
+from ..secrets.redactor import REDACTOR
 from .checks import Checker, Failure, Recipient
 from .host_requests import is_among
 from .markdown import role_markdown
-from .pending import REDACTOR
 from .record import BlockRecord, Check, CheckVerdict
 from .roles import AgentRequest
 from .sought import Secret, ToolResults, Value, read_secret, sought_text

@@ -11,7 +11,8 @@ from urllib.parse import unquote_plus
 from .._support.text import excerpt
 from ..benchmark.types import AnswerKey, Evaluation, Fragment
 from ..scoring.boundaries import value_text
-from .pending import REDACTOR, decoded
+from ..secrets.redactor import REDACTOR
+from .pending import decoded
 from .record_values import RecordValues, is_record
 from .transcript import Piece
 

@@ -8,8 +8,8 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
+from ..secrets.redactor import REDACTOR
 from .copies import passable_texts, words_of
-from .pending import REDACTOR
 from .steps import Step
 from .transcript import Piece, Transcript
 

@@ -7,11 +7,11 @@ from weakref import WeakKeyDictionary
 
 from .._support.text import excerpt, printable
 from ..client.log import CallLog, LoggedCall
-from ..client.types import Request
+from ..recording.requests import Request
+from ..secrets.redactor import REDACTOR
 from ..wire.reading import read_exchange
 from .attribution import attribute, list_agents
 from .checks import Checker
-from .pending import REDACTOR
 from .record import BlockRecord, Check
 from .roles import AgentRequest, Roles
 from .transcribing import Transcription, transcribe

@@ -5,8 +5,8 @@ from pytest_perspectivegap.capture.own_client import recording
 from pytest_perspectivegap.client.client import Client
 from pytest_perspectivegap.client.log import CallLog
 from pytest_perspectivegap.client.options import ModelOptions
-from pytest_perspectivegap.client.types import RequestOrigin
 from pytest_perspectivegap.recording.normalizing import RecordingHooks
+from pytest_perspectivegap.recording.requests import RequestOrigin
 
 
 @pytest.fixture

@@ -15,6 +15,8 @@ from agent_server import Use
 from agent_team import CODER, NOTE, ROLES, SUPERVISOR, TESTER, TICKET, message, tool_result, user
 
 from pytest_perspectivegap.agents.watching import AgentWatcher
+from pytest_perspectivegap.errors import NoAnswerError
+from pytest_perspectivegap.secrets.redactor import REDACTOR
 
 MARIA = {
     "id": "cus_9f41ab77",
@@ -40,7 +42,7 @@ OTHER_CUSTOMER = MARIA | {
 class ToolHost(BaseHTTPRequestHandler):
     def do_POST(self):
         self.rfile.read(int(self.headers["content-length"]))
-        body = b'{"data": [{"embedding": [0.1]}]}'
+        body = b'{"data": [{"embedding": [0.1]}], "password": "pw_Zk81hq0Rr5Vt"}'
         self.wfile.write(b"HTTP/1.0 200 OK\r\ncontent-length: %d\r\n\r\n%b" % (len(body), body))
 
 
@@ -116,6 +118,19 @@ def test_a_request_to_a_host_that_cannot_be_read_does_not_pass(watch, agent_serv
     with pytest.raises(AssertionError, match=f"cannot be known.*{words}.*List that host"):
         seen.assert_only(NOTE, to=["supervisor"])
     seen.assert_only(NOTE, to=["supervisor", "localhost"])
+
+
+@pytest.mark.parametrize("secret", [{"values": ["pw_Zk81hq0Rr5Vt"]}, {"secret": re.compile(r"pw_\w+")}], ids=str)
+def test_a_replay_does_not_pass_where_a_tool_passed_on_a_credential(new_log, agent_server, call_tool, secret):
+    for record in ("missing", "none"):
+        REDACTOR.forget()
+        with AgentWatcher(new_log(record))(coder=CODER) as seen:
+            agent_server.chat(CODER, TICKET)
+            password = call_tool("/account").json()["password"]
+            call_tool("/search", json={"q": password})
+        with pytest.raises((AssertionError, NoAnswerError), match=r"must not|only in a live run"):
+            seen.assert_only(**secret, to=["coder"])
+        assert "Zk81hq0Rr5Vt" not in json.dumps(seen.record().to_dict()["texts"])
 
 
 def test_the_unknown_history_of_an_ignored_agent_does_not_pass(watch, agent_server):

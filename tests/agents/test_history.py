@@ -13,7 +13,7 @@ from pytest_perspectivegap.agents.watching import AgentWatcher
 from pytest_perspectivegap.client.client import Client
 from pytest_perspectivegap.client.log import CallLog
 from pytest_perspectivegap.client.options import ModelOptions
-from pytest_perspectivegap.client.types import RequestOrigin
+from pytest_perspectivegap.recording.requests import RequestOrigin
 
 
 @pytest.mark.parametrize(

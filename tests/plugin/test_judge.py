@@ -9,6 +9,7 @@ from project import wait_until
 from standin import Reply, error, perfect
 
 from pytest_perspectivegap import evaluate, load
+from pytest_perspectivegap.agents.steps import Step, sentence
 from pytest_perspectivegap.cli import main
 from pytest_perspectivegap.run.evaluation import check_session
 from pytest_perspectivegap.run.session import Session
@@ -323,4 +324,4 @@ def test_a_leak_that_the_judge_finds_in_a_generators_seen_has_its_trail(judged):
     judged.write("team.py", WATCHING_GENERATOR)
     run = judged.run(MODEL, JUDGE, "--pg-generator=team:generate", "--pg-task=prompt_writing", "--pg-concurrency=2")
     [steps] = run.items[LEAKING]["trails"]["taster"].values()
-    assert steps[-1] == f'taster received it in request 2, in a user message: "{LEAK}".'
+    assert sentence(Step(**steps[-1])) == f'(a guess) taster received it in request 2, in a user message: "{LEAK}".'
