@@ -19,7 +19,7 @@ from ..errors import NoAnswerError
 from ..wire.exchange import HttpRequest, HttpResponse
 from .http_clients import adopt_patches_after_fork
 from .owners import current_owner, find_owner, open_owners, possible_owners
-from .protocol import CaughtRequest, Decision, Owner, Send
+from .protocol import Decision, Owner, PendingRequest, Send
 from .proxy import shared_proxy
 
 if TYPE_CHECKING:
@@ -49,7 +49,7 @@ class _ChildsRequests:
     def __init__(self, traced_to: Owner | None) -> None:
         self._traced_to = traced_to
         self._numbers = itertools.count(1)
-        self._caught: dict[int, CaughtRequest] = {}
+        self._caught: dict[int, PendingRequest] = {}
         self._in_flight: set[int] = set()
 
     def catch(self, request: HttpRequest) -> int | None:
@@ -142,7 +142,7 @@ class _Parent:
 
 @dataclass
 class _RelayedRequest:
-    """A `CaughtRequest` whose steps are taken in the parent."""
+    """A `PendingRequest` whose steps are taken in the parent."""
 
     parent: _Parent
     number: int

@@ -28,7 +28,7 @@ from ..client.service import Wait
 from ..errors import NoAnswerError
 from ..wire.exchange import HttpRequest, HttpResponse
 from .owners import current_owner, find_owner, possible_owners
-from .protocol import Abort, CaughtRequest, Owner, Replay, Send, fault_of
+from .protocol import Abort, Owner, PendingRequest, Replay, Send, fault_of
 from .proxy import shared_proxy
 
 if sys.version_info >= (3, 14):
@@ -103,7 +103,7 @@ class _StubCall:
     can_leave_stub: bool = False
     url: str = ""
     owner: Owner | None = None
-    caught: CaughtRequest | None = None
+    caught: PendingRequest | None = None
     untouched: bool = False
     sent: bool = False
     response: HttpResponse | None = None
@@ -147,7 +147,7 @@ class _StubCall:
             if proxy is None or not proxy.will_see(request):
                 self.caught = self.owner.catch(request)
 
-    def _wait_for_turn(self, caught: CaughtRequest) -> Replay | Send:
+    def _wait_for_turn(self, caught: PendingRequest) -> Replay | Send:
         timeout = _WAIT_STEP if self.may_block else 0
         while True:
             decision = caught.begin(timeout)

@@ -10,12 +10,14 @@ from urllib.parse import urlsplit
 
 from ..client.log import CallLog
 from ..client.replies import needs_handling
-from ..client.service import Reply, Wait
-from ..client.types import Fault, Request
+from ..client.service import Wait
+from ..client.types import Fault
+from ..recording.calls import Reply
 from ..recording.matching import model_of, next_occurrence, request_for_http
 from ..recording.normalizing import Normalizer
+from ..recording.requests import Request
 from ..recording.sanitizing import with_origin
-from ..secrets.detection import sent_credentials
+from ..secrets.fields import sent_credentials
 from ..secrets.masking import Withheld
 from ..wire.exchange import ASK_ELSEWHERE, Exchange, HttpRequest, HttpResponse
 from .interception import intercepting
@@ -39,7 +41,8 @@ def recording(log: CallLog, *, fallback: bool = False) -> Iterator[None]:
     """
     client = OwnClient(log, fallback)
     outer_log = current_log.get()
-    with intercepting(Owner(client.catch, log.fail, fallback=fallback)):
+    owner = Owner(client.catch, log.fail, log.service.allows_live_calls, fallback=fallback)
+    with intercepting(owner):
         current_log.set(log)
         try:
             yield
@@ -75,11 +78,10 @@ class OwnClient:
     def catch(self, sent: HttpRequest) -> "InterceptedRequest | None":
         """Take a request, or return None if it is to go out untouched."""
         to_model = model_of(sent) is not None
-        if self._is_to_ignored_host(sent):
-            if to_model:
-                self.log.unrecorded.append(sent)
-            return None
         if self._only_models and not to_model:
+            return None
+        if self._is_to_ignored_host(sent):
+            self.log.unrecorded.append(sent)
             return None
         return InterceptedRequest(self, sent, to_model)
 
@@ -101,7 +103,7 @@ class OwnClient:
 
 
 class InterceptedRequest:
-    """A `CaughtRequest` that is replayed, or else reserved, settled and recorded, through its log's `Client`."""
+    """A `PendingRequest` that is replayed, or else reserved, settled and recorded, through its log's `Client`."""
 
     def __init__(self, client: OwnClient, sent: HttpRequest, to_model: bool) -> None:
         log = client.log

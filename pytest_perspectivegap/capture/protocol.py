@@ -37,7 +37,7 @@ class Send:
 Decision = Replay | Send | Wait
 
 
-class CaughtRequest(Protocol):
+class PendingRequest(Protocol):
     """One request of the user's code, which has not gone out yet."""
 
     def begin(self, timeout: float) -> Decision:
@@ -55,7 +55,7 @@ class Abort(BaseException):
 class Owner:
     """Takes the requests of one block of the user's code."""
 
-    catch: Callable[[HttpRequest], CaughtRequest | None]
+    catch: Callable[[HttpRequest], PendingRequest | None]
     """Returns None for a request that is to go out untouched."""
     fail: Callable[[NoAnswerError], None] = lambda error: None
     """Is told why a request of this block has no answer."""

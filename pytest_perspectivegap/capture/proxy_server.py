@@ -15,10 +15,10 @@ from aiohttp import web
 from ..client.service import Wait
 from ..client.types import Fault
 from ..errors import NoAnswerError
-from ..secrets.detection import redact_message
+from ..secrets.redactor import REDACTOR
 from ..wire.exchange import HttpRequest, HttpResponse
 from .owners import find_owner, sending_untouched
-from .protocol import CaughtRequest, Owner, Replay, fault_of
+from .protocol import Owner, PendingRequest, Replay, fault_of
 from .proxy_routes import Route
 
 MOST_REQUEST_BYTES = 64 * 2**20
@@ -87,12 +87,12 @@ class _Server:
         except NoAnswerError as error:
             return call.refuse(error)
         except Exception:
-            report = redact_message(traceback.format_exc())
+            report = REDACTOR.message(traceback.format_exc())
             return call.refuse(NoAnswerError(f"The proxy failed. Please report it, with this:\n{report}"))
 
 
 class _Untouched:
-    """Stands for a `CaughtRequest` where the owner leaves a request alone."""
+    """Stands for a `PendingRequest` where the owner leaves a request alone."""
 
     def end(self, outcome: HttpResponse | Fault) -> None:
         pass
@@ -160,7 +160,7 @@ class _ProxiedCall:
             headers[name.lower()] = ", ".join(incoming.headers.getall(name))
         return HttpRequest(incoming.method, url, _without_connection_headers(headers), body)
 
-    async def _forward(self, request: HttpRequest, caught: CaughtRequest | _Untouched) -> web.StreamResponse:
+    async def _forward(self, request: HttpRequest, caught: PendingRequest | _Untouched) -> web.StreamResponse:
         """Send the request, and record what comes back before the client sees the end of it."""
         recorded = threading.Event()
         try:

@@ -19,10 +19,11 @@ from typing import Any
 from .._support.files import check_writable
 from .._support.rpc import caller_has_ended
 from ..errors import InputError, NoAnswerError, RunStoppedError
+from ..recording.calls import Reply
 from ..recording.recorder import Recorder
-from ..recording.requests import CaughtRequest, ChatRequest
-from ..secrets.detection import redact_message
+from ..recording.requests import CaughtRequest, ChatRequest, Purpose, Request
 from ..secrets.masking import KnownSecrets
+from ..secrets.redactor import REDACTOR
 from ..wire.exchange import Exchange
 from .endpoint import Endpoint
 from .limits import Budget, Limits, allow_connections
@@ -30,8 +31,8 @@ from .litellm.transport import LiteLLMTransport, Transport
 from .options import ModelOptions
 from .pricing import Price, Size
 from .replies import plain_answer, read_reply
-from .service import Question, Reply, Reservation, Wait
-from .types import Fault, Messages, Purpose, Request
+from .service import Question, Reservation, Wait
+from .types import Fault, Messages
 
 logger = logging.getLogger(__name__)
 
@@ -283,6 +284,10 @@ class Client:
             if self.judge:  # No answer is paid for that could not be judged.
                 self.judge.prepare()
 
+    def allows_live_calls(self) -> bool:
+        """Say whether the run may pay for what is not recorded."""
+        return self.options.live_calls_allowed
+
     @property
     def lost_costs(self) -> list[float | None]:
         """For each attempt that gave no answer but may have been billed, the most that it can have cost."""
@@ -334,6 +339,6 @@ class Client:
         except NoAnswerError:
             raise
         except Exception as error:
-            report = redact_message("".join(traceback.format_exception(error)))
+            report = REDACTOR.message("".join(traceback.format_exception(error)))
             logger.error("%s", report)
             raise self.stop(f"pytest-perspectivegap has a bug. Please report it, with this:\n{report}") from None

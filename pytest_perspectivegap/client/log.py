@@ -10,16 +10,20 @@ from typing import Any
 
 from .._support.digests import digest
 from ..errors import NoAnswerError
+from ..recording.calls import Call, Reply
 from ..recording.normalizing import RecordingHooks
-from ..secrets.detection import environment_secrets, remember, remember_headers
+from ..recording.requests import Purpose, Request, RequestOrigin
 from ..secrets.masking import KnownSecrets, Withheld
+from ..secrets.redactor import REDACTOR
+from ..wire.answers import Answer, AnswerStatus
+from ..wire.exchange import HttpRequest, HttpResponse
 from .options import check_parameters
-from .service import CallService, Question, Reply
-from .types import Answer, AnswerStatus, Call, HttpRequest, HttpResponse, Messages, Purpose, Request, RequestOrigin
+from .service import CallService, Question
+from .types import Messages
 
 
 class UnownedCallError(NoAnswerError):
-    """An HTTP call came from a thread that belongs to no log, while several logs were catching calls."""
+    """An HTTP call came from a thread or process that belongs to no log, while several logs were catching calls."""
 
 
 @dataclass(frozen=True, repr=False)
@@ -47,21 +51,34 @@ class FinishedCalls:
 
 
 class ModelFunction:
-    """A `Model` over a function of the messages and the parameters."""
+    """The `model` that a generator or test is given. It checks its arguments, and passes them to `answer`."""
 
     def __init__(self, answer: Callable[[Messages, Mapping[str, Any]], str]) -> None:
         self._answer = answer
 
     def __call__(self, prompt: str | Messages, /, **parameters: Any) -> str:
+        """Ask the model.
+
+        Args:
+            prompt: The text of one user message, or a list of chat messages.
+            **parameters: Request parameters, such as `temperature`. They replace those of the run.
+
+        Returns:
+            The text of the model's answer, live or replayed.
+
+        Example:
+            model([{"role": "system", "content": "Be brief."}, {"role": "user", "content": text}], max_tokens=500)
+        """
         check_parameters(parameters)
         if isinstance(prompt, str):
             return self._answer([{"role": "user", "content": str(prompt)}], parameters)
-        if not (isinstance(prompt, list | tuple) and prompt and all(_is_message(each) for each in prompt)):
+        if not _is_list_of_messages(prompt):
             raise TypeError("model() takes a string, or a list of messages like {'role': 'user', 'content': '...'}")
         return self._answer([dict(message) for message in prompt], parameters)
 
     async def acall(self, prompt: str | Messages, /, **parameters: Any) -> str:
-        import asyncio
+        """Ask the model as a call does, without holding up the event loop."""
+        import asyncio  # It is slow to import, and most runs never need it.
 
         return await asyncio.to_thread(self, prompt, **parameters)
 
@@ -73,22 +90,26 @@ class CallLog:
     """What one item asked for and got. A fault stays on it even if the user's code catches the exception."""
 
     def __init__(self, origin: RequestOrigin, service: CallService, hooks: RecordingHooks | None = None) -> None:
-        self.origin, self.service, self.hooks = origin, service, hooks or RecordingHooks()
+        self.origin = origin
+        self.service = service
+        self.hooks = hooks or RecordingHooks()
         self.model = ModelFunction(partial(self._ask, "model"))
         self.judge = ModelFunction(partial(self._ask, "judge"))
         """Its calls are logged, but are not among the item's `calls`."""
         self.fault: NoAnswerError | None = None
-        """The first one."""
+        """The first error that left a call without an answer."""
         self.unanswered: dict[Request, str] = {}
         """Why each request of the user's own client has no answer so far. The client may yet try again."""
         self.detoured: set[Request] = set()
         """The requests to models that got a 404 or a redirect. They stay unanswered until a later one is answered."""
         self.unrecorded: list[HttpRequest] = []
-        """The requests to models that went to a host which the user's hook leaves alone."""
+        """The requests that went to a host which the user's hook leaves alone."""
         self._lock = threading.Lock()
         self._occurrences: Counter[str] = Counter()
         self._entries: list[LoggedCall | None] = []
+        """A place for each call that was made, which holds None until it is answered."""
         self._withheld: dict[str, Withheld] = {}
+        """By placeholder, the credentials that responses held and their recordings do not."""
 
     @property
     def entries(self) -> list[LoggedCall]:
@@ -102,36 +123,58 @@ class CallLog:
 
     def status(self, answer: str) -> AnswerStatus:
         """Say how the model calls that gave `answer` ended: those that it quotes, or else the last one."""
-        said = [entry.answer for entry in self.entries if entry.purpose == "model"]
-        quoted = [each for each in said if (text := each.text.strip()) and text in answer]
-        statuses = {each.status for each in quoted or said[-1:]}
-        return "refused" if "refused" in statuses else "truncated" if "truncated" in statuses else "ok"
+        model_answers = [entry.answer for entry in self.entries if entry.purpose == "model"]
+        sources = []
+        for model_answer in model_answers:
+            text = model_answer.text.strip()
+            if text and text in answer:
+                sources.append(model_answer)
+        if not sources:
+            sources = model_answers[-1:]
+
+        statuses = {source.status for source in sources}
+        if "refused" in statuses:
+            return "refused"
+        if "truncated" in statuses:
+            return "truncated"
+        return "ok"
 
     def failure(self) -> NoAnswerError | None:
         """Return why a call went without an answer, if one did. Ask only once the user's code has finished."""
+        if self.fault:
+            return self.fault
         unanswered = self.unanswered.copy()
-        for request in self.detoured & unanswered.keys() if not self.fault else ():
-            # The model or its address is wrong, as every other item would find.
-            advice = f"The application's own client got this for {request.model}, and no answer after it."
-            self.fail(self.service.stop(f"{unanswered[request]}\n{advice}"))
-        causes = (NoAnswerError(f"A request of the application's own client failed: {x}") for x in unanswered.values())
-        return self.fault or next(causes, None)
+        for request, cause in unanswered.items():
+            if request in self.detoured:
+                # The model or its address is wrong, as every other item would find, so the whole run stops.
+                advice = f"The application's own client got this for {request.model}, and no answer after it."
+                self.fail(self.service.stop(f"{cause}\n{advice}"))
+                return self.fault
+        if unanswered:
+            first_cause = next(iter(unanswered.values()))
+            return NoAnswerError(f"A request of the application's own client failed: {first_cause}")
+        return None
 
     def check(self) -> None:
         """Raise `NoAnswerError` if any call went without an answer."""
-        if error := self.failure():
+        error = self.failure()
+        if error:
             raise error from None
 
     def check_replay_is_exact(self, text: str, sought: str) -> None:
         """Raise if `text` holds a placeholder, for a credential that was not recorded, that may hide `sought`."""
         for placeholder, withheld in self._withheld.copy().items():
-            if placeholder in text and withheld.value is None and (not withheld.one_word or withheld.may_be_in(sought)):
-                raise NoAnswerError(
-                    f"A recorded response held a credential, which was not stored. The replay has {placeholder} in its "
-                    f"place, and the result may depend on what it was, so this can be checked only in a live run."
-                )
+            if withheld.value is not None or placeholder not in text:
+                continue
+            if withheld.one_word and not withheld.may_be_in(sought):
+                continue
+            raise NoAnswerError(
+                f"A recorded response held a credential, which was not stored. The replay has {placeholder} in its "
+                f"place, and the result may depend on what it was, so this can be checked only in a live run."
+            )
 
     def finish(self) -> FinishedCalls:
+        """Return what the log holds, for another log to take over."""
         return FinishedCalls(self.entries, self._occurrences, self._withheld, self.fault)
 
     def take_over(self, calls: FinishedCalls) -> None:
@@ -142,57 +185,82 @@ class CallLog:
             self._withheld |= calls.withheld
         self.fault = self.fault or calls.fault
 
-    # What the two transports use.
+    # What `model()` and the user's own client both use.
 
     def secrets(self) -> KnownSecrets:
-        return KnownSecrets(environment_secrets(), self._known_credentials())
-
-    def _known_credentials(self) -> dict[str, str]:
-        return {placeholder: each.value for placeholder, each in self._withheld.copy().items() if each.value}
+        """Return the secrets to mask in this item's recordings, and to put back in its replays."""
+        return KnownSecrets(REDACTOR.environment(), self._known_credentials())
 
     def occurrence(self, request: object) -> int:
         """Count a request, and return how often this item has now made it."""
+        key = digest(request)
         with self._lock:
-            self._occurrences[key := digest(request)] += 1
+            self._occurrences[key] += 1
             return self._occurrences[key]
 
     def next_place(self) -> int:
+        """Keep a place for a call that is being made, so that calls are listed in that order and not as answered."""
         with self._lock:
             self._entries.append(None)
             return len(self._entries) - 1
 
     def add(self, place: int, reply: Reply, request: HttpRequest, response: HttpResponse | None = None) -> LoggedCall:
         """Log an answer. `response` is the live one, if the user's own client has it."""
-        with self._lock:
-            for placeholder, withheld in reply.withheld.items():
-                # An echo of the key in an answer of `model()` stays a placeholder, as it will be in a replay.
-                if placeholder not in self._withheld or (withheld.value and reply.response):
-                    self._withheld[placeholder] = withheld if reply.response else replace(withheld, value=None)
+        self._note_withheld(reply)
         secrets = KnownSecrets(withheld=self._known_credentials())
-        remember(secrets.withheld.values())
+        REDACTOR.remember(secrets.withheld.values())
         answer = replace(reply.answer, text=secrets.reveal_withheld(reply.answer.text))
         if response is None and reply.response:
-            body = secrets.reveal_withheld(reply.response.body.decode(errors="surrogateescape"), in_json=True)
-            headers = {name: secrets.reveal_withheld(value) for name, value in reply.response.headers.items()}
-            response = replace(reply.response, headers=headers, body=body.encode(errors="surrogateescape"))
-        entry = self._entries[place] = LoggedCall(reply.call, answer, request, response or _as_chat_response(answer))
+            response = _with_credentials(reply.response, secrets)
+        entry = LoggedCall(reply.call, answer, request, response or _as_chat_response(answer))
+        self._entries[place] = entry
         return entry
 
     def fail(self, error: NoAnswerError) -> None:
-        self.fault = self.fault or error
+        """Note that a call went without an answer. The first error stands."""
+        if self.fault is None:
+            self.fault = error
+
+    def _note_withheld(self, reply: Reply) -> None:
+        with self._lock:
+            for placeholder, withheld in reply.withheld.items():
+                if reply.response is None:
+                    # An echo of the key in an answer of `model()` stays a placeholder, as it will be in a replay.
+                    self._withheld.setdefault(placeholder, replace(withheld, value=None))
+                elif withheld.value or placeholder not in self._withheld:
+                    self._withheld[placeholder] = withheld
+
+    def _known_credentials(self) -> dict[str, str]:
+        """Return, by placeholder, the withheld credentials whose values this run has seen."""
+        known = {}
+        for placeholder, withheld in self._withheld.copy().items():
+            if withheld.value:
+                known[placeholder] = withheld.value
+        return known
 
     def _ask(self, purpose: Purpose, messages: Messages, parameters: Mapping[str, Any]) -> str:
         if self.fault:  # The item is lost already, so nothing more is paid for it.
             raise self.fault
-        remember_headers(parameters.get("extra_headers"))
-        place, occurrence = self.next_place(), self.occurrence([messages, parameters, purpose])
+        REDACTOR.remember_headers(parameters.get("extra_headers"))
+        place = self.next_place()
+        occurrence = self.occurrence([messages, parameters, purpose])
+        question = Question(self.origin, messages, parameters, occurrence, purpose, self.secrets())
         try:
-            reply = self.service.ask(Question(self.origin, messages, parameters, occurrence, purpose, self.secrets()))
+            reply = self.service.ask(question)
         except NoAnswerError as error:
             self.fail(error)
             raise
         body = json.dumps({"messages": messages, **parameters}).encode()
-        return self.add(place, reply, HttpRequest("POST", "/chat/completions", _JSON, body)).answer.text
+        entry = self.add(place, reply, HttpRequest("POST", "/chat/completions", _JSON, body))
+        return entry.answer.text
+
+
+def _with_credentials(response: HttpResponse, secrets: KnownSecrets) -> HttpResponse:
+    """Return a recorded response with the known credentials in place of their placeholders."""
+    text = response.body.decode(errors="surrogateescape")
+    body = secrets.reveal_withheld(text, in_json=True).encode(errors="surrogateescape")
+    headers = {name: secrets.reveal_withheld(value) for name, value in response.headers.items()}
+    return replace(response, headers=headers, body=body)
 
 
 _JSON = {"content-type": "application/json"}
@@ -203,5 +271,7 @@ def _as_chat_response(answer: Answer) -> HttpResponse:
     return HttpResponse(200, _JSON, json.dumps({"choices": [choice]}).encode())
 
 
-def _is_message(message: object) -> bool:
-    return isinstance(message, Mapping) and "role" in message
+def _is_list_of_messages(prompt: object) -> bool:
+    if not isinstance(prompt, list | tuple) or not prompt:
+        return False
+    return all(isinstance(message, Mapping) and "role" in message for message in prompt)

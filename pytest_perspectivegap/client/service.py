@@ -6,8 +6,10 @@ from typing import Any, Protocol
 
 from ..errors import RunStoppedError
 from ..recording.calls import Reply as Reply
+from ..recording.requests import Purpose, Request, RequestOrigin
 from ..secrets.masking import KnownSecrets
-from .types import Exchange, Fault, Messages, Purpose, Request, RequestOrigin
+from ..wire.exchange import Exchange
+from .types import Fault, Messages
 
 
 @dataclass(frozen=True, repr=False)
@@ -48,6 +50,9 @@ class CallService(Protocol):
 
     def record_handled(self, request: Request, exchange: Exchange, secrets: KnownSecrets) -> Reply:
         """Record a response such as 404, which was settled as a fault, now that the user's code has coped with it."""
+
+    def allows_live_calls(self) -> bool:
+        """Say whether the run may pay for what is not recorded."""
 
     def stop(self, reason: str) -> RunStoppedError:
         """Send nothing more, and return the error to raise."""

@@ -32,6 +32,7 @@ from .options import add_options, given_ini_keys, given_options
 if TYPE_CHECKING:
     from ..agents.watching import AgentWatcher
     from ..benchmark.types import Case
+    from ..capture.children import ProxyAddresses
     from ..generators.types import Generator, Model
     from ..results import Result
     from ..scoring.judge.models import RecordedJudge
@@ -67,6 +68,10 @@ def pytest_configure(config: pytest.Config) -> None:
 
 
 def pytest_unconfigure(config: pytest.Config) -> None:
+    proxy_module = sys.modules.get("pytest_perspectivegap.capture.proxy")
+    if proxy_module:  # A program that calls `pytest.main()` is left with no thread or port of ours.
+        proxy_module.shared_proxy.close()
+
     invocation = config.stash.get(INVOCATION, None)
     if invocation and invocation.suite_alone and _process_ends_with(config):
         # In benchmarks/speed.py, the garbage collections at the end of the process took a tenth of a replay.
@@ -172,6 +177,14 @@ def pg_agents(request: pytest.FixtureRequest) -> Iterator["AgentWatcher"]:
     state.watcher = watcher
     yield watcher
     watcher.check_nothing_came_late()
+
+
+@pytest.fixture(scope="session")
+def pg_proxy() -> "ProxyAddresses":
+    """For a process that outlives a test: start it with `env=os.environ | pg_proxy.env`, and `pg_agents` sees it."""
+    from ..capture.children import ProxyAddresses
+
+    return ProxyAddresses()
 
 
 @pytest.fixture

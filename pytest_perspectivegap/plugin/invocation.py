@@ -20,6 +20,7 @@ FIXTURES = frozenset(
         "pg_score",
         "pg_requests",
         "pg_agents",
+        "pg_proxy",
         "pg_judge",
         "pg_snapshot",
     )

@@ -14,6 +14,7 @@ from harness import NO_TLS
 from standin import KEY, Raw, StandIn
 
 from pytest_perspectivegap.capture.protocol import Abort
+from pytest_perspectivegap.errors import NoAnswerError
 
 QUESTION = {"model": "own", "messages": [{"role": "user", "content": "Hello"}]}
 HEADERS = {"authorization": f"Bearer {KEY}"}
@@ -121,3 +122,13 @@ def test_a_cache_is_noticed_whenever_its_framework_was_imported(watched, pyteste
     with watched() as (_, problems):
         cache.get("request")
     assert problems == []
+
+
+def test_outside_a_watched_block_such_a_request_is_refused_only_in_a_replay(harness):
+    connection = HTTPConnection("127.0.0.1", harness.provider.server_port)
+    with harness.application(harness.client()):
+        post(connection)
+    with pytest.raises(NoAnswerError, match="cannot be read"), harness.application(harness.client(record="none")):
+        post(connection)
+    connection.close()
+    assert len(harness.provider.seen) == 1
