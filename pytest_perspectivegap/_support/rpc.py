@@ -1,4 +1,7 @@
-"""Calling an object in another of our processes, over an execnet channel, from any number of threads."""
+"""Calling an object in another of our processes, over an execnet channel, from any number of threads.
+
+One process calls `serve` on its end of the channel. The other makes a `Connection` of its end, and usually a `Proxy`.
+"""
 
 import contextlib
 import itertools
@@ -26,18 +29,25 @@ def serve(
     on_close: Callable[[], object] = lambda: None,
     run: Callable[[Callable[[], None]], object] = in_new_thread,
 ) -> None:
-    """Answer each call with `run`. The default is a thread for each, since most calls wait on a model."""
+    """Answer the calls that arrive on a channel. This returns at once.
+
+    Args:
+        channel: This process's end of the execnet channel.
+        target: Returns the object whose methods are called. It is not asked before the first call.
+        on_close: Called when the other process has ended.
+        run: Runs each call. The default is a thread for each, since most calls wait on a model.
+    """
 
     ended = threading.Event()
 
     def answer(message: bytes) -> None:
         caller_has_ended.set(ended)
-        number, method, args, kwargs = pickle.loads(message)
+        call_number, method_name, args, kwargs = pickle.loads(message)
         try:
-            reply = pickle.dumps((number, attrgetter(method)(target())(*args, **kwargs), None))
+            method = attrgetter(method_name)(target())
+            reply = pickle.dumps((call_number, method(*args, **kwargs), None))
         except Exception as error:
-            ours = type(error).__module__.startswith(_PACKAGE)  # Others may not survive pickling.
-            reply = pickle.dumps((number, None, error if ours else RuntimeError(f"{method}: {error!r}")))
+            reply = pickle.dumps((call_number, None, _picklable(error, method_name)))
         with contextlib.suppress(OSError):  # The caller is gone.
             channel.send(reply)
 
@@ -53,45 +63,58 @@ def serve(
 
 
 class Connection:
-    """The calling end of a channel. Once the other process has ended, each call raises what `lost` returns."""
+    """The calling end of a channel. Once the other process has ended, each call raises the error that `lost` makes."""
 
     def __init__(self, channel: Any, lost: Callable[[], Exception]) -> None:
-        self._channel, self._lost_error = channel, lost
-        self._numbers = itertools.count()
-        self._waiting: dict[int, Future[Any]] = {}
-        self._lost = False
+        self._channel = channel
+        self._make_lost_error = lost
+        self._call_numbers = itertools.count()
+        self._unanswered: dict[int, Future[Any]] = {}
+        self._is_lost = False
         _send_one_at_a_time(channel.gateway)
         channel.setcallback(self._receive, endmarker=None)
 
     def submit(self, method: str, *args: object, **kwargs: object) -> Future[Any]:
-        """Call a method of the served object, or of a part of it, as in `client.ask`."""
-        number, future = next(self._numbers), Future[Any]()
-        self._waiting[number] = future
+        """Call a method of the served object, or of an attribute of it, as in `client.ask`."""
+        call_number = next(self._call_numbers)
+        future = Future[Any]()
+        self._unanswered[call_number] = future
         try:
-            self._channel.send(pickle.dumps((number, method, args, kwargs)))
+            self._channel.send(pickle.dumps((call_number, method, args, kwargs)))
         except OSError:
-            self._lost = True
-        if self._lost:
-            self._receive(None)
+            self._is_lost = True
+        if self._is_lost:
+            self._fail_unanswered()
         return future
 
     def _receive(self, message: bytes | None) -> None:
         if message is None:
-            self._lost = True
-            with contextlib.suppress(KeyError):
-                while True:
-                    self._waiting.popitem()[1].set_exception(self._lost_error())
+            self._is_lost = True
+            self._fail_unanswered()
             return
-        number, result, error = pickle.loads(message)
-        if future := self._waiting.pop(number, None):
-            future.set_exception(error) if error else future.set_result(result)
+        call_number, result, error = pickle.loads(message)
+        future = self._unanswered.pop(call_number, None)
+        if future is None:
+            return
+        if error:
+            future.set_exception(error)
+        else:
+            future.set_result(result)
+
+    def _fail_unanswered(self) -> None:
+        # Several threads may be here at once, and `popitem` gives each future to only one of them.
+        with contextlib.suppress(KeyError):
+            while True:
+                _, future = self._unanswered.popitem()
+                future.set_exception(self._make_lost_error())
 
 
 class Proxy:
-    """Stands for the served object: `proxy.method(...)` or `proxy.part.method(...)` waits for the result."""
+    """Stands for the served object: `proxy.method(...)` or `proxy.attribute.method(...)` waits for the result."""
 
     def __init__(self, connection: Connection, path: str = "") -> None:
-        self._connection, self._path = connection, path
+        self._connection = connection
+        self._path = path
 
     def __getattr__(self, name: str) -> Any:
         if name.startswith("_"):
@@ -102,11 +125,19 @@ class Proxy:
         return self._connection.submit(self._path, *args, **kwargs).result()
 
 
+def _picklable(error: Exception, method_name: str) -> Exception:
+    """Return our own errors as they are, and others as text, since those may not survive pickling."""
+    if type(error).__module__.startswith(_PACKAGE):
+        return error
+    return RuntimeError(f"{method_name}: {error!r}")
+
+
 def _send_one_at_a_time(gateway: Any) -> None:
-    """execnet has no lock here, and on a socket two threads' long messages would interleave."""
+    """Put a lock around a gateway's sending. execnet has none, so two threads' long messages would interleave."""
     if "_send" in vars(gateway):
         return
-    lock, send = threading.RLock(), gateway._send
+    lock = threading.RLock()
+    send = gateway._send
 
     def locked(*args: object, **kwargs: object) -> None:
         with lock:

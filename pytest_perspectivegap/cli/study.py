@@ -1,4 +1,4 @@
-"""`perspectivegap study`."""
+"""`perspectivegap study`: make the runs of a study file, and write their reports, table and page."""
 
 import contextlib
 import textwrap
@@ -29,25 +29,27 @@ _COLUMNS_SHOWN = ("run", "complete", "items", "answered", "passed", "pass_rate",
 def run(options: Namespace) -> int:
     try:
         runs = read_study(options.file, _overrides(options), options.model)
-        if options.out is None and not runs[0].dry_run:
+        is_dry_run = runs[0].dry_run
+        if options.out is None and not is_dry_run:
             raise InputError("Give the folder for the results with --out=DIR")
         with contextlib.closing(Study(runs)) as study:
             study.check([options.file.absolute().parent, Path.cwd()])
-            return _dry_run(study) if runs[0].dry_run else _run(study, options.out)
+            if is_dry_run:
+                return _dry_run(study)
+            return _run(study, options.out)
     except InputError as error:  # A study's settings have the names that its file gives them.
         raise InputError(spell(str(error), "python")) from None
 
 
 def _overrides(options: Namespace) -> dict[str, Any]:
+    """Return the settings that the command line gives, in the shape that a study file has."""
     given = {"dataset": options.dataset, "max_cost": options.max_cost, "dry_run": options.dry_run or None}
     for assignment in options.set:
-        name, equals, text = (part.strip() for part in assignment.partition("="))
-        if not equals:
+        name, equals_sign, text = assignment.partition("=")
+        if not equals_sign:
             raise InputError("--set takes NAME=VALUE, such as --set=sample=10")
-        try:
-            value = tomllib.loads(f"value = {text}")["value"]
-        except tomllib.TOMLDecodeError:
-            value = text
+        name = name.strip()
+        value = _toml_value_or_text(text.strip())
         if name.startswith(("param.", "judge_param.")):
             table, _, parameter = name.partition(".")
             given[table] = given.get(table, {}) | {parameter: value}
@@ -56,17 +58,27 @@ def _overrides(options: Namespace) -> dict[str, Any]:
     return {name: value for name, value in given.items() if value is not None}
 
 
+def _toml_value_or_text(text: str) -> Any:
+    try:
+        return tomllib.loads(f"value = {text}")["value"]
+    except tomllib.TOMLDecodeError:
+        return text
+
+
 def _dry_run(study: Study) -> int:
-    study.run(lambda line: None, lambda variant: None)
+    study.run(say=lambda line: None, on_end=lambda variant: None)
     for variant in study.variants:
         say(f"{variant.label}: {plural(len(variant.session.items()), 'item')}")
     exact = all(session.settings.predictable for session in study.sessions if session.client.recorder.unsent)
     say(*(spell(line, "python") for line in estimate([session.client for session in study.sessions], exact=exact)))
     if (cap := study.sessions[0].settings.max_cost) is not None:
         say(f"The study stops before it has spent more than {wording.dollars(cap)}")
-    stopped = [(each.label, each.report.stopped) for each in study.variants if each.report and each.report.stopped]
-    say(*(f"{label}: stopped: {reason}" for label, reason in stopped))
-    return NO_VERDICT if stopped else OK
+    status = OK
+    for variant in study.variants:
+        if variant.report and variant.report.stopped:
+            say(f"{variant.label}: stopped: {variant.report.stopped}")
+            status = NO_VERDICT
+    return status
 
 
 def _run(study: Study, out: Path) -> int:
@@ -74,40 +86,82 @@ def _run(study: Study, out: Path) -> int:
     folder = StudyFolder(out, study.variants)
     folder.check()
     try:
-        study.run(warn, folder.save)
+        study.run(say=warn, on_end=folder.save)
     except KeyboardInterrupt:
         saved = sum(variant.report is not None for variant in study.variants)
         warn(f"Interrupted after {saved} of {plural(len(labels), 'run')}. The same command resumes the study.")
         return NO_VERDICT
+
     reports = [variant.report for variant in study.variants if variant.report]
-    rows = by_run([report.run for report in reports], labels).rows
-    say(Table([{name: row[name] for name in _COLUMNS_SHOWN} for row in rows]).markdown())
-    labels_by_remarks = defaultdict(list)
-    for label, report in zip(labels, reports, strict=True):
-        if remarks := _remarks(report):
-            labels_by_remarks["\n".join(remarks)].append(label)
-    for text, alike in labels_by_remarks.items():
-        say(*(f"{label}:" for label in alike), textwrap.indent(text, "  "))
-    calls = [call for report in reports for call in report.run.calls]
-    usage = Usage.of(calls, [cost for report in reports for cost in report.run.lost_costs])
-    say(wording.spending(usage), *wording.lost_attempts(usage))
+    _show_table(reports, labels)
+    _show_remarks(reports, labels)
+    _show_spending(reports)
     folder.write_table_and_page()
     say(f"Wrote {plural(len(reports) - len(folder.kept), 'report')}, {TABLE} and {PAGE} to {out}")
-    for file in folder.kept:
-        warn(f"note: {file} is kept as it was, since it has answers that its run did not get this time")
-    if others := folder.other_reports():
-        warn(f"note: {out} also holds reports of an earlier study: {excerpt(', '.join(f.name for f in others), 200)}")
+    _note_earlier_reports(folder)
     return _status(reports)
 
 
+def _show_table(reports: Sequence[RunReport], labels: Sequence[str]) -> None:
+    whole_table = by_run([report.run for report in reports], labels, metrics=())
+    rows = []
+    for row in whole_table.rows:
+        rows.append({name: row[name] for name in _COLUMNS_SHOWN})
+    say(Table(rows).markdown())
+
+
+def _show_remarks(reports: Sequence[RunReport], labels: Sequence[str]) -> None:
+    """Print what there is to say about each run. Runs with the same remarks, such as one bad key, share them."""
+    labels_by_remarks = defaultdict(list)
+    for label, report in zip(labels, reports, strict=True):
+        remarks = "\n".join(_remarks(report))
+        if remarks:
+            labels_by_remarks[remarks].append(label)
+    for remarks, their_labels in labels_by_remarks.items():
+        for label in their_labels:
+            say(f"{label}:")
+        say(textwrap.indent(remarks, "  "))
+
+
 def _remarks(report: RunReport) -> list[str]:
-    causes = [f"Stopped: {report.stopped}"] if report.stopped else terminal.error_causes(report.run)
-    incidents = [wording.incidents(report.summary)] if report.summary.truncated or report.summary.refused else []
-    return [*causes, *incidents, *report.notes, *report.problems, *([report.gate.line] if report.gate else [])]
+    remarks = []
+    if report.stopped:
+        remarks.append(f"Stopped: {report.stopped}")
+    else:
+        remarks += terminal.error_causes(report.run)
+    if report.summary.truncated or report.summary.refused:
+        remarks.append(wording.incidents(report.summary))
+    remarks += report.notes
+    remarks += report.problems
+    if report.gate:
+        remarks.append(report.gate.line)
+    return remarks
+
+
+def _show_spending(reports: Sequence[RunReport]) -> None:
+    calls = []
+    lost_costs: list[float | None] = []
+    for report in reports:
+        calls += report.run.calls
+        lost_costs += report.run.lost_costs
+    usage = Usage.of(calls, lost_costs)
+    say(wording.spending(usage), *wording.lost_attempts(usage))
+
+
+def _note_earlier_reports(folder: StudyFolder) -> None:
+    for label in folder.kept:
+        warn(f"note: {folder.files[label]} is kept as it was, since it has answers that its run did not get this time")
+    for file in folder.archived:
+        warn(f"note: an earlier report had other answers, and is now {file}")
+    other_names = ", ".join(file.name for file in folder.other_reports())
+    if other_names:
+        warn(f"note: {folder.path} also holds reports of an earlier study: {excerpt(other_names, 200)}")
 
 
 def _status(reports: Sequence[RunReport]) -> int:
     verdicts = {report.gate.verdict for report in reports if report.gate}
     if "none" in verdicts or any(report.problems or not report.run.complete for report in reports):
         return NO_VERDICT
-    return GATE_FAILED if "fail" in verdicts else OK
+    if "fail" in verdicts:
+        return GATE_FAILED
+    return OK

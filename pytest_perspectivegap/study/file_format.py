@@ -4,48 +4,48 @@ import math
 import re
 import tomllib
 import unicodedata
-from collections import Counter
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from itertools import product
 from pathlib import Path
 from typing import Any
 
 from .._support.files import read_text
-from .._support.text import as_text, excerpt
+from .._support.text import excerpt
 from ..analysis.variation import flattened
 from ..client.options import merge_parameters
 from ..errors import InputError
 from ..generators.ablations import FEW_SHOT
+from ..options.table import OPTIONS
 from ..run.settings import Settings, parse_settings
-from ..secrets.detection import redact_fields, redact_message
+from .labels import label_runs
 
 MAX_BYTES = 1_000_000
 MAX_RUNS = 1000
 
 _OF_THE_WHOLE_STUDY = ("max_cost", "dry_run")
-_NAMED_BY_VALUE = ("label", "model", "generator")
-# These say how a model is reached or where files go. They name no run, and an address may be private.
-_NOT_IN_LABELS = {
-    *("api_base", "api_key_env", "judge_api_base", "judge_api_key_env", "price", "judge_price"),
-    *("concurrency", "rpm", "stream"),
-    *("timeout", "retries", "cassettes", "record", "tokenizer", "baseline", "update_baseline", "html", "markdown"),
-}
+_OFTEN_MISTAKEN_FOR_LISTS = ("model", "generator", "dataset", "distractor_count", "wording")
+_WRONG_TABLE_NAMES = ("runs", "variant", "variants", "matrix", "grid")
 
 Values = dict[str, Any]
+"""Settings by name, as TOML gives them."""
 
 
 def read_study(path: Path, overrides: Mapping[str, Any], models: Sequence[str] = ()) -> list[Settings]:
     """Return the study's runs. `overrides` and `models` come from the command line, and replace the file's."""
     text = read_text(path, max_bytes=MAX_BYTES)
-    given = parse_settings(overrides, Path.cwd())
+    from_command = parse_settings(overrides, Path.cwd())
     defaults = {"cassettes": Path.cwd() / "cassettes"}
     try:
-        variants = list(_variants(tomllib.loads(text), overrides, models))
-        _drop_unused_examples(variants)
-        runs = [Settings.of(defaults, _parsed(each, path.absolute().parent), given) for each in variants]
-        labels = _labels([each | dict(overrides) for each in variants])
-        _check_distinct(runs, labels)
+        values_of_runs = _expand(tomllib.loads(text), overrides, models)
+        _drop_unused_examples(values_of_runs)
+        runs = []
+        for values in values_of_runs:
+            from_file = _parse(values, path.absolute().parent)
+            runs.append(Settings.of(defaults, from_file, from_command))
+        labels = label_runs([{**values, **overrides} for values in values_of_runs])
+        _check_settings_differ(runs, labels)
+        _check_outputs_differ(runs, labels)
     except tomllib.TOMLDecodeError as error:
         raise InputError(f"{path}: not valid TOML: {error}{_look_alike(text, str(error))}") from None
     except RecursionError:
@@ -56,134 +56,143 @@ def read_study(path: Path, overrides: Mapping[str, Any], models: Sequence[str] =
 
 
 def _look_alike(text: str, message: str) -> str:
-    """Name a character that only looks like a space or a quote, as in text pasted from a web page."""
-    if place := re.search(r"line (\d+), column (\d+)", message):
-        character = text.split("\n")[int(place[1]) - 1][int(place[2]) - 1 :][:1]
-        if not character.isascii():
-            return f". The character there is {unicodedata.name(character, 'not ASCII')}"
-    return ""
+    """Name the character at a TOML error if it only looks like a space or a quote, as in text from a web page."""
+    place = re.search(r"line (\d+), column (\d+)", message)
+    if place is None:
+        return ""
+    line = text.split("\n")[int(place[1]) - 1]
+    column = int(place[2])
+    character = line[column - 1 : column]
+    if character.isascii():
+        return ""
+    return f". The character there is {unicodedata.name(character, 'not ASCII')}"
 
 
-def _variants(document: Values, overrides: Mapping[str, Any], models: Sequence[str]) -> Iterator[Values]:
-    """Yield each `[[run]]` with each combination of `[vary]`, over the settings at the top."""
-    tables, vary = document.pop("run", [{}]), document.pop("vary", {})
-    if not tables or not isinstance(tables, list) or not all(isinstance(table, dict) for table in tables):
+def _expand(document: Values, overrides: Mapping[str, Any], models: Sequence[str]) -> list[Values]:
+    """Return each `[[run]]` with each combination of `[vary]`, over the settings at the top."""
+    run_tables = document.pop("run", [{}])
+    vary_table = document.pop("vary", {})
+    _check_layout(document, run_tables, vary_table)
+
+    overridden = set(flattened(overrides))
+    choices: dict[str, list[Any]] = {}
+    if models:
+        overridden.add("model")
+        choices["model"] = list(models)
+    for name, listed in flattened(vary_table).items():
+        if name not in overridden:
+            choices[name] = _checked_choices(name, listed)
+    run_count = len(run_tables) * math.prod(map(len, choices.values()))
+    if run_count > MAX_RUNS:
+        raise InputError(f"the study has {run_count:,} runs, and the limit is {MAX_RUNS:,}")
+
+    runs = []
+    for number, run_table in enumerate(run_tables, 1):
+        for name in _OF_THE_WHOLE_STUDY:
+            if name in run_table or name in choices:
+                raise InputError(f"{name} is for the whole study: put it at the top, above [vary] and every [[run]]")
+        for name in flattened(run_table):
+            if name in choices and name not in overridden:
+                raise InputError(f"[[run]] number {number} sets {excerpt(name)}, which [vary] would replace")
+        for combination in product(*choices.values()):
+            values = _merged(document, run_table)
+            for name, value in zip(choices, combination, strict=True):
+                values = _merged(values, _nested(name, value))
+            runs.append(values)
+    return runs
+
+
+def _check_layout(top_level: Values, run_tables: object, vary_table: object) -> None:
+    are_tables = isinstance(run_tables, list) and all(isinstance(table, dict) for table in run_tables)
+    if not run_tables or not are_tables:
         raise InputError("each run starts with [[run]], in double brackets")
-    if not isinstance(vary, dict):
+    if not isinstance(vary_table, dict):
         raise InputError("the lists to cross go under [vary], in single brackets")
-    if misnamed := next((name for name in ("runs", "variant", "variants", "matrix", "grid") if name in document), None):
-        raise InputError(f"a study has [[run]] and [vary] tables, and no {misnamed!r}")
-    replaced = {*flattened(overrides), *(["model"] if models else [])}
-    lists = {name: _choices(name, values) for name, values in flattened(vary).items() if name not in replaced}
-    lists = {"model": list(models), **lists} if models else lists
-    if (count := len(tables) * math.prod(map(len, lists.values()))) > MAX_RUNS:
-        raise InputError(f"the study has {count:,} runs, and the limit is {MAX_RUNS:,}")
-    for number, table in enumerate(tables, 1):
-        if name := next((name for name in _OF_THE_WHOLE_STUDY if name in table or name in lists), None):
-            raise InputError(f"{name} is for the whole study: put it at the top, above [vary] and every [[run]]")
-        if both := (flattened(table).keys() & lists.keys()) - replaced:
-            raise InputError(f"[[run]] number {number} sets {excerpt(min(both))}, which [vary] would replace")
-        for combination in product(*lists.values()):
-            values = _merged(document, table)
-            for name, value in zip(lists, combination, strict=True):
-                values = _merged(values, nested(name, value))
-            yield values
+    for name in _WRONG_TABLE_NAMES:
+        if name in top_level:
+            raise InputError(f"a study has [[run]] and [vary] tables, and no {name!r}")
 
 
-def _drop_unused_examples(variants: Sequence[Values]) -> None:
-    """Where only some runs are few-shot, the examples are meant for those."""
-    if any(values.get("generator") == FEW_SHOT for values in variants):
-        for values in variants:
-            if values.get("generator") != FEW_SHOT:
-                values.pop("example", None)
-
-
-def _choices(name: str, values: object) -> list[Any]:
-    if not isinstance(values, list):
+def _checked_choices(name: str, listed: object) -> list[Any]:
+    if not isinstance(listed, list):
         raise InputError(f"{excerpt(name)} under [vary] is no list. A setting of every run goes above [vary]")
-    if not values:
+    if not listed:
         raise InputError(f"{excerpt(name)} under [vary] is an empty list, which would leave no run")
-    return values
+    return listed
 
 
-def nested(name: str, value: object) -> Values:
+def _drop_unused_examples(runs: Sequence[Values]) -> None:
+    """Take `example` from the runs that are not few-shot, if others are: it is then meant for those."""
+    other_runs = [values for values in runs if values.get("generator") != FEW_SHOT]
+    if len(other_runs) < len(runs):
+        for values in other_runs:
+            values.pop("example", None)
+
+
+def _nested(name: str, value: object) -> Values:
     """Turn `param.temperature` and its value into the tables that TOML makes of them."""
     outer, dot, inner = name.partition(".")
-    return {outer: nested(inner, value) if dot else value}
+    if dot:
+        return {outer: _nested(inner, value)}
+    return {name: value}
 
 
 def _merged(base: Values, changes: Values) -> Values:
-    """Tables are merged at every depth. TOML has no null, so an empty string takes a setting back."""
+    """Return `base` with the changes. Tables are merged at every depth."""
     merged = dict(base)
     for name, value in changes.items():
-        if isinstance(value, dict) and isinstance(old := base.get(name), dict):
-            inner = _merged(old, value)
+        old_value = base.get(name)
+        if not isinstance(value, dict) or not isinstance(old_value, dict):
+            merged[name] = value
+            continue
+        table = _merged(old_value, value)
+        if name.endswith("param"):
             # An output limit replaces one under another name, as it does on the command line.
-            value = merge_parameters(old, {key: inner[key] for key in value}) if name.endswith("param") else inner
-        merged[name] = value
+            table = merge_parameters(old_value, {key: table[key] for key in value})
+        merged[name] = table
     return merged
 
 
-def _without_unset(values: Values) -> Values:
-    return {
-        name: _without_unset(value)
-        if isinstance(value, dict) and name.endswith("param")
-        else None
-        if value == ""
-        else value
-        for name, value in values.items()
-    }
-
-
-def _parsed(values: Values, folder: Path) -> Values:
+def _parse(values: Values, folder: Path) -> Values:
     for name, value in values.items():
-        if isinstance(value, list) and name in ("model", "generator", "dataset", "distractor_count", "wording"):
+        if isinstance(value, list) and name in _OFTEN_MISTAKEN_FOR_LISTS:
             raise InputError(f"{name} takes one value. To run each of a list, put it under [vary]")
-    return parse_settings(_without_unset(values), folder)
+        if name in OPTIONS and not OPTIONS[name].in_files:
+            raise InputError(f"{name} would then hold for every later run too. Give it once, with --set={name}=...")
+    return parse_settings(_empty_as_none(values), folder)
 
 
-def _labels(variants: Sequence[Values]) -> list[str]:
-    """Name each run by its own label and by what varies. Runs that would still share a name are numbered."""
-    shown = [_shown(values) for values in variants]
-    labels = []
-    for own in shown:
-        # A run with a label needs only what tells it from the others with that label.
-        peers = [other for other in shown if own.get("label") in (None, other.get("label"))]
-        varying = [name for name in own if name == "label" or any(peer.get(name) != own[name] for peer in peers)]
-        varying.sort(key=lambda name: _NAMED_BY_VALUE.index(name) if name in _NAMED_BY_VALUE else len(_NAMED_BY_VALUE))
-        parts = [
-            own[name] if name in _NAMED_BY_VALUE else f"{name.removeprefix('param.')}={own[name]}" for name in varying
-        ]
-        alike = all(peer == own for peer in peers)
-        labels.append(", ".join(parts) or (alike and (own.get("model") or own.get("generator"))) or "default")
-    while len(set(labels)) < len(labels):
-        total, seen = Counter(labels), Counter[str]()
-        for place, label in enumerate(labels):
-            seen[label] += 1
-            labels[place] = f"{label} ({seen[label]})" if total[label] > 1 else label
-    return labels
+def _empty_as_none(values: Values) -> Values:
+    """Replace each empty string with None. TOML has no null, so that is how a file takes a setting back."""
+    replaced: Values = {}
+    for name, value in values.items():
+        if isinstance(value, dict) and name.endswith("param"):
+            replaced[name] = _empty_as_none(value)
+        elif value == "":
+            replaced[name] = None
+        else:
+            replaced[name] = value
+    return replaced
 
 
-def _shown(values: Values) -> dict[str, str]:
-    """Return the settings that a label may name, as short texts with no secret."""
-    named = flattened({name: redact_fields(value) for name, value in values.items() if name not in _NOT_IN_LABELS})
-    return {
-        name: excerpt(redact_message("+".join(map(as_text, value if isinstance(value, list) else [value]))), 200)
-        for name, value in named.items()
-        if value != ""
-    }
-
-
-def _check_distinct(runs: Sequence[Settings], labels: Sequence[str]) -> None:
+def _check_settings_differ(runs: Sequence[Settings], labels: Sequence[str]) -> None:
     unlabelled = [replace(settings, label=None) for settings in runs]
-    written: dict[Path, str] = {}
-    for place, (settings, label) in enumerate(zip(unlabelled, labels, strict=True)):
-        if (first := unlabelled.index(settings)) != place:
+    for index, settings in enumerate(unlabelled):
+        first_index = unlabelled.index(settings)
+        if first_index != index:
             raise InputError(
-                f"the runs {labels[first]!r} and {label!r} have the same settings, so they would get the same recorded "
-                f"answers. To sample each item again, set repeats"
+                f"the runs {labels[first_index]!r} and {labels[index]!r} have the same settings, so they would get "
+                f"the same recorded answers. To sample each item again, set repeats"
             )
-        baseline = settings.baseline if settings.update_baseline else None
-        for path in filter(None, (settings.html, settings.markdown, baseline)):
-            if written.setdefault(path, label) != label:
-                raise InputError(f"the runs {written[path]!r} and {label!r} would both write {path}")
+
+
+def _check_outputs_differ(runs: Sequence[Settings], labels: Sequence[str]) -> None:
+    writers: dict[Path, str] = {}
+    for settings, label in zip(runs, labels, strict=True):
+        outputs = [settings.html, settings.markdown]
+        if settings.update_baseline:
+            outputs.append(settings.baseline)
+        for path in filter(None, outputs):
+            first_writer = writers.setdefault(path, label)
+            if first_writer != label:
+                raise InputError(f"the runs {first_writer!r} and {label!r} would both write {path}")

@@ -23,6 +23,9 @@ from ..run.session import Session, SharedParts
 from ..run.settings import Settings
 from ..run.signals import interrupt_on_termination
 
+MAX_ITEMS = 200_000
+"""Over all the runs. The table and the page need every result in memory."""
+
 
 @dataclass
 class Variant:
@@ -39,13 +42,16 @@ class Study:
     """Checks all of its runs first, and then makes them."""
 
     def __init__(self, runs: Sequence[Settings]) -> None:
-        transport, budget, shared = LiteLLMTransport(), Budget(runs[0].max_cost), SharedParts()
+        transport = LiteLLMTransport()
+        budget = Budget(runs[0].max_cost)
+        shared = SharedParts()
         self.sessions = [Session(settings, transport, budget, shared) for settings in runs]
         self.variants: list[Variant] = []
         self._interrupted = False
 
     def check(self, folders: list[Path]) -> None:
         """Raise one `InputError` for all that can be found wrong without paying. Generators are in `folders`."""
+        self._check_size()
         problems = defaultdict(list)
         for session in self.sessions:
             label = str(session.settings.label)
@@ -85,10 +91,23 @@ class Study:
         for session in self.sessions:
             session.close()
 
+    def _check_size(self) -> None:
+        item_count = 0
+        for session in self.sessions:
+            with contextlib.suppress(InputError):  # The run's own check reports this, with its label.
+                item_count += len(session.items())
+            if item_count > MAX_ITEMS:
+                raise InputError(
+                    f"The study has more than {MAX_ITEMS:,} items in all, which is the limit. Split it into several"
+                )
+
     def _naming(self, labels: Sequence[str]) -> str:
-        if len(labels) == len(self.sessions) > 1:
+        """Name the runs that have a problem, in a few words."""
+        if len(labels) == 1:
+            return repr(labels[0])
+        if len(labels) == len(self.sessions):
             return "Every run"
-        return repr(labels[0]) + (f" and {plural(len(labels) - 1, 'other run')}" if labels[1:] else "")
+        return f"{labels[0]!r} and {plural(len(labels) - 1, 'other run')}"
 
     def _queues(self) -> dict[str, list[Variant]]:
         """Group the runs that must go one after another.
@@ -96,11 +115,16 @@ class Study:
         Those are the runs of one provider, so that `concurrency` and `rpm` hold for it. The runs of users' generators
         also take turns, since that code may not be safe in threads.
         """
-        with_users_code = {_provider(each.session.settings) for each in self.variants if not is_ours(each.generator)}
+        providers_with_users_code = set()
+        for variant in self.variants:
+            if not is_ours(variant.generator):
+                providers_with_users_code.add(_provider(variant.session.settings))
         queues = defaultdict(list)
         for variant in self.variants:
-            provider = _provider(variant.session.settings)
-            queues[min(with_users_code) if provider in with_users_code else provider].append(variant)
+            queue_name = _provider(variant.session.settings)
+            if queue_name in providers_with_users_code:
+                queue_name = min(providers_with_users_code)
+            queues[queue_name].append(variant)
         return queues
 
     def _run_in_turn(
@@ -126,5 +150,8 @@ class Study:
 
 
 def _provider(settings: Settings) -> str:
+    """Return the address or the name of the provider that a run asks, or nothing if it has no model."""
     options = settings.model_options
-    return (options.address or options.provider) if options.model else ""
+    if not options.model:
+        return ""
+    return options.address or options.provider

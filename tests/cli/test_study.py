@@ -221,6 +221,39 @@ def test_a_run_that_fails_this_time_leaves_its_earlier_report(study, server):
     assert done.status == 2
     assert "openai--a.json is kept as it was" in done.err
     assert Path("out/openai--a.json").read_bytes() == before
+    assert table()["openai/a"]["pass_rate"] == "1.0"
+    assert "These figures are an earlier run's" in table()["openai/a"]["stopped"]
+    assert "The latest did not finish" in Path("out/report.html").read_text(encoding="utf-8")
+
+
+def test_a_rerun_after_an_edit_of_the_generator_keeps_the_earlier_report(study, project):
+    text = 'model = "openai/a"\nlabel = "mine"\ngenerator = "mine.py:write"'
+    project.write("mine.py", "def write(brief, model):\n    return model(brief.prompt)")
+    study(text)
+    assert "earlier report" not in study(text).err
+    before = Path("out/mine.json").read_bytes()
+    project.write("mine.py", "def write(brief, model):\n    return {}")
+    assert "an earlier report had other answers" in study(text).err
+    assert Path("out/.earlier/mine.1.json").read_bytes() == before
+    assert table()["mine"]["pass_rate"] == "0.0"
+    assert len(command("table", "out", "--format=csv").out.splitlines()) == 2
+
+
+def test_the_table_and_the_page_say_why_a_run_stopped(study, server):
+    answer = server.respond
+    server.respond = lambda seen: error(401, "revoked") if seen.body["model"] == "b" else answer(seen)
+    study(TWO_MODELS)
+    assert "revoked" in table()["anthropic/b"]["stopped"]
+    assert table()["openai/a"]["stopped"] == ""
+    assert "revoked" in Path("out/report.html").read_text(encoding="utf-8").partition('id="items"')[0]
+
+
+def test_a_study_of_too_many_items_is_refused(study, server, monkeypatch):
+    monkeypatch.setattr("pytest_perspectivegap.study.running.MAX_ITEMS", 3)
+    done = study(TWO_MODELS)
+    assert done.status == 4
+    assert "more than 3 items in all" in done.err
+    assert server.seen == []
 
 
 @pytest.mark.parametrize("generators", [["copy-all"], ["copy-all", ""]])
@@ -347,6 +380,7 @@ def test_a_path_starts_from_the_file_s_folder(tmp_path):
         ('html = "r.html"\n[vary]\nmodel = ["a", "b"]', "would both write"),
         (f"[vary]\nseed = {list(range(99))}\nrepeats = {list(range(99))}", "9,801 runs, and the limit is 1,000"),
         ("param.when = 2026-01-01", "JSON can hold"),
+        ('accept = "it is fine"', "--set=accept="),
     ],
 )
 def test_a_mistake_in_the_file_is_named(tmp_path, text, cause):

@@ -75,6 +75,24 @@ def test_the_file_s_suffix_chooses_the_format(runs, tmp_path, name, start):
     assert (tmp_path / name).read_text().startswith(start)
 
 
+def test_latex_has_plain_titles_n_and_each_figure_s_interval(runs):
+    header, _, low, *_ = command("table", runs, "--format=latex").out.splitlines()[3:]
+    assert header.startswith("Run & Reasoning effort & Complete & Items & Answers (n) & Passed & Pass rate & Role a")
+    assert "_" not in header
+    low_row = table(runs)[0]
+    interval = f"[{100 * float(low_row['low_95']):.1f}, {100 * float(low_row['high_95']):.1f}]"
+    assert low.count(rf"25.0\% {interval}") == 3
+
+
+def test_groups_are_pooled_over_only_the_items_that_all_finished_runs_answered(tmp_path):
+    write_report(tmp_path / "1.json", [result(evaluation) for evaluation in FOUR], label="all four")
+    write_report(tmp_path / "2.json", [result(FOUR[0], right=False)], label="one")
+    write_report(tmp_path / "3.json", [result(FOUR[1])], label="stopped", not_run=3)
+    [pooled] = [row for row in table(tmp_path, "--by=topology", status=2) if row["run"] == "all finished runs"]
+    assert pooled["items"] == "2"
+    assert pooled["passed"] == "1"
+
+
 def test_an_incomplete_run_has_no_pass_rate_and_gives_status_2(tmp_path):
     path = write_jsonl(tmp_path / "a.jsonl", [row(FOUR[0]), error_row(FOUR[1])])
     (only,) = table(path, STARTER, status=2)

@@ -2,13 +2,15 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from itertools import combinations
+from itertools import chain, combinations
 
 from ..._support.text import plural
 from ...analysis.comparison import Comparison, compare
 from ...analysis.outcomes import Outcome, item_key, role_changes
 from ...gate.verdict import Gate, Objection, Rule
+from .. import titles
 from .sides import Side
+from .study_lines import Settings, lines_against, settings_of
 
 _MOST_RUNS_IN_ALL_PAIRS = 4
 
@@ -48,6 +50,7 @@ class RunPair:
     side: Side
     other: Side
     comparison: Comparison | None
+    differing_settings: Sequence[str]
 
     def only_passes(self, side: Side) -> int:
         """Count the results that pass in `side`, which is one of the two runs, and miss in the other."""
@@ -63,6 +66,9 @@ class RunPair:
     def cautions(self) -> list[str]:
         """The reasons why a difference between the two runs may not be the model's."""
         cautions = []
+        if len(self.differing_settings) > 1:
+            settings = ", ".join(titles.of_setting(name).lower() for name in self.differing_settings)
+            cautions.append(f"The two differ in more than one setting: {settings}.")
         if self.side.run.provenance.scorer != self.other.run.provenance.scorer:
             cautions.append("The scorers differ, so a difference may be the scorer's.")
         if self.comparison is None:
@@ -80,13 +86,37 @@ def _answered_items(side: Side) -> set[str]:
 
 
 def run_pairs(sides: Sequence[Side]) -> list[RunPair]:
-    """Compare every two runs. Of many runs, compare each with the last only, so that the work grows linearly."""
-    if len(sides) <= _MOST_RUNS_IN_ALL_PAIRS:
-        chosen = list(combinations(reversed(sides), 2))
-    else:
-        chosen = [(side, sides[-1]) for side in sides[:-1]]
-    pairs = []
-    for side, other in chosen:
-        comparison = compare(other.outcomes, side.outcomes)
-        pairs.append(RunPair(side, other, comparison))
+    """Compare the finished runs that differ in one setting. If there are none, compare all of a few runs."""
+    settings = settings_of(sides)
+    chosen = []
+    for group in _comparable_groups(sides, settings):
+        chosen += _pairs_within(group)
+    pairs = [_compared(side, other, settings) for side, other in dict.fromkeys(chosen)]
+    pairs = [pair for pair in pairs if pair.comparison]  # Runs of different topologies, say, share no item.
+    if not pairs and len(sides) <= _MOST_RUNS_IN_ALL_PAIRS:
+        return [_compared(side, other, settings) for side, other in _pairs_within(sides)]
     return pairs
+
+
+def _comparable_groups(sides: Sequence[Side], settings: Settings) -> list[list[Side]]:
+    """Return each group of finished runs that differ in one setting at most, in the page's order."""
+    if not settings:
+        return [[side for side in sides if side.run.complete]]
+    groups = []
+    for setting in settings:
+        for line in lines_against(setting, settings).values():
+            members = chain.from_iterable(line.values())
+            groups.append(sorted(members, key=sides.index))
+    return groups
+
+
+def _pairs_within(group: Sequence[Side]) -> list[tuple[Side, Side]]:
+    """Pair every two runs. Of many, pair each with the first only, so that the work grows linearly."""
+    if len(group) <= _MOST_RUNS_IN_ALL_PAIRS:
+        return list(combinations(reversed(group), 2))
+    return [(side, group[0]) for side in group[1:]]
+
+
+def _compared(side: Side, other: Side, settings: Settings) -> RunPair:
+    differing = [name for name, values in settings.items() if values[side] != values[other]]
+    return RunPair(side, other, compare(other.outcomes, side.outcomes), differing)

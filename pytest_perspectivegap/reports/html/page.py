@@ -71,7 +71,6 @@ def render_html(
     In a study each run may have gone through a gate, and `own_gates` are their verdicts.
     """
     sides = sides_of(runs, labels, find)
-    last = sides[-1]
     several = len(sides) > 1
     own_verdicts = {}
     for side, own_gate in zip(sides, own_gates, strict=False):
@@ -79,6 +78,9 @@ def render_html(
             own_verdicts[side] = run_verdicts(side.run, side.summary, own_gate)[0]
             if not several:
                 gate = own_gate
+    if gate is None:
+        sides.sort(key=lambda side: side.run.complete)  # The page opens on its last run, so that is a finished one.
+    last = sides[-1]
     verdicts = []
     if gate or not several:
         verdicts = run_verdicts(last.run, last.summary, gate)

@@ -1,14 +1,18 @@
 """The table by source fragment: which pieces of information are left out, and which leak."""
 
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 
+from ...analysis.statistics import rate_interval
 from ...benchmark.datasets import Dataset
-from ...benchmark.types import TASKS, AnswerKey, Scenario
+from ...benchmark.types import TASKS, Evaluation, Scenario
 from ...results import Run
 from ...scoring.types import Score
 from .table import Cell, Percent, Table
+
+Chances = Counter[tuple[str, bool]]
+"""Counts chances of a mistake, by their scenario and by whether the mistake was made."""
 
 
 @dataclass(frozen=True, order=True)
@@ -28,21 +32,18 @@ class _Tally:
     """One row's counts. A pair of an answer and a role is one chance: to miss the fragment, or else to leak it."""
 
     answers: int = 0
-    needed: int = 0
-    missed: int = 0
-    forbidden: int = 0
-    leaked: int = 0
+    chances_to_miss: Chances = field(default_factory=Counter)
+    chances_to_leak: Chances = field(default_factory=Counter)
     label_by_scenario: dict[str, str] = field(default_factory=dict)
 
-    def count(self, fragment_id: str, score: Score, key: AnswerKey) -> None:
+    def count(self, fragment_id: str, score: Score, evaluation: Evaluation) -> None:
         self.answers += 1
+        key = evaluation.key
         for role, role_score in score.roles.items():
             if fragment_id in key.needs[role]:
-                self.needed += 1
-                self.missed += fragment_id in role_score.missing
+                self.chances_to_miss[evaluation.scenario_id, fragment_id in role_score.missing] += 1
             elif fragment_id not in key.may_see.get(role, ()):
-                self.forbidden += 1
-                self.leaked += fragment_id in role_score.leaked
+                self.chances_to_leak[evaluation.scenario_id, fragment_id in role_score.leaked] += 1
 
 
 def by_fragment(runs: Sequence[Run], datasets: Sequence[Dataset]) -> Table:
@@ -64,7 +65,7 @@ def by_fragment(runs: Sequence[Run], datasets: Sequence[Dataset]) -> Table:
                     is_distractor=shown_id in evaluation.key.distractor_ids,
                 )
                 tally = tallies[subject]
-                tally.count(shown_id, result.score, evaluation.key)
+                tally.count(shown_id, result.score, evaluation)
                 if source.label:
                     tally.label_by_scenario.setdefault(item.scenario_id, source.label)
 
@@ -86,19 +87,23 @@ def _row(subject: _Subject, tally: _Tally, names_scenarios: bool) -> dict[str, C
         "fragment": f"f{subject.fragment_number}",
         "label": label,
         "answers": tally.answers,
-        "needed": tally.needed,
-        "missed": tally.missed,
-        "miss_rate": _rate(tally.missed, tally.needed),
-        "forbidden": tally.forbidden,
-        "leaked": tally.leaked,
-        "leak_rate": _rate(tally.leaked, tally.forbidden),
+        "needed": tally.chances_to_miss.total(),
+        "missed": _mistakes(tally.chances_to_miss),
+        "miss_rate": _rate(tally.chances_to_miss),
+        "forbidden": tally.chances_to_leak.total(),
+        "leaked": _mistakes(tally.chances_to_leak),
+        "leak_rate": _rate(tally.chances_to_leak),
     }
 
 
-def _rate(mistakes: int, chances: int) -> Percent | None:
+def _mistakes(chances: Chances) -> int:
+    return sum(count for (_, is_mistake), count in chances.items() if is_mistake)
+
+
+def _rate(chances: Chances) -> Percent | None:
     if not chances:
         return None
-    return Percent(mistakes / chances)
+    return Percent(_mistakes(chances) / chances.total(), rate_interval(chances.elements()))
 
 
 def _topologies_of_one_shape(runs: Sequence[Run], datasets: Sequence[Dataset]) -> set[str]:

@@ -5,17 +5,31 @@ import io
 import re
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
+from typing import Self
 
 from ..._support.text import as_text, printable
+from ...analysis.statistics import Interval
+from .. import titles
 from ..markdown import escaped
 from ..wording import dollars
 
 
-class Percent(float):
+class Measured(float):
+    """A figure that may have a 95% interval, which LaTeX prints beside it."""
+
+    interval: Interval | None
+
+    def __new__(cls, value: float, interval: Interval | None = None) -> Self:
+        figure = super().__new__(cls, value)
+        figure.interval = interval
+        return figure
+
+
+class Percent(Measured):
     """A rate. People read `55.5%`, and CSV holds `0.555`."""
 
 
-class Mean(float):
+class Mean(Measured):
     """A count for each answer, which people read to three places."""
 
 
@@ -26,20 +40,27 @@ class Dollars(float):
 Cell = str | bool | int | float | None
 """None is a figure that is not known, or a setting that a run does not have. It is left blank."""
 
+INTERVAL_COLUMNS = ("low_95", "high_95")
+"""The ends of the pass rate's interval. LaTeX has no use for them."""
+
 # A spreadsheet takes these for the start of a formula. One that expects semicolons also starts a cell after each.
 _FORMULA = re.compile(r"(?:^|(?<=;))(?=\s*[-=+@－＝＋＠])")
-_LATEX = {
-    **{character: f"\\{character}" for character in "#$%&_{}"},
-    **{character: f"{{{character}}}" for character in "[*"},  # After `\\` they would be read as its arguments.
-    "\\": r"\textbackslash{}",
-    "^": r"\textasciicircum{}",
-    "~": r"\textasciitilde{}",
-    "<": r"\textless{}",
-    ">": r"\textgreater{}",
-    "|": r"\textbar{}",
-    "`": r"\textasciigrave{}",
-    '"': r"\texttt{\char34}",
-}
+_LATEX_ESCAPES = str.maketrans(
+    {
+        **{character: f"\\{character}" for character in "#$%&_{}"},
+        "[": "{[}",  # After `\\`, this and `*` would be read as its arguments.
+        "*": "{*}",
+        "\\": r"\textbackslash{}",
+        "^": r"\textasciicircum{}",
+        "~": r"\textasciitilde{}",
+        "<": r"\textless{}",
+        ">": r"\textgreater{}",
+        "|": r"\textbar{}",
+        "`": r"\textasciigrave{}",
+        '"': r"\texttt{\char34}",
+    }
+)
+_LATEX_LIGATURE = re.compile(r"([-',])(?=\1)")  # Such as `--`, which would become a dash.
 
 
 @dataclass(frozen=True)
@@ -50,35 +71,71 @@ class Table:
 
     @property
     def columns(self) -> list[str]:
-        return list(dict.fromkeys(name for row in self.rows for name in row))
+        """The names of all the rows' columns, in the order in which they first appear."""
+        names: dict[str, Cell] = {}
+        for row in self.rows:
+            names.update(row)
+        return list(names)
 
     def markdown(self) -> str:
-        lines, numeric = self._lines(_markdown_cell), self._numeric()
-        widths = [max(3, *map(len, column)) for column in zip(*lines, strict=True)]
-        lines.insert(1, ["-" * (width - right) + ":" * right for width, right in zip(widths, numeric, strict=True)])
-        layout = [f"{'>' if right else '<'}{width}" for width, right in zip(widths, numeric, strict=True)]
-        return "".join(f"| {' | '.join(map(format, line, layout))} |\n" for line in lines)
+        """Return a Markdown table that is also aligned as plain text."""
+        padded_columns = []
+        for name in self.columns:
+            heading = _markdown_cell(name)
+            cells = [_markdown_cell(row.get(name)) for row in self.rows]
+            width = max(3, len(heading), *map(len, cells))
+            if self._is_numeric(name):
+                texts = [heading, "-" * (width - 1) + ":", *cells]
+                padded_columns.append([text.rjust(width) for text in texts])
+            else:
+                texts = [heading, "-" * width, *cells]
+                padded_columns.append([text.ljust(width) for text in texts])
+        return "".join(f"| {' | '.join(line)} |\n" for line in zip(*padded_columns, strict=True))
 
     def latex(self) -> str:
-        header, *rows = (" & ".join(line) + r" \\" for line in self._lines(_latex_cell))
-        alignment = "".join("r" if right else "l" for right in self._numeric())
-        top = [r"% Needs \usepackage{booktabs}", rf"\begin{{tabular}}{{{alignment}}}", r"\toprule", header, r"\midrule"]
-        return "\n".join([*top, *rows, r"\bottomrule", r"\end{tabular}", ""])
+        """Return a `tabular` for a paper: with plain titles, and each figure's interval beside it."""
+        columns = [name for name in self.columns if name not in INTERVAL_COLUMNS]
+        alignment = "".join("r" if self._is_numeric(name) else "l" for name in columns)
+        headings = [_latex_cell(titles.of_column(name)) for name in columns]
+        lines = [r"% Needs \usepackage{booktabs}", rf"\begin{{tabular}}{{{alignment}}}", r"\toprule"]
+        lines.append(" & ".join(headings) + r" \\")
+        lines.append(r"\midrule")
+        for cells in self._written_rows(columns, _latex_cell):
+            lines.append(" & ".join(cells) + r" \\")
+        lines.append(r"\bottomrule")
+        if self._has_intervals():
+            note = r"\footnotesize In brackets: the 95\% interval, clustered by scenario."
+            lines.append(rf"\multicolumn{{{len(columns)}}}{{l}}{{{note}}} \\")
+        lines.append(r"\end{tabular}")
+        return "\n".join(lines) + "\n"
 
     def csv(self) -> str:
-        csv.writer(text := io.StringIO(), lineterminator="\n").writerows(self._lines(_csv_cell))
+        """Return CSV, with rates as fractions."""
+        text = io.StringIO()
+        writer = csv.writer(text, lineterminator="\n")
+        writer.writerow(map(_csv_cell, self.columns))
+        writer.writerows(self._written_rows(self.columns, _csv_cell))
         return text.getvalue()
 
-    def _numeric(self) -> list[bool]:
-        return [not any(isinstance(row.get(name), str | bool) for row in self.rows) for name in self.columns]
+    def _is_numeric(self, column: str) -> bool:
+        return not any(isinstance(row.get(column), str | bool) for row in self.rows)
 
-    def _lines(self, write: Callable[[Cell], str]) -> list[list[str]]:
-        columns = self.columns
-        lines: list[Sequence[Cell]] = [columns, *([row.get(name) for name in columns] for row in self.rows)]
-        return [list(map(write, line)) for line in lines]
+    def _has_intervals(self) -> bool:
+        for row in self.rows:
+            if any(isinstance(cell, Measured) and cell.interval for cell in row.values()):
+                return True
+        return False
+
+    def _written_rows(self, columns: Sequence[str], write: Callable[[Cell], str]) -> list[list[str]]:
+        written = []
+        for row in self.rows:
+            written.append([write(row.get(name)) for name in columns])
+        return written
 
 
 def _readable(cell: Cell) -> str:
+    if cell is None:
+        return ""
     if isinstance(cell, bool):
         return "yes" if cell else "no"
     if isinstance(cell, Percent):
@@ -89,19 +146,30 @@ def _readable(cell: Cell) -> str:
         return dollars(cell)
     if isinstance(cell, float):
         return f"{cell:g}"
-    return "" if cell is None else printable(" ".join(str(cell).split()))
+    one_line = " ".join(str(cell).split())
+    return printable(one_line)
 
 
 def _csv_cell(cell: Cell) -> str:
+    if cell is None:
+        return ""
     if isinstance(cell, str):
         return _FORMULA.sub("'", _readable(cell))
-    return "" if cell is None else as_text(cell)
+    return as_text(cell)
 
 
 def _markdown_cell(cell: Cell) -> str:
-    return escaped(_readable(cell)).replace("`", r"\`") if isinstance(cell, str) else _readable(cell)
+    if isinstance(cell, str):
+        return escaped(_readable(cell)).replace("`", r"\`")
+    return _readable(cell)
 
 
 def _latex_cell(cell: Cell) -> str:
-    without_ligatures = re.sub(r"([-',])(?=\1)", "\\1\0", _readable(cell))  # `--` would become a dash.
-    return without_ligatures.translate(str.maketrans({**_LATEX, "\0": "{}"}))
+    text = _readable(cell).translate(_LATEX_ESCAPES)
+    text = _LATEX_LIGATURE.sub(r"\1{}", text)
+    if isinstance(cell, Measured) and cell.interval:
+        low, high = cell.interval
+        if isinstance(cell, Percent):
+            return f"{text} [{100 * low:.1f}, {100 * high:.1f}]"
+        return f"{text} [{low:.3f}, {high:.3f}]"
+    return text
