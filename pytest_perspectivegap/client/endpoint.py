@@ -12,7 +12,7 @@ from ..secrets.detection import remember_headers, watch
 from .limits import Limits
 from .litellm.transport import Transport
 from .options import ModelOptions, merge_parameters
-from .pricing import Price, Size
+from .pricing import Price
 from .retries import Retries
 from .service import Question
 from .types import Fault, Request, RequestOrigin
@@ -69,15 +69,11 @@ class Endpoint:
     def price(self, request: Request) -> Price | None:
         """Return the price of a request. If none is known, raise `InputError` under a cap."""
         price = self.options.price_of(request.model)
-        tier = Size.of(request).tier
-        if price and price.covers(tier):
+        if price or not self._needs_price:
             return price
-        if not self._needs_price:
-            return None
-        what = f"{request.model} at service_tier={tier}" if price else request.model
         raise InputError(
-            f"{setting('max_cost')} needs a price, and none is known for {what}. Give it in US dollars for a million "
-            f"input and output tokens, as in {setting('price', '2.50,10')}."
+            f"{setting('max_cost')} needs a price, and none is known for {request.model}. Give it in US dollars for a "
+            f"million input and output tokens, as in {setting('price', '2.50,10')}."
         )
 
     def adapted(self, parameters: dict[str, Any]) -> dict[str, Any]:

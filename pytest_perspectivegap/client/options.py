@@ -2,14 +2,15 @@
 
 import os
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from pathlib import Path
 from typing import Any
 
 from .._support.setting_names import setting
 from ..errors import InputError
-from .pricing import OUTPUT_LIMITS, Price, listed_price
+from ..wire.billing import OUTPUT_LIMITS
+from .pricing import Price, listed_price
 from .types import RecordMode
 
 DEFAULT_PARAMETERS = {"max_tokens": 16_000}
@@ -84,6 +85,8 @@ class ModelOptions:
     """The names of the withheld credentials that may reach a model in a replay."""
     stream: bool = False
     """Ask for streamed answers from the start, and not only after a gateway has cut a silent connection."""
+    batch: bool = False
+    """Send nothing by itself: what is not recorded goes through the provider's batch API."""
 
     @property
     def live_calls_allowed(self) -> bool:
@@ -100,7 +103,14 @@ class ModelOptions:
         return "openai"
 
     def price_of(self, model: str) -> Price | None:
-        """Return a model's price. An application may call dearer models than the one that `price` was meant for."""
+        """Return what this run pays for a model."""
+        price = self._standard_price_of(model)
+        if price and self.batch:
+            return replace(price, in_batch=True)
+        return price
+
+    def _standard_price_of(self, model: str) -> Price | None:
+        """An application may call dearer models than the one that `price` was meant for."""
         if self.price and self.model:
             without_provider = self.model.partition("/")[2]
             if model in (self.model, without_provider):
@@ -112,7 +122,9 @@ class ModelOptions:
     def address(self) -> str | None:
         """The endpoint, if it is not the provider's own. litellm also takes one from the environment."""
         prefix = self.provider.removesuffix("_chat").upper()
-        candidates = (self.api_base, os.environ.get(f"{prefix}_BASE_URL"), os.environ.get(f"{prefix}_API_BASE"))
+        candidates = [self.api_base, os.environ.get(f"{prefix}_BASE_URL"), os.environ.get(f"{prefix}_API_BASE")]
+        if prefix == "AZURE":
+            candidates.append(os.environ.get("AZURE_OPENAI_ENDPOINT"))
         for address in candidates:
             if address:
                 return address.strip().rstrip("/")

@@ -1,40 +1,27 @@
-"""What a request can cost before it is sent, and what it did cost."""
+"""What a request can cost before it is sent, and what it did cost.
 
-import json
+A tier, or a kind of token, for which the table has no rate counts at the model's dearest, so that a cap still holds.
+"""
+
+import math
 import re
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cache, lru_cache
-from importlib.util import find_spec
-from pathlib import Path
-from typing import Any
 
-from .._support.caching import once
+from ..recording.requests import Request
 from ..wire.answers import Tokens
-from .types import Request
+from ..wire.billing import read_limits
+from .price_table import RateKey, listed_multipliers, listed_rates, table_entry
 
-OUTPUT_LIMITS = ("max_tokens", "max_completion_tokens", "max_output_tokens")
-
-_OTHER_OUTPUT_LIMITS = ("maxOutputTokens", "maxTokens", "max_new_tokens", "num_predict", "n_predict")
-_SAMPLE_COUNTS = ("n", "best_of", "candidateCount", "candidate_count")
-_SECTIONS = ("extra_body", "generationConfig", "generation_config", "inferenceConfig", "options", "parameters")
-_INPUT_HELD_ELSEWHERE = re.compile(
-    r'"(previous_response_id|conversation|cachedContent|file_id|fileUri|file_url)": "|"(image_)?url": "http'
-)
-_NO_OUTPUT = re.compile(r"(embed|rerank|moderations)[^/]*/?$|embed[^/]*/invoke$", re.I)
-_STANDARD_TIERS = (None, "auto", "default", "standard", "standard_only", "on_demand", "flex")
-_RATE_NAMES = {
-    "input_cost_per_token": "input",
-    "output_cost_per_token": "output",
-    "cache_read_input_token_cost": "cache_read",
-    "cache_creation_input_token_cost": "cache_write",
-    "cache_creation_input_token_cost_above_1hr": "long_cache_write",
-}
-_RATE = re.compile(rf"({'|'.join(_RATE_NAMES)})(?:_above_(\d+)k_tokens)?(?:_([a-z]+))?")
 _BYTES_PER_TOKEN = 4
 _TOOL_INSTRUCTIONS = 1_000
 """The most tokens that a provider adds to explain tools to the model."""
 _USUAL_LIMIT = 128_000
+_BATCH_DISCOUNT = 0.5
+_BATCH_TIER = "batches"
+# A kind of token with no rate of its own has that of another. Any kind that is not here has the dearest.
+_PRICED_LIKE = {"reasoning": "output", "cache_read": "input", "cache_write": "input"}
 
 
 @dataclass(frozen=True)
@@ -45,30 +32,41 @@ class Size:
     output_limit: int = 0
     unseen_input: int = 0
     """Tokens that the provider may add to the input: a stored conversation, a file, or instructions on tools."""
-    tier: str | None = None
+    tiers: Mapping[str, str] = field(default_factory=dict, hash=False)
+    """The service, speed and region that it asks for."""
+    passes: int = 1
+    """How often the provider may run the model for it."""
+    asks_for_long_cache: bool = False
 
     @classmethod
     @lru_cache(maxsize=64)  # It is needed before a request and after it, and a long one takes a millisecond.
     def of(cls, request: Request) -> "Size":
-        body, known = request.body, _table_entry(request.model)
-        text, fields = json.dumps(body, ensure_ascii=False), list(_fields(body))
-        limits = [value for name, value in fields if name in OUTPUT_LIMITS + _OTHER_OUTPUT_LIMITS]
-        own_limit = int(known.get("max_output_tokens") or _USUAL_LIMIT)
-        if _NO_OUTPUT.search(request.path.partition("?")[0]):
-            output = 0
-        elif not limits or not all(isinstance(limit, int) and limit > 0 for limit in limits):
-            output = own_limit
-        elif re.search("^xai/|grok", request.model):  # Its reasoning does not count towards `max_tokens`.
-            output = max(own_limit, *limits)
-        else:
-            output = max(limits)
-        samples = max([1, *(value for name, value in fields if name in _SAMPLE_COUNTS and isinstance(value, int))])
-        unseen = _TOOL_INSTRUCTIONS if any(name == "tools" for name, _ in fields) else 0
-        if _INPUT_HELD_ELSEWHERE.search(text):
-            unseen = int(known.get("max_input_tokens") or _USUAL_LIMIT)
-        tiers = [value for name, value in fields if name == "service_tier" and isinstance(value, str)]
-        tier = next((tier for tier in tiers if tier not in _STANDARD_TIERS), None)
-        return cls(len(text.encode(errors="replace")), output * samples, unseen, tier)
+        limits = read_limits(request.path.partition("?")[0], request.body)
+        entry = table_entry(request.model)
+
+        models_limit = int(entry.get("max_output_tokens") or _USUAL_LIMIT)
+        output_limit = limits.output_limit
+        if output_limit is None:
+            output_limit = models_limit
+        elif output_limit and re.search("^xai/|grok", request.model):
+            output_limit = max(output_limit, models_limit)  # Its reasoning does not count towards `max_tokens`.
+
+        unseen_input = 0
+        if limits.has_unseen_input:
+            unseen_input = int(entry.get("max_input_tokens") or _USUAL_LIMIT)
+        elif limits.has_tools:
+            unseen_input = _TOOL_INSTRUCTIONS
+
+        # A request for the cheaper tier may be served, and billed, at the standard one.
+        tiers = {aspect: tier for aspect, tier in limits.tiers.items() if tier != "flex"}
+        return cls(
+            input_bytes=limits.input_bytes,
+            output_limit=output_limit * limits.samples,
+            unseen_input=unseen_input,
+            tiers=tiers,
+            passes=limits.passes,
+            asks_for_long_cache=limits.asks_for_long_cache,
+        )
 
     @property
     def likely_input_tokens(self) -> int:
@@ -81,84 +79,119 @@ class Price:
 
     input: float
     output: float
-    rates: Mapping[tuple[str, int, str | None], float] = field(default_factory=dict, repr=False, kw_only=True)
-    """From litellm's table: by kind of token, the input length above which it applies, and the service tier."""
+    rates: Mapping[RateKey, float] = field(default_factory=dict, repr=False, kw_only=True)
+    """All rates in litellm's table. Empty for a price that the user gave, which holds in every tier."""
+    multipliers: Mapping[str, float] = field(default_factory=dict, repr=False, kw_only=True)
+    """By speed or region, a factor on all rates."""
+    in_batch: bool = field(default=False, repr=False, kw_only=True)
+    """Whether the requests go through a batch API."""
 
-    def of(self, tokens: Tokens, tier: str | None = None) -> float:
-        counts = {
-            "input": max(0, tokens.input - tokens.cache_read - tokens.cache_write),
-            "output": tokens.output,
-            "cache_read": tokens.cache_read,
-            "cache_write": max(0, tokens.cache_write - tokens.long_cache_write),
-            "long_cache_write": tokens.long_cache_write,
-        }
-        return sum(count * self._rate(kind, tokens.input, tier) for kind, count in counts.items()) / 1e6
+    def of(self, tokens: Tokens, tiers: Iterable[str] = ()) -> float:
+        """Return the cost of one answer in US dollars. `tiers` name its service, speed and region."""
+        special_tiers = {tier for tier in tiers if tier != "standard"}
+        if self.in_batch or "batch" in special_tiers:
+            special_tiers = special_tiers - {"batch"} | {_BATCH_TIER}
+        dollars = 0.0
+        for kind, count in _disjoint_counts(tokens).items():
+            if count:
+                dollars += count * self._rate_in_tiers(kind, tokens.input, special_tiers) / 1e6
+        return dollars
 
     def most(self, size: Size) -> float:
         """Return the worst cost of one request. No tokenizer makes more than one token of a byte."""
         most_input = size.input_bytes + size.unseen_input
-        written = (0, most_input)  # Writing to a provider's cache can cost more than plain input.
-        return max(self.of(Tokens(most_input, size.output_limit, cache_write=each), size.tier) for each in written)
+        # Writing to a provider's cache, and reasoning, can cost more than plain tokens.
+        uses_of_input: list[dict[str, int]] = [{}, {"cache_write": most_input}]
+        if size.asks_for_long_cache:
+            for kind in ("cache_write_1h", "cache_write_12h"):
+                if RateKey(kind) in self.rates:
+                    uses_of_input.append({"cache_write": most_input, kind: most_input})
+            if len(uses_of_input) == 2:
+                uses_of_input.append({"other_input": most_input})
+        costs = []
+        for use in uses_of_input:
+            for reasoning in (0, size.output_limit):
+                tokens = Tokens(most_input, size.output_limit, reasoning, **use)
+                costs.append(self.of(tokens, size.tiers.values()))
+        return max(costs) * size.passes
 
     def likely(self, size: Size, output_tokens: int) -> float:
-        return self.of(Tokens(size.likely_input_tokens, output_tokens), size.tier)
+        """Return the cost of a request if its answer has so many tokens."""
+        return self.of(Tokens(size.likely_input_tokens, output_tokens), size.tiers.values())
 
-    def covers(self, tier: str | None) -> bool:
-        return tier is None or not self.rates or ("output", 0, tier) in self.rates or ("input", 0, tier) in self.rates
+    def _rate_in_tiers(self, kind: str, input_tokens: int, tiers: set[str]) -> float:
+        standard = self._rate(kind, input_tokens, None)
+        listed_tiers = {key.tier for key in self.rates}
+        factor = 1.0
+        for tier in tiers:
+            if tier in listed_tiers:
+                factor *= self._rate(kind, input_tokens, tier) / standard if standard else 1.0
+            elif tier in self.multipliers:
+                factor *= self.multipliers[tier]
+            elif tier == _BATCH_TIER:
+                factor *= _BATCH_DISCOUNT
+            elif tier != "flex":  # That one is never dearer than the standard.
+                dearest = max((self._rate(kind, input_tokens, listed) for listed in listed_tiers), default=standard)
+                return dearest * math.prod(max(1.0, multiplier) for multiplier in self.multipliers.values())
+        return standard * factor
 
     def _rate(self, kind: str, input_tokens: int, tier: str | None) -> float:
-        base = self.rates.get((kind, 0, None))
-        if not base:
-            if kind in ("input", "output"):
-                return self.input if kind == "input" else self.output
-            return self._rate("input", input_tokens, tier)
-        above = max(start for name, start, its in self.rates if (name, its) == (kind, None) and start <= input_tokens)
-        in_tier = self.rates[kind, above, None] * self.rates.get((kind, 0, tier), base) / base
-        return self.rates.get((kind, above, tier), in_tier)
+        """Return the rate for one kind of token, in the standard tier or one that the table lists."""
+        if RateKey(kind) in self.rates:
+            return self._listed_rate(kind, input_tokens, tier)
+        if kind == "input":
+            return self.input
+        if kind == "output":
+            return self.output
+        if kind in _PRICED_LIKE:
+            return self._rate(_PRICED_LIKE[kind], input_tokens, tier)
+        kinds = {"input", "output"} | {key.kind for key in self.rates if key == RateKey(key.kind)}
+        return max(self._rate(listed, input_tokens, tier) for listed in kinds)
+
+    def _listed_rate(self, kind: str, input_tokens: int, tier: str | None) -> float:
+        steps = [key.least_input for key in self.rates if key.kind == kind and key.tier is None]
+        step = max(least_input for least_input in steps if least_input <= input_tokens)
+        if RateKey(kind, step, tier) in self.rates:
+            return self.rates[RateKey(kind, step, tier)]
+        # The table lacks this combination, so take the tier's factor on short requests, or else on another kind.
+        standard = self.rates[RateKey(kind, step)]
+        for reference in (kind, "input", "output"):
+            if RateKey(reference, 0, tier) in self.rates and RateKey(reference) in self.rates:
+                return standard * self.rates[RateKey(reference, 0, tier)] / self.rates[RateKey(reference)]
+        return standard
+
+
+def _disjoint_counts(tokens: Tokens) -> dict[str, int]:
+    """Return the counts by kind, so that no token is counted under two."""
+    special_input = tokens.cache_read + tokens.cache_write + tokens.audio_input + tokens.other_input
+    special_output = tokens.reasoning + tokens.audio_output + tokens.other_output
+    return vars(tokens) | {
+        "input": max(0, tokens.input - special_input),
+        "output": max(0, tokens.output - special_output),
+        "reasoning": min(tokens.reasoning, tokens.output),
+        "cache_write": max(0, tokens.cache_write - tokens.cache_write_1h - tokens.cache_write_12h),
+    }
 
 
 @cache
 def listed_price(model: str) -> Price | None:
     """Return the model's price in the installed litellm's table."""
-    entry, rates = _table_entry(model), {}
-    for step in (entry, *entry.get("tiered_pricing", ())):
-        for name, value in step.items():
-            if (parts := _RATE.fullmatch(name)) and isinstance(value, int | float):
-                start = int(parts[2]) * 1000 + 1 if parts[2] else int(step.get("range", [0])[0])
-                rates[_RATE_NAMES[parts[1]], start, parts[3]] = value * 1e6
-    price = Price(rates.get(("input", 0, None), 0.0), rates.get(("output", 0, None), 0.0), rates=rates)
-    return price if price.output or (price.input and entry.get("mode") == "embedding") else None
+    rates = listed_rates(model)
+    input_rate = rates.get(RateKey("input"), 0.0)
+    output_rate = rates.get(RateKey("output"), 0.0)
+    if output_rate or (input_rate and table_entry(model).get("mode") == "embedding"):
+        return Price(input_rate, output_rate, rates=rates, multipliers=listed_multipliers(model))
+    return None
 
 
 def total_cost(costs: Sequence[float | None]) -> float | None:
     """Add costs up, to the same sum in any order. Return None if one is unknown."""
-    return None if None in costs else round(sum(sorted(filter(None, costs)), 0.0), 8)
+    if None in costs:
+        return None
+    known = sorted(cost for cost in costs if cost)
+    return round(sum(known, 0.0), 8)
 
 
 def context_size(model: str) -> int | None:
-    return _table_entry(model).get("max_input_tokens")
-
-
-def _fields(body: Any) -> Iterator[tuple[str, Any]]:
-    for name, value in body.items() if isinstance(body, dict) else ():
-        yield from _fields(value) if name in _SECTIONS else [(name, value)]
-
-
-def _table_entry(model: str) -> Mapping[str, Any]:
-    table, model = _table(), re.sub(r"(?<=/)(responses|converse|invoke)/|(?<=^ollama)_chat", "", model)
-    model = re.sub(r"(\bft:[^:]+):.*", r"\1", model)  # A fine-tuned model has the price of its kind.
-    if model in table:
-        return table[model]
-    provider, _, name = model.partition("/")
-    entry = table.get(name, {})
-    return entry if str(entry.get("litellm_provider")).startswith(provider.removesuffix("_chat")) else {}
-
-
-@once
-def _table() -> Mapping[str, Mapping[str, Any]]:
-    # Read as a file, because importing litellm takes seconds.
-    package = find_spec("litellm")
-    assert package is not None
-    assert package.origin is not None
-    table = json.loads(Path(package.origin).with_name("model_prices_and_context_window_backup.json").read_bytes())
-    return {name: entry for name, entry in table.items() if name != "sample_spec"}
+    """Return how many input tokens the model takes, if the table says."""
+    return table_entry(model).get("max_input_tokens")

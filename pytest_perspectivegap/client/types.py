@@ -8,21 +8,13 @@ from ..recording.calls import Call as Call
 from ..recording.recorder import RecordMode as RecordMode
 from ..recording.requests import Purpose as Purpose, Request as Request, RequestOrigin as RequestOrigin
 from ..wire.answers import Answer as Answer, AnswerStatus as AnswerStatus
+from ..wire.errors import ErrorKind
 from ..wire.exchange import Exchange as Exchange, HttpRequest as HttpRequest, HttpResponse as HttpResponse
 
 Messages = Sequence[Mapping[str, Any]]
 
-FaultKind = Literal[
-    "transient",  # Another attempt may succeed.
-    "rate_limit",  # The same, and every other request waits too.
-    "unreachable",  # No connection was made.
-    "too_long",  # This prompt does not fit the model's context.
-    "blocked",  # This prompt will never be answered, though others will.
-    "rejected",  # The request is invalid, which may or may not be this prompt's doing.
-    "rename_limit",  # The provider wants `max_completion_tokens` in place of `max_tokens`.
-    "unauthorized",  # The key is missing or bad.
-    "fatal",  # No other request would fare better.
-]
+FaultKind = ErrorKind | Literal["unreachable"]
+"""What the provider's error means, or that no connection was made."""
 
 
 @dataclass(frozen=True)

@@ -6,16 +6,11 @@ from collections.abc import Callable
 from typing import Any
 
 from .._support.digests import digest
+from ..wire.matching import is_reference_field, is_reference_item, with_tool_results_in_order
 from .changing_values import ChangingValue, changing_values, without_changing_values
-from .normalizing import with_tool_results_in_order
 from .requests import Request
 
-# What these hold is not in the request, so another id or date there is other content.
-_REFERENCE_FIELD = re.compile(
-    r"path|test|item|model|version|previous_response_id|conversation|container|cached_?content"
-    r"|(file|vector_store)_ids?|(image_|file_?)?ur[il]|\w*headers",
-    re.I,
-)
+_OUR_FIELDS = ("path", "test", "item")
 
 
 def pattern_of(request: Request) -> str:
@@ -55,11 +50,12 @@ def _map_prompt(content: dict[str, Any], change: Callable[[str], str]) -> Any:
             return change(value)
         if isinstance(value, list):
             return [walk(item) for item in with_tool_results_in_order(value)]
-        if not isinstance(value, dict) or value.get("type") == "item_reference":
+        if not isinstance(value, dict) or is_reference_item(value):
             return value
         changed = {}
         for name in sorted(value):
-            changed[name] = value[name] if _REFERENCE_FIELD.fullmatch(name) else walk(value[name])
+            stays = name.lower() in _OUR_FIELDS or is_reference_field(name)
+            changed[name] = value[name] if stays else walk(value[name])
         return changed
 
     return walk(content)

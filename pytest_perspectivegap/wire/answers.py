@@ -45,12 +45,14 @@ class Tokens:
     """Among the input."""
     cache_write: int = 0
     """Among the input."""
-    long_cache_write: int = 0
+    cache_write_1h: int = 0
     """Among `cache_write`: kept for an hour."""
     cache_write_12h: int = 0
     """Among `cache_write`: kept for twelve hours."""
+    audio_input: int = 0
+    audio_output: int = 0
     other_input: int = 0
-    """Among the input, and of a kind that we have no rate for, such as audio."""
+    """Among the input, and of a kind that we have no rate for."""
     other_output: int = 0
     """The same, among the output."""
     unknown: int = 0

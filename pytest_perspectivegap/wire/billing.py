@@ -6,8 +6,8 @@ from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from typing import Any
 
-from .apis import PROTOCOLS, VOCABULARY
 from .json_values import snake_case
+from .protocols import PROTOCOLS, VOCABULARY
 
 OUTPUT_LIMITS = ("max_tokens", "max_completion_tokens", "max_output_tokens")
 """The names under which litellm takes a limit on the length of an answer."""
@@ -17,6 +17,8 @@ _INPUT_HELD_ELSEWHERE = re.compile(
     r'"(previous_response_id|previous_message_id|conversation|cachedContent|cached_content)": "'
     r'|"(file_id|fileUri|file_url)": "|"(image_)?url": "http|"s3Location": '
 )
+_LONG_CACHE = re.compile(r'"ttl": "(?!5m"|30m")')
+_STANDARD_TIERS = ("auto", "default", "standard_only", "on_demand", "global", "not_available", "unspecified")
 _DEEPEST_SECTION = 3
 
 
@@ -34,6 +36,7 @@ class RequestLimits:
     passes: int
     """How often the provider may run the model for it: once, and again to compact or to fall back."""
     tiers: Mapping[str, str]
+    asks_for_long_cache: bool
 
 
 def read_limits(path: str, body: object) -> RequestLimits:
@@ -64,7 +67,14 @@ def read_limits(path: str, body: object) -> RequestLimits:
         samples=samples,
         passes=passes,
         tiers=tiers_in(body),
+        asks_for_long_cache=bool(_LONG_CACHE.search(text)),
     )
+
+
+def warms_cache(body: object) -> bool:
+    """Say whether a request only writes its prompt to the provider's cache, and so gets an empty answer."""
+    fields = dict(_fields(body))
+    return fields.get("max_tokens") == 0 or fields.get("prompt_cache_options.prewarm") is True
 
 
 def tiers_in(body: object) -> dict[str, str]:
@@ -76,8 +86,13 @@ def tiers_in(body: object) -> dict[str, str]:
         for protocol in PROTOCOLS:
             for name, aspect in protocol.tier_fields.items():
                 if f".{path}".endswith(f".{name}"):
-                    tiers[aspect] = value.lower().removeprefix("on_demand_").removeprefix("service_tier_")
+                    tiers[aspect] = _tier_named(value)
     return tiers
+
+
+def _tier_named(word: str) -> str:
+    tier = re.sub("^(on_demand|service_tier|traffic_type)_", "", word.lower())  # Gemini's prefixes.
+    return "standard" if tier in _STANDARD_TIERS else tier
 
 
 def _fields(body: object, prefix: str = "") -> Iterator[tuple[str, Any]]:

@@ -6,10 +6,10 @@ from collections.abc import Mapping, Sequence
 from enum import Enum
 from typing import Any
 
-from .apis import VOCABULARY
 from .call import Part
 from .fields import read_content
 from .json_values import as_list, as_text, snake_case
+from .protocols import VOCABULARY
 from .reading import without_known_tool_names
 
 _FRAMEWORK_FIELDS = frozenset(

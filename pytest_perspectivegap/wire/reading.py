@@ -7,12 +7,12 @@ from dataclasses import replace
 from typing import Any
 
 from .._support.plain_data import parse_json
-from .apis import PROTOCOLS, VOCABULARY
 from .call import ModelCall, ModelInput, ModelOutput, Operation, Part
 from .exchange import HttpRequest, HttpResponse
 from .fields import EARLIER_TURNS, Fields, read_content, sealed, stored_prompt, strings_by_path, text_part
 from .json_values import as_list, mapping, string
 from .parsed import ParsedResponse
+from .protocols import PROTOCOLS, VOCABULARY
 from .responses import read_response
 from .routing import Route, model_of, route_of
 

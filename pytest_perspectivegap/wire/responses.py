@@ -3,10 +3,10 @@
 from typing import Any, get_args
 
 from .answers import Tokens
-from .apis import PROTOCOLS
 from .billing import tiers_in
 from .json_values import mapping, mappings, string
 from .parsed import Ending, ParsedResponse
+from .protocols import PROTOCOLS
 from .streams import events
 from .usage import LARGEST_COUNT, Usage
 

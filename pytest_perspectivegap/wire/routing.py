@@ -5,9 +5,9 @@ import re
 from dataclasses import dataclass
 from urllib.parse import urlsplit
 
-from .apis import PROTOCOLS
 from .call import Operation
 from .exchange import HttpRequest
+from .protocols import PROTOCOLS
 
 PROMPT_FIELDS = ("messages", "contents", "content", "input", "inputs", "prompt", "documents", "previous_response_id")
 """A body that has one of these fields holds a prompt, even in a protocol that we cannot read."""

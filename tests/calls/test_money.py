@@ -10,10 +10,11 @@ from faults import anthropic, chat
 from standin import Raw, error
 
 from pytest_perspectivegap.client.limits import Budget, Limits
-from pytest_perspectivegap.client.pricing import Price, Size, Tokens, listed_price
+from pytest_perspectivegap.client.pricing import Price, Size, listed_price
 from pytest_perspectivegap.errors import DryRunError, InputError, RunStoppedError
 from pytest_perspectivegap.recording.requests import ChatRequest
 from pytest_perspectivegap.run.estimate import estimate
+from pytest_perspectivegap.wire.answers import Tokens
 
 TOOL = {"type": "function", "function": {"name": "find", "description": "Long. " * 20_000}}
 
@@ -23,6 +24,7 @@ TOOL = {"type": "function", "function": {"name": "find", "description": "Long. "
     [
         ("openai/gpt-5.5", 1.0, {"service_tier": "priority"}),
         ("openai/gpt-5.5", 1.0, {"extra_body": {"service_tier": "priority"}}),
+        ("openai/gpt-5.5", 1.0, {"service_tier": "new"}),
         ("openai/gpt-5.5", 1.0, {"extra_body": {"max_tokens": 100_000}}),
         ("openai/gpt-5.5", 1.0, {"extra_body": {"n": 3}}),
         ("openai/gpt-5.5", 1.0, {"tools": [TOOL]}),
@@ -69,7 +71,7 @@ def test_xai_is_reserved_at_the_models_own_limit(harness):
 def test_a_long_prompt_is_priced_at_the_long_context_rate():
     price = listed_price("openai/gpt-5.5")
     assert price.of(Tokens(300_000, 1000)) > 1.9 * price.of(Tokens(150_000, 500)) * 1.4
-    assert price.most(Size(300_000, 1000, tier="priority")) > price.most(Size(300_000, 1000))
+    assert price.most(Size(300_000, 1000, tiers={"service": "priority"})) > price.most(Size(300_000, 1000))
 
 
 def test_an_answer_costs_the_price_of_the_tier_that_served_it(harness):
@@ -80,13 +82,10 @@ def test_an_answer_costs_the_price_of_the_tier_that_served_it(harness):
     assert priority == pytest.approx(2.5 * standard)
 
 
-@pytest.mark.parametrize(
-    ("model", "parameters"), [("openai/stand-in", {}), ("openai/gpt-5.5", {"service_tier": "new"})]
-)
-def test_a_cap_needs_a_price(harness, model, parameters):
-    client = harness.client(model, max_cost=5)
+def test_a_cap_needs_a_price(harness):
+    client = harness.client("openai/stand-in", max_cost=5)
     with pytest.raises(RunStoppedError, match="needs a price"):
-        harness.ask(client, **parameters)
+        harness.ask(client)
     assert client.bad_input
     assert harness.provider.seen == []
 

@@ -21,7 +21,7 @@ from pytest_perspectivegap.client.options import ModelOptions
 from pytest_perspectivegap.client.types import RequestOrigin
 from pytest_perspectivegap.errors import NoAnswerError
 from pytest_perspectivegap.recording.normalizing import RecordingHooks
-from pytest_perspectivegap.wire.protocols import read_body
+from pytest_perspectivegap.wire.responses import read_response
 
 HTTP = httpx.Client(trust_env=False)
 
@@ -265,8 +265,8 @@ def test_an_id_that_is_split_across_the_chunks_of_a_stream_is_fitted(server, new
         server.respond = lambda seen: Raw(200, lines + "data: [DONE]\n\n", {"content-type": "text/event-stream"})
         with recording(new_log(record)):
             sent = {"model": "m", "stream": True, **chat(call_id, f"Started job {call_id}.")}
-            body = read_body(HTTP.post(server.url + "/chat/completions", json=sent).text)
-        return json.loads(body.text or body.tools[0][1])
+            body = read_response(HTTP.post(server.url + "/chat/completions", json=sent).content)
+        return json.loads(body.text or body.tools[0].arguments)
 
     old, new = str(uuid.UUID(int=1)), str(uuid.UUID(int=2))
     assert stream("missing", old) == {"job": old, "état": old}

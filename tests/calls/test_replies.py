@@ -9,11 +9,12 @@ from hypothesis import given, strategies as st
 from standin import Raw, error, stream
 
 from pytest_perspectivegap._support.setting_names import spell
-from pytest_perspectivegap.client.replies import read_reply, retry_after
+from pytest_perspectivegap.client.replies import read_reply
 from pytest_perspectivegap.client.types import Answer, Exchange, Fault, HttpRequest, HttpResponse
 from pytest_perspectivegap.errors import NoAnswerError, RunStoppedError
 from pytest_perspectivegap.recording.requests import ChatRequest
-from pytest_perspectivegap.wire.protocols import read_body
+from pytest_perspectivegap.wire.errors import retry_after
+from pytest_perspectivegap.wire.responses import read_response
 
 
 @pytest.mark.parametrize(
@@ -142,7 +143,7 @@ FUNCTION_CALL = {"type": "function_call", "call_id": "c", "name": "find", "argum
     ],
 )
 def test_a_tool_call_reads_the_same_in_every_protocol(reply):
-    assert read_body(reply.payload.decode()).tool_calls == ('find({"a": 1, "b": 2})',)
+    assert read_response(reply.payload).tool_calls == ('find({"a": 1, "b": 2})',)
 
 
 FIELDS = st.sampled_from(

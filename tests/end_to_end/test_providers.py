@@ -296,7 +296,7 @@ def test_a_killed_provider_process_stops_the_run(tmp_path, monkeypatch):
 
 COLLECTING = """
 import contextvars, gc
-from pytest_perspectivegap.calls.transports.litellm_process import Caller
+from pytest_perspectivegap.client.litellm.process import Caller
 
 gc.disable()
 

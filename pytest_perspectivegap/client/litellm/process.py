@@ -25,8 +25,8 @@ from ...wire.billing import OUTPUT_LIMITS
 from ...wire.exchange import Exchange, HttpRequest, HttpResponse
 from ...wire.responses import read_response
 from ...wire.routing import PROMPT_FIELDS
+from ..connection_faults import connection_fault
 from ..options import ModelOptions
-from ..replies import connection_fault
 from ..types import Fault, Messages
 from .keys import Keys
 

@@ -135,7 +135,7 @@ def _count_tokens(usage: Usage) -> Tokens:
     for detail in mappings(usage.data.get("cacheDetails")):
         count = Usage(detail).count("inputTokens")
         if detail.get("ttl") == "1h":
-            tokens.long_cache_write += count
+            tokens.cache_write_1h += count
         elif detail.get("ttl") != "5m":
             tokens.other_input += count
     return tokens

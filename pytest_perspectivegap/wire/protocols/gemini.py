@@ -57,22 +57,21 @@ def _read_event(response: ParsedResponse, event: dict[str, Any]) -> None:
 
 def _count_tokens(usage: Usage) -> Tokens:
     thoughts = usage.count("thoughtsTokenCount")
-    return Tokens(
+    tokens = Tokens(
         input=usage.count("promptTokenCount") + usage.count("toolUsePromptTokenCount"),
         output=usage.count("candidatesTokenCount") + thoughts,
         reasoning=thoughts,
         cache_read=usage.count("cachedContentTokenCount"),
-        other_input=_count_other_modalities(usage, "promptTokensDetails", ("TEXT", "IMAGE", "VIDEO", "DOCUMENT")),
-        other_output=_count_other_modalities(usage, "candidatesTokensDetails", ("TEXT",)),
     )
-
-
-def _count_other_modalities(usage: Usage, name: str, priced_as_text: tuple[str, ...]) -> int:
-    count = 0
-    for detail in mappings(usage.data.get(name)):
-        if detail.get("modality") not in priced_as_text:
-            count += Usage(detail).count("tokenCount")
-    return count
+    for detail in mappings(usage.data.get("promptTokensDetails")):
+        if detail.get("modality") == "AUDIO":
+            tokens.audio_input += Usage(detail).count("tokenCount")
+        elif detail.get("modality") not in ("TEXT", "IMAGE", "VIDEO", "DOCUMENT"):
+            tokens.other_input += Usage(detail).count("tokenCount")
+    for detail in mappings(usage.data.get("candidatesTokensDetails")):
+        if detail.get("modality") != "TEXT":
+            tokens.other_output += Usage(detail).count("tokenCount")
+    return tokens
 
 
 PROTOCOL = Protocol(

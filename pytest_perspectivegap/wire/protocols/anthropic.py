@@ -111,7 +111,7 @@ def _count_one_pass(usage: Usage) -> Tokens:
         reasoning=usage.count("output_tokens_details.thinking_tokens"),
         cache_read=read,
         cache_write=written,
-        long_cache_write=usage.count("cache_creation.ephemeral_1h_input_tokens"),
+        cache_write_1h=usage.count("cache_creation.ephemeral_1h_input_tokens"),
     )
 
 

@@ -130,7 +130,9 @@ def _count_tokens(usage: Usage) -> Tokens:
         cache_write=usage.count(
             "prompt_tokens_details.cache_write_tokens", "prompt_tokens_details.cache_creation_tokens"
         ),
-        long_cache_write=usage.count(f"{written}.ephemeral_1h_input_tokens"),
+        audio_input=usage.count("prompt_tokens_details.audio_tokens"),
+        audio_output=usage.count("completion_tokens_details.audio_tokens"),
+        cache_write_1h=usage.count(f"{written}.ephemeral_1h_input_tokens"),
     )
 
 
