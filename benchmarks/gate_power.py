@@ -1,116 +1,191 @@
-"""Measure how often the gate fails a simulated run, with and without a true change. Seeded, so it repeats exactly."""
+"""Measure the gate's verdicts on simulated runs, with and without a true change. Seeded, so it repeats exactly.
+
+Only the model is simulated. The gate's own code chooses the extra samples and gives the verdict.
+"""
 
 import argparse
 import math
 import random
-from dataclasses import dataclass
-from statistics import NormalDist, median
+from dataclasses import dataclass, replace
+from statistics import NormalDist, fmean
 
-from pytest_perspectivegap.analysis.baseline import Baseline
-from pytest_perspectivegap.analysis.outcomes import outcomes
+from pytest_perspectivegap.analysis.outcomes import item_key, outcomes, repeat_of
 from pytest_perspectivegap.benchmark.types import TASKS, Item
-from pytest_perspectivegap.client.types import Call
-from pytest_perspectivegap.gate.verdict import Gate, decide
+from pytest_perspectivegap.gate.baseline import Baseline
+from pytest_perspectivegap.gate.decision import decide
+from pytest_perspectivegap.gate.evidence import Criteria
+from pytest_perspectivegap.gate.verdict import Gate
+from pytest_perspectivegap.recording.calls import Call
 from pytest_perspectivegap.results import Provenance, Result, Run
+from pytest_perspectivegap.run.settings import Settings
 from pytest_perspectivegap.scoring.types import Counts, Score
 
-SEEDS, PASS_RATE, NEEDED = (1, 42), 0.6, 14
+SEEDS = (1, 42)
+PASS_RATE = 0.6
+NEEDED = 14
 # An answer passes if a standard normal variable is low enough. These are the shares of its variance.
-OF_SCENARIO, OF_ITEM, OF_SAMPLE = 0.4, 0.15, 0.45
+OF_SCENARIO = 0.4
+OF_ITEM = 0.15
+OF_SAMPLE = 0.45
 PROVENANCE = Provenance("simulated", "simulated", "", "paper")
 
 
 @dataclass(frozen=True)
 class Experiment:
+    """One row of the table."""
+
     scenarios: int
+    items: int
+    """Of each scenario: both tasks, at one seed or two."""
+    baseline_repeats: int
     repeats: int
     drop: float = 0.0
     one_scenario_leaks: bool = False
     """The first scenario always passes in the baseline, and then has one leak in every answer."""
-    baseline_repeats: int | None = None
+    temperature_0: bool = False
+    """A prompt always gets the same answer. The edit draws each item's answer anew, so items flip both ways."""
 
     @property
-    def change(self) -> str:
+    def change(self):
+        change = "None"
         if self.one_scenario_leaks:
-            return "One scenario starts to leak"
-        return f"{100 * self.drop:.0f} points" if self.drop else "None"
+            change = "One scenario always leaks"
+        elif self.drop:
+            change = f"{100 * self.drop:.0f} points"
+        if self.temperature_0:
+            change += ", at temperature 0"
+        return change
 
 
-# With the number of trials of each. The large runs get fewer, to keep the whole to a few minutes.
-EXPERIMENTS = {
-    **{
-        Experiment(scenarios, repeats): trials
-        for scenarios, trials in ((3, 1000), (5, 1000), (20, 500), (110, 300))
-        for repeats in (1, 3)
-    },
-    Experiment(20, 3, baseline_repeats=1): 500,
-    Experiment(110, 1, 0.10): 300,
-    Experiment(110, 3, 0.05): 400,
-    Experiment(20, 1, 0.20): 500,
-    Experiment(5, 3, 0.30): 500,
-    Experiment(20, 3, one_scenario_leaks=True): 100,
-    Experiment(110, 3, one_scenario_leaks=True): 100,
-}
+def experiments():
+    """Return each experiment with its number of trials. The large runs get fewer, to keep the whole short."""
+    trials = {}
+    for scenarios, count in ((3, 2000), (5, 2000), (20, 1000), (110, 400)):
+        for items in (2, 4):
+            for repeats in (1, 3):
+                trials[Experiment(scenarios, items, repeats, repeats)] = count
+    trials[Experiment(5, 4, 3, 1)] = 2000
+    trials[Experiment(110, 4, 3, 1)] = 400
+    trials[Experiment(20, 4, 1, 1, temperature_0=True)] = 1000
+    trials[Experiment(5, 2, 1, 1, one_scenario_leaks=True)] = 500
+    trials[Experiment(5, 2, 1, 1, one_scenario_leaks=True, temperature_0=True)] = 500
+    for repeats in (1, 3):
+        trials[Experiment(5, 4, 3, repeats, drop=0.25)] = 1000
+        trials[Experiment(20, 4, 3, repeats, drop=0.15)] = 400
+    trials[Experiment(110, 4, 3, 1, drop=0.05)] = 400
+    return trials
 
 
-def draw_counts(difficulty: float, pass_rate: float, chance: random.Random) -> Counts:
-    if difficulty + chance.gauss(0, OF_SAMPLE**0.5) < NormalDist().inv_cdf(pass_rate):
-        return Counts(NEEDED)
-    # A miss has a few leaks or omissions, and one in twenty is unreadable.
-    wrong = NEEDED if chance.random() < 0.05 else min(NEEDED, 1 + int(chance.expovariate(0.7)))
-    omitted = wrong if wrong == NEEDED else chance.randint(0, wrong)
-    return Counts(NEEDED - omitted, wrong - omitted, omitted)
+class SimulatedModel:
+    """Answers the items of newly drawn scenarios, before and after a change."""
+
+    def __init__(self, experiment, chance):
+        self.experiment = experiment
+        self.chance = chance
+        self.difficulties = {}
+        self.items = {}
+        self.first_counts = {}
+        self.thresholds = {
+            "before": NormalDist().inv_cdf(PASS_RATE),
+            "after": NormalDist().inv_cdf(PASS_RATE - experiment.drop),
+        }
+        for scenario in map(str, range(experiment.scenarios)):
+            of_scenario = chance.gauss(0, math.sqrt(OF_SCENARIO))
+            for seed in SEEDS[: experiment.items // len(TASKS)]:
+                for task in TASKS:
+                    item = Item(f"{scenario}__seed_{seed}", scenario, seed, task)
+                    self.items[item.id] = item
+                    self.difficulties[item.id] = of_scenario + chance.gauss(0, math.sqrt(OF_ITEM))
+
+    def answer_all(self, side, repeats):
+        results = []
+        for key in self.items:
+            for repeat in range(1, repeats + 1):
+                results.append(self.answer(side, key, repeat))
+        return results
+
+    def answer(self, side, key, repeat):
+        counts = self._draw_counts(side, key)
+        answer = f"{side} {repeat}"
+        if self.experiment.temperature_0:
+            counts = self.first_counts.setdefault((side, key), counts)
+            answer = side
+        item = replace(self.items[key], repeat=repeat)
+        name = f"{side} {item.id}"
+        call = Call(name, name, False, "ok", 0, 0, None, 0, None, "", answer=answer)
+        return Result(item, "ok", f"{key} {answer}", Score(counts, {}), calls=(call,))
+
+    def _draw_counts(self, side, key):
+        if self.experiment.one_scenario_leaks and self.items[key].scenario_id == "0":
+            return Counts(NEEDED, fp=int(side == "after"))
+        noise = self.chance.gauss(0, math.sqrt(OF_SAMPLE))
+        if self.difficulties[key] + noise < self.thresholds[side]:
+            return Counts(NEEDED)
+        # One miss in twenty is unreadable. The others have a few leaks or omissions.
+        if self.chance.random() < 0.05:
+            return Counts(0, 0, NEEDED)
+        wrong = min(NEEDED, 1 + int(self.chance.expovariate(0.7)))
+        omitted = self.chance.randint(0, wrong)
+        return Counts(NEEDED - omitted, wrong - omitted, omitted)
 
 
-def as_result(item: Item, counts: Counts, run: str) -> Result:
-    name = f"{run} {item.id}"
-    call = Call(name, name, False, "ok", 0, 0, None, 0, None, "", answer=run)
-    return Result(item, "ok", name, Score(counts, {}), calls=(call,))
+@dataclass(frozen=True)
+class Trial:
+    """The verdict on one simulated run, and its calls as a multiple of the planned ones."""
+
+    gate: Gate
+    calls: float
 
 
-def trial(experiment: Experiment, chance: random.Random) -> Gate:
-    """Draw a baseline and a later run on new scenarios, and return the gate's verdict."""
-    sides = {
-        "before": (experiment.baseline_repeats or experiment.repeats, PASS_RATE, Counts(NEEDED)),
-        "after": (experiment.repeats, PASS_RATE - experiment.drop, Counts(NEEDED, 1)),
-    }
-    results: dict[str, list[Result]] = {run: [] for run in sides}
-    for scenario in map(str, range(experiment.scenarios)):
-        of_scenario, is_fixed = chance.gauss(0, OF_SCENARIO**0.5), experiment.one_scenario_leaks and scenario == "0"
-        for seed, task in ((seed, task) for seed in SEEDS for task in TASKS):
-            difficulty = of_scenario + chance.gauss(0, OF_ITEM**0.5)
-            for run, (repeats, pass_rate, fixed) in sides.items():
-                for repeat in range(1, repeats + 1):
-                    item = Item(f"{scenario}__seed_{seed}", scenario, seed, task, None, repeat)
-                    counts = fixed if is_fixed else draw_counts(difficulty, pass_rate, chance)
-                    results[run].append(as_result(item, counts, run))
-    return decide(Run(PROVENANCE, results["after"]), Baseline.of(PROVENANCE, outcomes(results["before"])))
+def run_trial(experiment, chance):
+    """Draw a baseline and a later run, and answer the gate until it wants no more samples."""
+    model = SimulatedModel(experiment, chance)
+    accepted = model.answer_all("before", experiment.baseline_repeats)
+    criteria = Criteria(Baseline.of(PROVENANCE, outcomes(accepted)))
+    planned = model.answer_all("after", experiment.repeats)
+    extra = []
+    while True:
+        gate = decide(Run(PROVENANCE, planned, extra_samples=extra, max_repeats=Settings.max_repeats), criteria)
+        if not gate.samples_wanted:
+            return Trial(gate, 1 + len(extra) / len(planned))
+        for key in gate.samples_wanted:
+            extra.append(model.answer("after", item_key(key), repeat_of(key)))
 
 
-def simulate(experiment: Experiment, trials: int) -> list[Gate]:
+def simulate(experiment, trials):
     chance = random.Random(repr(experiment))
-    return [trial(experiment, chance) for _ in range(trials)]
+    return [run_trial(experiment, chance) for _ in range(trials)]
 
 
-def share(gates: list[Gate], verdict: str) -> float:
-    return sum(gate.verdict == verdict for gate in gates) / len(gates)
+def share(trials, verdict):
+    return fmean(trial.gate.verdict == verdict for trial in trials)
 
 
-def main() -> None:
+def table_row(experiment, trials):
+    cells = [
+        f"{experiment.scenarios} x {experiment.items}",
+        f"{experiment.baseline_repeats}, {experiment.repeats}",
+        experiment.change,
+        f"{len(trials):,}",
+        f"{share(trials, 'fail'):.1%}",
+        f"{share(trials, 'none'):.1%}",
+        f"{fmean(trial.calls for trial in trials):.2f}",
+    ]
+    return f"| {' | '.join(cells)} |"
+
+
+def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--scale", type=float, default=1, help="multiply the number of trials by this")
-    scale = parser.parse_args().scale
-    print("| Scenarios | Repeats | True change | Trials | Failed | Standard error | No verdict | Unseen drop |")
-    print("|--:|--:|---|--:|--:|--:|--:|--:|")
-    for experiment, trials in EXPERIMENTS.items():
-        gates = simulate(experiment, math.ceil(trials * scale))
-        failed = share(gates, "fail")
-        error = math.sqrt(failed * (1 - failed) / len(gates))
-        unseen = median(gate.resampled.unseen_drop or 1 for gate in gates)
-        repeats = f"{experiment.baseline_repeats}, then " * bool(experiment.baseline_repeats) + str(experiment.repeats)
-        cells = [experiment.scenarios, repeats, experiment.change, len(gates), f"{failed:.1%}", f"{100 * error:.1f}"]
-        cells += [f"{share(gates, 'none'):.1%}", math.ceil(100 * unseen) if experiment.change == "None" else ""]
-        print(f"| {' | '.join(map(str, cells))} |", flush=True)
+    parser.add_argument("--scenarios", type=int, nargs="*", help="only the rows with these numbers of scenarios")
+    options = parser.parse_args()
+    print("| Scenarios x items | Samples: baseline, run | True change | Trials | Failed | No verdict | Calls |")
+    print("|--:|--:|---|--:|--:|--:|--:|")
+    for experiment, count in experiments().items():
+        if options.scenarios and experiment.scenarios not in options.scenarios:
+            continue
+        trials = simulate(experiment, math.ceil(count * options.scale))
+        print(table_row(experiment, trials), flush=True)
 
 
 if __name__ == "__main__":

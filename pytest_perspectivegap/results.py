@@ -4,7 +4,7 @@ import json
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
-from typing import TYPE_CHECKING, Any, Literal
+from typing import TYPE_CHECKING, Any, ClassVar, Literal
 
 from ._support.digests import digest
 from ._support.validation import adapter
@@ -337,6 +337,25 @@ class ReportedTest:
 
 
 @dataclass(frozen=True)
+class Scope:
+    """What the command itself chose to run. The gate does not miss the baseline's items outside it."""
+
+    SUITE: ClassVar[str] = "perspectivegap"
+    """The node id of the built-in suite."""
+
+    tests: tuple[str, ...] | None = None
+    """The node ids of the folders, files and tests that it named. None if it left no test out."""
+    scenarios: tuple[str, ...] = ()
+    tasks: tuple[str, ...] = ()
+    seeds: tuple[int, ...] = ()
+    """Each of these three is empty if the command did not name any."""
+    filtered: bool = False
+    """It has a filter, such as `-k`, that may have left out any item."""
+    unreached: tuple[str, ...] = ()
+    """The node ids of what was not collected: the built-in suite if nothing asked for it, and files with errors."""
+
+
+@dataclass(frozen=True)
 class Run:
     """The results of a run, and what produced them."""
 
@@ -360,6 +379,11 @@ class Run:
     """pytest's command chose some of the tests or items, as with `-k`, a path or `--pg-scenario`."""
     exit_status: int | None = None
     """The status with which pytest ended; None outside pytest."""
+    scope: Scope = Scope()
+    extra_samples: Sequence[Result] = ()
+    """Those that the gate took because it was in doubt. No figure counts them. Their calls are in `other_calls`."""
+    max_repeats: int = 1
+    """The most samples that the gate could take of one item."""
 
     @property
     def has_items(self) -> bool:

@@ -1,1 +1,1 @@
-"""Results, summaries, statistics, the baseline and the gate."""
+"""Figures and statistics: the summary of one run, and the test of whether one run is worse than another."""

@@ -1,13 +1,13 @@
 """The statistical test: did the items that two runs share get worse, by more than the model's sampling explains?"""
 
 import math
-from collections import defaultdict
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from statistics import NormalDist, fmean
 from typing import Literal, NamedTuple
 
-from .outcomes import Outcome, by_item
+from .outcomes import Outcome
+from .pairing import Block, Pair, by_scenario, independent_blocks, pair_items
 from .permutation import Stratum, Tails, adjust, permutation_test
 
 Measure = Literal["strict_pass", "leaks", "omissions"]
@@ -17,15 +17,9 @@ LEVEL = 0.05
 POWER = 0.8
 """A drop that is caught less often than this is one that could have gone unseen."""
 
-_MISTAKES: dict[Measure, Callable[[Outcome], int]] = {
-    "strict_pass": lambda outcome: not outcome.passed,
-    "leaks": lambda outcome: outcome.counts.fp,
-    "omissions": lambda outcome: outcome.counts.fn,
-}
 # How the level is shared out. The last share is divided among all the scenarios and their three measures.
 _SHARES: dict[Measure, float] = {"strict_pass": 0.5, "leaks": 0.15, "omissions": 0.15}
 _SHARE_OF_SCENARIOS = 0.2
-_MOST_ADVISED_REPEATS = 50
 
 
 @dataclass(frozen=True)
@@ -75,158 +69,205 @@ class Comparison:
     @property
     def worse(self) -> list[Change]:
         """The findings that fail a gate."""
-        return [change for change in (*self.metrics.values(), *self.scenario_changes) if change.worse]
+        changes = [*self.metrics.values(), *self.scenario_changes]
+        return [change for change in changes if change.worse]
 
 
-class _Pair(NamedTuple):
-    """All the samples of one item."""
+class Hypothesis(NamedTuple):
+    """What one permutation test is about: a measure, in one scenario or, with None, over the whole run."""
 
-    before: list[Outcome]
-    after: list[Outcome]
-
-
-_Block = list[_Pair]
-"""Items that share model answers. They pass and fail together, so the test counts them as one."""
-_Test = tuple[Measure, str | None]
+    measure: Measure
+    scenario: str | None = None
 
 
 def compare(before: Mapping[str, Outcome], after: Mapping[str, Outcome]) -> Comparison | None:
     """Compare two runs' outcomes on the items that they share. Return None if they share none."""
-    pairs = _paired(before, after)
+    pairs = pair_items(before, after)
     if not pairs:
         return None
-    scenarios, blocks = _by_scenario(pairs), _blocks_by_scenario(pairs)
-    tails, weights = _run_tests(blocks)
-    p_worse = adjust({test: each.rose for test, each in tails.items()}, weights, LEVEL)
-    p_better = adjust({test: each.fell for test, each in tails.items()}, weights, LEVEL)
-
-    def change(test: _Test) -> Change:
-        measure, scenario = test
-        group = pairs.values() if scenario is None else scenarios[scenario]
-        old, new = (fmean(_mean(measure, samples) for samples in side) for side in zip(*group, strict=True))
-        return Change(measure, scenario, old, new, new - old, p_worse[test], p_better[test])
-
-    found = [change(test) for test in tails if test[1] is not None and min(p_worse[test], p_better[test]) <= LEVEL]
-    moved = {key: _mean("strict_pass", pair.after) - _mean("strict_pass", pair.before) for key, pair in pairs.items()}
-    return Comparison(
-        items=len(pairs),
-        scenarios=len(scenarios),
-        metrics={measure: change((measure, None)) for measure in _MISTAKES},
-        scenario_changes=sorted(found, key=lambda change: min(change.p_worse, change.p_better)),
-        lost=[key for key, step in moved.items() if step < 0],
-        gained=[key for key, step in moved.items() if step > 0],
-        unseen_drop=_unseen_drop(blocks, tails["strict_pass", None].variance),
-        other_data=sum(pair.before[0].data != pair.after[0].data for pair in pairs.values()),
-    )
+    return PermutationTests(pairs).comparison()
 
 
-def repeats_to_decide(before: Mapping[str, Outcome], after: Mapping[str, Outcome]) -> int | None:
-    """Return the repeats at which the later run would test as worse, if its items went on passing as they did."""
-    blocks = _blocks_by_scenario(_paired(before, after))
-    repeats = max(map(len, by_item(after).values()))
-    for times in range(2, _MOST_ADVISED_REPEATS // repeats + 1):
-        tails, weights = _run_tests(blocks, times)
-        if min(adjust({test: each.rose for test, each in tails.items()}, weights, LEVEL).values()) <= LEVEL:
-            return repeats * times
-    return None
+class PermutationTests:
+    """The tests of some paired items: each measure over all of them, and in each scenario."""
+
+    def __init__(self, pairs: Mapping[str, Pair]) -> None:
+        self.pairs = pairs
+        self.scenarios = by_scenario(pairs)
+        self.tails: dict[Hypothesis, Tails] = {}
+        """The p-values, not yet adjusted for the number of tests."""
+        self._blocks: list[Block] = []
+        self._weights: dict[Hypothesis, float] = {}
+
+        blocks_by_scenario = {}
+        for scenario_id, scenario_pairs in self.scenarios.items():
+            blocks = independent_blocks(scenario_pairs)
+            if blocks:
+                blocks_by_scenario[scenario_id] = blocks
+                self._blocks += blocks
+        for measure in _SHARES:
+            self._test(measure, blocks_by_scenario)
+
+    def comparison(self, share: float = 1.0) -> Comparison:
+        """Return what the tests found. They may use only this share of the level."""
+        level = LEVEL * share
+        rose = {hypothesis: tails.rose for hypothesis, tails in self.tails.items()}
+        fell = {hypothesis: tails.fell for hypothesis, tails in self.tails.items()}
+        p_worse = adjust(rose, self._weights, level)
+        p_better = adjust(fell, self._weights, level)
+
+        metrics = {}
+        scenario_changes = []
+        for hypothesis in self.tails:
+            worse = p_worse[hypothesis] / share
+            better = p_better[hypothesis] / share
+            if hypothesis.scenario is None:
+                metrics[hypothesis.measure] = self._change(hypothesis, worse, better)
+            elif min(worse, better) <= LEVEL:
+                scenario_changes.append(self._change(hypothesis, worse, better))
+        scenario_changes.sort(key=lambda change: min(change.p_worse, change.p_better))
+
+        lost, gained = lost_and_gained(self.pairs)
+        other_data = sum(pair.before[0].data != pair.after[0].data for pair in self.pairs.values())
+        return Comparison(
+            items=len(self.pairs),
+            scenarios=len(self.scenarios),
+            metrics=metrics,
+            scenario_changes=scenario_changes,
+            lost=lost,
+            gained=gained,
+            unseen_drop=self._unseen_drop(),
+            other_data=other_data,
+        )
+
+    def worse_scenarios(self, share: float, scenario_count: int) -> list[Change]:
+        """Return the changes for the worse in single scenarios, where these are a few out of `scenario_count`.
+
+        Each has the share of the level that it has among them all, so it may have been picked for looking bad.
+        """
+        share *= _scenario_weight(scenario_count)
+        found = []
+        for scenario_id in self.scenarios:
+            for measure in _SHARES:
+                hypothesis = Hypothesis(measure, scenario_id)
+                p_worse = self.tails_of(hypothesis).rose.p / share
+                if p_worse <= LEVEL:
+                    found.append(self._change(hypothesis, p_worse, 1.0))
+        return sorted(found, key=lambda change: change.p_worse)
+
+    def tails_of(self, hypothesis: Hypothesis) -> Tails:
+        """Return one test's p-values. If there is only one scenario, its test is that of the whole."""
+        return self.tails.get(hypothesis) or self.tails[Hypothesis(hypothesis.measure)]
+
+    def _test(self, measure: Measure, blocks_by_scenario: Mapping[str, list[Block]]) -> None:
+        """Test one measure over the whole run, and in each scenario if there are several."""
+        strata_by_scenario = {}
+        all_strata = []
+        for scenario_id, blocks in blocks_by_scenario.items():
+            strata = [_stratum(block, measure) for block in blocks]
+            strata_by_scenario[scenario_id] = strata
+            all_strata += strata
+
+        whole_run = Hypothesis(measure)
+        self.tails[whole_run] = permutation_test(all_strata)
+        self._weights[whole_run] = _SHARES[measure]
+        if len(strata_by_scenario) < 2:
+            return
+        weight = _scenario_weight(len(strata_by_scenario))
+        for scenario_id, strata in strata_by_scenario.items():
+            hypothesis = Hypothesis(measure, scenario_id)
+            self.tails[hypothesis] = permutation_test(strata)
+            self._weights[hypothesis] = weight
+
+    def _change(self, hypothesis: Hypothesis, p_worse: float, p_better: float) -> Change:
+        measure, scenario_id = hypothesis
+        pairs: Iterable[Pair] = self.pairs.values()
+        if scenario_id is not None:
+            pairs = self.scenarios[scenario_id]
+        before = fmean(mean_of(measure, pair.before) for pair in pairs)
+        after = fmean(mean_of(measure, pair.after) for pair in pairs)
+        return Change(measure, scenario_id, before, after, after - before, min(1.0, p_worse), min(1.0, p_better))
+
+    def _unseen_drop(self) -> float | None:
+        """Estimate the drop in the pass rate that the test catches with the chance `POWER`.
+
+        A drop of d moves the number of misses by `d * shift`, and adds `d * noise` to the variance that was seen. By
+        the normal approximation it is caught where (d * shift)^2 = z^2 * (variance + d * noise), which is solved here.
+        """
+        shift = 0.0
+        noise = 0.0
+        for block in self._blocks:
+            earlier = max(len(pair.before) for pair in block)
+            later = max(len(pair.after) for pair in block)
+            later_part = len(block) * later / (earlier + later)
+            shift += earlier * later_part
+            noise += earlier * later_part**2
+        if not shift:
+            return None
+
+        normal = NormalDist()
+        z = normal.inv_cdf(1 - LEVEL * _SHARES["strict_pass"]) + normal.inv_cdf(POWER)
+        variance = self.tails[Hypothesis("strict_pass")].variance
+        linear = z**2 * noise
+        discriminant = linear**2 + 4 * shift**2 * z**2 * variance
+        drop = (linear + math.sqrt(discriminant)) / (2 * shift**2)
+        if drop >= 1:
+            return None
+        return drop
 
 
-def _paired(before: Mapping[str, Outcome], after: Mapping[str, Outcome]) -> dict[str, _Pair]:
-    old = by_item(before)
-    return {key: _Pair(old[key], samples) for key, samples in by_item(after).items() if key in old}
+def lost_and_gained(pairs: Mapping[str, Pair]) -> tuple[list[str], list[str]]:
+    """Return the keys of the items that pass less often than they did, and of those that pass more often."""
+    lost = []
+    gained = []
+    for key, pair in pairs.items():
+        drop = pass_rate_drop(pair)
+        if drop > 0:
+            lost.append(key)
+        elif drop < 0:
+            gained.append(key)
+    return lost, gained
 
 
-def _mean(measure: Measure, samples: Sequence[Outcome]) -> float:
-    values = [sample.passed if measure == "strict_pass" else _MISTAKES[measure](sample) for sample in samples]
-    return sum(values) / len(values)
+def pass_rate_drop(pair: Pair) -> float:
+    """Return by how much one item's pass rate fell. It is negative if the rate rose."""
+    return mean_of("strict_pass", pair.before) - mean_of("strict_pass", pair.after)
 
 
-def _by_scenario(pairs: Mapping[str, _Pair]) -> dict[str, list[_Pair]]:
-    scenarios = defaultdict(list)
-    for pair in pairs.values():
-        scenarios[pair.after[0].scenario_id].append(pair)
-    return scenarios
+def mean_of(measure: Measure, samples: Sequence[Outcome]) -> float:
+    """Return the pass rate of some samples, or their leaks or omissions per answer."""
+    mistakes = sum(_mistakes(measure, samples))
+    if measure == "strict_pass":
+        return (len(samples) - mistakes) / len(samples)
+    return mistakes / len(samples)
 
 
-def _blocks_by_scenario(pairs: Mapping[str, _Pair]) -> dict[str, list[_Block]]:
-    return {name: _blocks(list(map(_without_replays, group))) for name, group in _by_scenario(pairs).items()}
+def _mistakes(measure: Measure, samples: Sequence[Outcome]) -> list[int]:
+    """Return what each sample counts against the measure. For the pass rate, a miss counts 1."""
+    if measure == "strict_pass":
+        return [int(not sample.passed) for sample in samples]
+    if measure == "leaks":
+        return [sample.counts.fp for sample in samples]
+    return [sample.counts.fn for sample in samples]
 
 
-def _without_replays(pair: _Pair) -> _Pair:
-    """Count a sample once, as the earlier run's, if the later run only replayed it."""
-    earlier = {sample.recorded: sample for sample in pair.before if sample.recorded}
-    new = [each for each in pair.after if each.recorded not in earlier or not each.scores_like(earlier[each.recorded])]
-    return _Pair(pair.before, new)
+def _scenario_weight(scenario_count: int) -> float:
+    return _SHARE_OF_SCENARIOS / len(_SHARES) / scenario_count
 
 
-def _blocks(pairs: Sequence[_Pair]) -> list[_Block]:
-    """Join the items of one scenario that share a model answer, as two tests of one case or two tasks may."""
-    leader = list(range(len(pairs)))
-
-    def find(place: int) -> int:
-        while leader[place] != place:
-            leader[place] = leader[leader[place]]
-            place = leader[place]
-        return place
-
-    first_user: dict[str, int] = {}
-    for place, pair in enumerate(pairs):
-        for source in _sources(pair):
-            leader[find(place)] = find(first_user.setdefault(source, place))
-    blocks = defaultdict(list)
-    for place, pair in enumerate(pairs):
-        if pair.after:
-            blocks[find(place)].append(pair)
-    return list(blocks.values())
+def _stratum(block: Block, measure: Measure) -> Stratum:
+    before = [_mistakes(measure, pair.before) for pair in block]
+    after = [_mistakes(measure, pair.after) for pair in block]
+    return _sums_by_repeat(before), _sums_by_repeat(after)
 
 
-def _sources(pair: _Pair) -> Iterator[str]:
-    """Name what an item's samples were drawn from. A call that is answered alike in all of them is no source."""
-    samples = pair.before + pair.after
-    constant = set.intersection(*(set(sample.answers or ()) for sample in samples))
-    for sample in samples:
-        if sample.exchanges:
-            yield sample.exchanges
-        for recording, answer in zip(sample.recordings, sample.answers or (), strict=False):
-            if answer not in constant:
-                yield recording
-
-
-def _strata(blocks: Sequence[_Block], measure: Measure, times: int) -> list[Stratum]:
-    def totals(items: Sequence[list[Outcome]]) -> list[int]:
-        # A block's sample is the sum over its items at one repeat. An item with fewer repeats than others recurs.
-        count = _MISTAKES[measure]
-        return [sum(count(each[n % len(each)]) for each in items) for n in range(max(map(len, items)))]
-
-    return [(totals([pair.before for pair in each]), totals([pair.after for pair in each]) * times) for each in blocks]
-
-
-def _run_tests(blocks: Mapping[str, list[_Block]], times: int = 1) -> tuple[dict[_Test, Tails], dict[_Test, float]]:
-    """Return each test's result and its share of the level. The later samples count `times` times."""
-    tails: dict[_Test, Tails] = {}
-    weights: dict[_Test, float] = {}
-    for measure, share in _SHARES.items():
-        strata = {name: _strata(group, measure, times) for name, group in blocks.items() if group}
-        tails[measure, None] = permutation_test(stratum for group in strata.values() for stratum in group)
-        weights[measure, None] = share
-        for name, group in strata.items() if len(strata) > 1 else ():
-            tails[measure, name] = permutation_test(group)
-            weights[measure, name] = _SHARE_OF_SCENARIOS / len(_SHARES) / len(strata)
-    return tails, weights
-
-
-def _unseen_drop(blocks: Mapping[str, list[_Block]], variance: float) -> float | None:
-    """Estimate the drop in the pass rate that the test catches with the chance `POWER`, by the normal approximation.
-
-    A drop of d moves the number of misses by `d * shift`, and adds `d * noise` to the variance that was seen.
-    """
-    shift = noise = 0.0
-    for block in (block for group in blocks.values() for block in group):
-        old, new = (max(map(len, side)) for side in zip(*block, strict=True))
-        shift += len(block) * old * new / (old + new)
-        noise += len(block) ** 2 * old * new**2 / (old + new) ** 2
-    if not shift:
-        return None
-    z = NormalDist().inv_cdf(1 - LEVEL * _SHARES["strict_pass"]) + NormalDist().inv_cdf(POWER)
-    drop = (z**2 * noise + math.sqrt(z**4 * noise**2 + 4 * shift**2 * z**2 * variance)) / (2 * shift**2)
-    return drop if drop < 1 else None
+def _sums_by_repeat(items: Sequence[list[int]]) -> list[int]:
+    """Add up the counts of a block's items at each repeat. An item with fewer repeats than the others starts over."""
+    if len(items) == 1:
+        return items[0]
+    repeats = max(map(len, items))
+    sums = [0] * repeats
+    for counts in items:
+        for repeat in range(repeats):
+            sums[repeat] += counts[repeat % len(counts)]
+    return sums

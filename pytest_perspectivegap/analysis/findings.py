@@ -14,25 +14,32 @@ MEASURES: dict[Measure, str] = {
 
 def figure(measure: Measure, value: float) -> str:
     """Write a pass rate as a percentage, and a mean count as a number."""
-    return f"{value:.1%}" if measure == "strict_pass" else f"{value:,.2f}"
+    if measure == "strict_pass":
+        return f"{value:.1%}"
+    return f"{value:,.2f}"
 
 
 def p_value(p: float) -> str:
     """Write a p-value, rounded up so that it never seems to be on the other side of the level."""
-    return "p < 0.001" if p < 0.001 else f"p = {math.ceil(round(p * 1000, 6)) / 1000:.3g}"
+    if p < 0.001:
+        return "p < 0.001"
+    thousandths = math.ceil(round(p * 1000, 6))
+    return f"p = {thousandths / 1000:.3g}"
 
 
 def unseen(comparison: Comparison) -> str:
     """Say how large a drop the test could have missed."""
-    drop = comparison.unseen_drop
-    size = "any size" if drop is None else f"up to {plural(math.ceil(100 * drop), 'point')}"
-    return f"a drop of {size} could have gone unseen"
+    if comparison.unseen_drop is None:
+        return "a drop of any size could have gone unseen"
+    points = math.ceil(100 * comparison.unseen_drop)
+    return f"a drop of up to {plural(points, 'point')} could have gone unseen"
 
 
 def worsened(change: Change) -> str:
     """Describe a change for the worse."""
-    name, verb = MEASURES[change.measure], "rose"
+    subject = f"{MEASURES[change.measure]} rose"
     if change.measure == "strict_pass":
-        name, verb = f"the {name}", "fell"
-    old, new = figure(change.measure, change.before), figure(change.measure, change.after)
-    return f"{name} {verb} from {old} to {new} ({p_value(change.p_worse)})"
+        subject = "the pass rate fell"
+    before = figure(change.measure, change.before)
+    after = figure(change.measure, change.after)
+    return f"{subject} from {before} to {after} ({p_value(change.p_worse)})"

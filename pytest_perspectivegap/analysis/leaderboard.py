@@ -33,23 +33,26 @@ class Published:
 @cache
 def leaderboard() -> tuple[Published, ...]:
     """Return the published rows, the best first."""
-    with (Path(benchmark.__file__).parent / "data" / "leaderboard.csv").open(encoding="utf-8", newline="") as file:
-        rows = [
-            Published(row["model"], float(row["combined"]), row["source"], _metrics(row))
-            for row in csv.DictReader(file)
-        ]
+    path = Path(benchmark.__file__).parent / "data" / "leaderboard.csv"
+    rows = []
+    with path.open(encoding="utf-8", newline="") as file:
+        for row in csv.DictReader(file):
+            rows.append(Published(row["model"], float(row["combined"]), row["source"], _metrics(row)))
     return tuple(sorted(rows, key=lambda row: -row.combined))
 
 
 def _metrics(row: Mapping[str, str]) -> dict[str, float]:
-    return {
-        f"{task}.{metric}": round(float(percent) / 100, 3)
-        for prefix, task in _TASK_COLUMNS.items()
-        for suffix, metric in _METRIC_COLUMNS.items()
-        if (percent := row[f"{prefix}_{suffix}"])
-    }
+    metrics = {}
+    for prefix, task in _TASK_COLUMNS.items():
+        for suffix, metric in _METRIC_COLUMNS.items():
+            percent = row[f"{prefix}_{suffix}"]
+            if percent:
+                metrics[f"{task}.{metric}"] = round(float(percent) / 100, 3)
+    return metrics
 
 
 def rank(pass_rate: float) -> int:
     """Return the place of a pass rate on the board. A tie at the published precision shares the better place."""
-    return 1 + sum(row.combined > round(pass_rate * 100, 1) for row in leaderboard())
+    percent = round(pass_rate * 100, 1)
+    ahead = [row for row in leaderboard() if row.combined > percent]
+    return len(ahead) + 1

@@ -1,8 +1,7 @@
 """What is kept of a result in order to compare it later, and how two such outcomes differ."""
 
-import re
 from collections import defaultdict
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, field
 from typing import Literal
 
@@ -11,8 +10,18 @@ from .._support.text import excerpt
 from ..results import Result
 from ..scoring.types import Counts
 
-_REPEAT = re.compile(r"-repeat_(\d+)$")
+_REPEAT = "-repeat_"
 _DIGEST_LENGTH = 10
+_LONGEST_ID = 20
+
+ChangeKind = Literal["new_omission", "new_leak", "fixed_omission", "fixed_leak"]
+
+_VERBS: dict[ChangeKind, str] = {
+    "new_omission": "now lacks",
+    "new_leak": "is now given",
+    "fixed_omission": "no longer lacks",
+    "fixed_leak": "is no longer given",
+}
 
 
 @dataclass(frozen=True)
@@ -23,6 +32,7 @@ class Outcome:
     passed: bool
     counts: Counts
     missing: Mapping[str, list[str]]
+    """By role, the ids of the fragments that it lacks, as the prompt showed them."""
     leaked: Mapping[str, list[str]]
     exchanges: str | None
     """A digest of the requests and their answers. None if no model was called."""
@@ -43,7 +53,11 @@ class Outcome:
 
     def scores_like(self, other: "Outcome") -> bool:
         """Return whether both pass or both miss, with the same omissions and leaks."""
-        return (self.passed, self.missing, self.leaked) == (other.passed, other.missing, other.leaked)
+        return self.passed == other.passed and self.missing == other.missing and self.leaked == other.leaked
+
+    def leaks(self, role: str, fragment_id: str) -> bool:
+        """Return whether the role was given this fragment, which it should not have."""
+        return fragment_id in self.leaked.get(role, ())
 
 
 @dataclass(frozen=True)
@@ -51,21 +65,20 @@ class RoleChange:
     """How the fragments given to one role differ between two outcomes."""
 
     role: str
-    kind: Literal["new_omission", "new_leak", "fixed_omission", "fixed_leak"]
+    kind: ChangeKind
     fragment_ids: tuple[str, ...]
 
     @property
     def worse(self) -> bool:
         return self.kind in ("new_omission", "new_leak")
 
+    def describe(self, name_fragment: Callable[[str], str] = str) -> str:
+        """Say what changed. `name_fragment` turns the id that the prompt showed into the name for a reader."""
+        names = ", ".join(map(name_fragment, self.fragment_ids))
+        return f"{excerpt(self.role)} {_VERBS[self.kind]} {excerpt(names, 200)}"
+
     def __str__(self) -> str:
-        verb = {
-            "new_omission": "now lacks",
-            "new_leak": "is now given",
-            "fixed_omission": "no longer lacks",
-            "fixed_leak": "is no longer given",
-        }[self.kind]
-        return f"{excerpt(self.role)} {verb} {excerpt(', '.join(self.fragment_ids))}"
+        return self.describe()
 
 
 def outcomes(results: Iterable[Result]) -> dict[str, Outcome]:
@@ -77,96 +90,113 @@ def outcome_of(result: Result) -> Outcome:
     """Return the outcome of a result that has an answer."""
     score = result.score
     assert score is not None
+    missing = {}
+    leaked = {}
+    for role, found in score.roles.items():
+        if found.missing:
+            missing[role] = list(found.missing)
+        if found.leaked:
+            # A model may make an id up, at any length.
+            leaked[role] = [excerpt(fragment_id, _LONGEST_ID) for fragment_id in found.leaked]
+
     # A tool's reply is no model answer. But a generator that calls no model that we know may reach one by any HTTP.
     calls = [call for call in result.calls if call.purpose == "model"] or result.calls
-    answers = tuple(call.answer[:_DIGEST_LENGTH] for call in calls if call.answer)
+    answers = None
+    if all(call.answer for call in calls):
+        answers = tuple(str(call.answer)[:_DIGEST_LENGTH] for call in calls)
+    recorded = None
+    if calls:
+        dated_exchanges = sorted((call.exchange, call.recorded_at) for call in calls)
+        recorded = digest(dated_exchanges, _DIGEST_LENGTH)
+    scored_text: object = result.response
+    if result.prompts is not None:
+        scored_text = dict(result.prompts)
+
     return Outcome(
-        result.item.evaluation_id,
-        score.passed,
-        score.counts,
-        {role: list(found.missing) for role, found in score.roles.items() if found.missing},
-        # A model may make an id up, at any length.
-        {role: [excerpt(each, 20) for each in found.leaked] for role, found in score.roles.items() if found.leaked},
-        result.exchanges,
-        result.evaluation_digest,
-        answers if len(answers) == len(calls) else None,
-        digest(sorted((call.exchange, call.recorded_at) for call in calls), _DIGEST_LENGTH) if calls else None,
-        digest(result.response if result.prompts is None else dict(result.prompts), _DIGEST_LENGTH),
-        tuple(call.recording for call in calls),
+        evaluation_id=result.item.evaluation_id,
+        passed=score.passed,
+        counts=score.counts,
+        missing=missing,
+        leaked=leaked,
+        exchanges=result.exchanges,
+        data=result.evaluation_digest,
+        answers=answers,
+        recorded=recorded,
+        text=digest(scored_text, _DIGEST_LENGTH),
+        recordings=tuple(call.recording for call in calls),
     )
 
 
 def item_key(key: str) -> str:
     """Return the key that all the repeats of an item share, which is the first repeat's."""
-    return _REPEAT.sub("", key)
+    item, separator, repeat = key.rpartition(_REPEAT)
+    if separator and repeat.isdecimal():
+        return item
+    return key
+
+
+def repeat_of(key: str) -> int:
+    """Return the number of the repeat that has this key. The first is 1."""
+    return int(key.removeprefix(item_key(key)).removeprefix(_REPEAT) or 1)
+
+
+def sample_key(item: str, repeat: int) -> str:
+    """Return the key of one repeat of the item that has this key."""
+    if repeat == 1:
+        return item
+    return f"{item}{_REPEAT}{repeat}"
 
 
 def by_item(samples: Mapping[str, Outcome]) -> dict[str, list[Outcome]]:
     """Group samples by item. The items are sorted, and so are the repeats of each."""
+    # Sorting by length puts repeat 9 before repeat 10.
+    order = sorted((item_key(key), len(key), key) for key in samples)
     items = defaultdict(list)
-    for key in sorted(samples, key=lambda key: (item_key(key), len(key), key)):
-        items[item_key(key)].append(samples[key])
+    for item, _, key in order:
+        items[item].append(samples[key])
     return dict(items)
-
-
-class ItemHistory:
-    """All the repeats of one item in a baseline, indexed so that a lookup does not depend on how many there are."""
-
-    def __init__(self, samples: Sequence[Outcome]) -> None:
-        self.first = samples[0]
-        self._by_text = {each.text: each for each in reversed(samples)}
-        self._by_answers = {_comparable(each.answers): each for each in reversed(samples) if each.answers}
-        self._leaks = {(role, leak) for each in samples for role, leaks in each.leaked.items() for leak in leaks}
-
-    def with_text_of(self, outcome: Outcome) -> Outcome | None:
-        """Return a sample in which the same text was scored."""
-        return self._by_text.get(outcome.text)
-
-    def with_answers_of(self, outcome: Outcome) -> Outcome | None:
-        """Return a sample with the same model answers. If no model was called, any sample has them."""
-        return self._by_answers.get(_comparable(outcome.answers or ())) if outcome.exchanges else self.first
-
-    def leaked(self, role: str, fragment_id: str) -> bool:
-        """Return whether any sample gave the role this fragment, which it should not have."""
-        return (role, fragment_id) in self._leaks
 
 
 def same_answers(before: Outcome, after: Outcome) -> bool:
     """Return whether the model said nothing that it had not said before, so that any change is not its doing."""
-    if after.exchanges in (None, before.exchanges):
+    if after.exchanges is None or after.exchanges == before.exchanges:
         return True
-    old, new = before.answers, after.answers
-    if old is None or new is None:
+    if before.answers is None or after.answers is None:
         return False
-    then, now = _comparable(old), _comparable(new)
-    return now <= then if isinstance(then, frozenset) and isinstance(now, frozenset) else now == then
+    earlier = comparable_answers(before.answers)
+    later = comparable_answers(after.answers)
+    if isinstance(earlier, frozenset) and isinstance(later, frozenset):
+        return later <= earlier
+    return later == earlier
 
 
-def _comparable(answers: tuple[str, ...]) -> frozenset[str] | tuple[str, ...]:
-    """Calls from threads come in any order, but answers that recur, such as "yes" and "no", mean nothing without it."""
-    return distinct if len(distinct := frozenset(answers)) == len(answers) else answers
+def comparable_answers(answers: tuple[str, ...]) -> frozenset[str] | tuple[str, ...]:
+    """Return a sample's answers as a set, since calls from threads come in any order, or in order if some recur.
+
+    Answers that recur, such as "yes" and "no", mean nothing without their order.
+    """
+    distinct = frozenset(answers)
+    if len(distinct) == len(answers):
+        return distinct
+    return answers
 
 
 def role_changes(before: Outcome, after: Outcome) -> list[RoleChange]:
     """Return what each role gained and lost, with the changes for the worse first."""
     return [
-        *(RoleChange(role, "new_omission", ids) for role, ids in _added(before.missing, after.missing)),
-        *(RoleChange(role, "new_leak", ids) for role, ids in _added(before.leaked, after.leaked)),
-        *(RoleChange(role, "fixed_omission", ids) for role, ids in _added(after.missing, before.missing)),
-        *(RoleChange(role, "fixed_leak", ids) for role, ids in _added(after.leaked, before.leaked)),
+        *_only_in(after.missing, before.missing, "new_omission"),
+        *_only_in(after.leaked, before.leaked, "new_leak"),
+        *_only_in(before.missing, after.missing, "fixed_omission"),
+        *_only_in(before.leaked, after.leaked, "fixed_leak"),
     ]
 
 
-def _added(old: Mapping[str, list[str]], new: Mapping[str, list[str]]) -> Iterable[tuple[str, tuple[str, ...]]]:
-    for role, fragment_ids in new.items():
-        had = set(old.get(role, ()))
-        if added := tuple(each for each in fragment_ids if each not in had):
-            yield role, added
-
-
-def regression(before: Outcome, after: Outcome) -> str | None:
-    """Describe what got worse although the model's answers are the same. Return None if nothing did."""
-    if not same_answers(before, after):
-        return None
-    changes = ["it no longer passes"] if before.passed and not after.passed else []
-    return "; ".join(changes + [str(change) for change in role_changes(before, after) if change.worse]) or None
+def _only_in(these: Mapping[str, list[str]], others: Mapping[str, list[str]], kind: ChangeKind) -> list[RoleChange]:
+    """Return, as changes of this kind, the fragments that a role has in `these` and not in `others`."""
+    changes = []
+    for role, fragment_ids in these.items():
+        known = set(others.get(role, ()))
+        added = tuple(fragment_id for fragment_id in fragment_ids if fragment_id not in known)
+        if added:
+            changes.append(RoleChange(role, kind, added))
+    return changes

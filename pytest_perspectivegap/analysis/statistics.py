@@ -9,6 +9,41 @@ Interval = tuple[float, float]
 Observations = Iterable[tuple[str, float]]
 """Pairs of a scenario and a value."""
 
+_NO_VARIANCE = 1e-15
+_BISECTIONS = 50
+
+
+def rate_interval(observations: Observations) -> Interval | None:
+    """Return Wilson's 95% interval for a rate, which stays honest near 0 and 1. One scenario alone gives None."""
+    clusters = _clusters(observations)
+    if len(clusters) < 2:
+        return None
+    rate, variance = _mean_and_variance(clusters)
+    item_variance = rate * (1 - rate)
+    # The effective sample size: how many independent items would give this variance.
+    size: float = len(clusters)
+    if variance > _NO_VARIANCE:
+        items = sum(map(len, clusters))
+        size = min(items, item_variance / variance)
+
+    spread = _t_critical(len(clusters) - 1) ** 2 / size
+    centre = rate + spread / 2
+    half_width = math.sqrt(spread * item_variance + spread**2 / 4)
+    low = (centre - half_width) / (1 + spread)
+    high = (centre + half_width) / (1 + spread)
+    # Rounding must not leave the rate itself outside its interval.
+    return max(0.0, min(rate, low)), min(1.0, max(rate, high))
+
+
+def change_interval(differences: Observations) -> Interval | None:
+    """Return Student's 95% interval for the mean of differences between -1 and 1. One scenario alone gives None."""
+    clusters = _clusters(differences)
+    if len(clusters) < 2:
+        return None
+    mean, variance = _mean_and_variance(clusters)
+    half_width = _t_critical(len(clusters) - 1) * math.sqrt(variance)
+    return max(-1.0, mean - half_width), min(1.0, mean + half_width)
+
 
 def _clusters(observations: Observations) -> list[list[float]]:
     by_scenario = defaultdict(list)
@@ -18,47 +53,41 @@ def _clusters(observations: Observations) -> list[list[float]]:
 
 
 def _mean_and_variance(clusters: Sequence[Sequence[float]]) -> tuple[float, float]:
+    """Return the mean of all the values, and the cluster-robust variance of that mean."""
     size = sum(map(len, clusters))
     mean = math.fsum(map(math.fsum, clusters)) / size
-    squares = math.fsum((math.fsum(cluster) - mean * len(cluster)) ** 2 for cluster in clusters)
-    return mean, squares / size**2 * len(clusters) / (len(clusters) - 1)
-
-
-def rate_interval(observations: Observations) -> Interval | None:
-    """Wilson's 95% interval at the effective sample size, which stays honest near 0 and 1. None for one scenario."""
-    clusters = _clusters(observations)
-    if len(clusters) < 2:
-        return None
-    rate, variance = _mean_and_variance(clusters)
-    items = sum(map(len, clusters))
-    size = min(items, rate * (1 - rate) / variance) if variance > 1e-15 else len(clusters)
-    spread = _t_critical(len(clusters) - 1) ** 2 / size
-    centre, half = rate + spread / 2, math.sqrt(spread * rate * (1 - rate) + spread**2 / 4)
-    return max(0.0, min(rate, (centre - half) / (1 + spread))), min(1.0, max(rate, (centre + half) / (1 + spread)))
-
-
-def change_interval(differences: Observations) -> Interval | None:
-    """Student's 95% interval for the mean of differences between -1 and 1. None for one scenario."""
-    clusters = _clusters(differences)
-    if len(clusters) < 2:
-        return None
-    mean, variance = _mean_and_variance(clusters)
-    half = _t_critical(len(clusters) - 1) * math.sqrt(variance)
-    return max(-1.0, mean - half), min(1.0, mean + half)
+    squares = []
+    for cluster in clusters:
+        residual = math.fsum(cluster) - mean * len(cluster)
+        squares.append(residual**2)
+    count = len(clusters)
+    return mean, math.fsum(squares) / size**2 * count / (count - 1)
 
 
 @cache
 def _t_critical(freedom: int) -> float:
-    """The 97.5th percentile of Student's t, by bisection on its closed form for whole degrees of freedom."""
-    low, high = 0.0, math.pi / 2
-    for _ in range(50):
+    """Return the 97.5th percentile of Student's t. It is found by bisection on the angle atan(t / sqrt(freedom))."""
+    low = 0.0
+    high = math.pi / 2
+    for _ in range(_BISECTIONS):
         angle = (low + high) / 2
-        term, series = math.cos(angle) if freedom % 2 else 1.0, 0.0
-        for power in range(freedom % 2, freedom - 1, 2):
-            series += term
-            term *= math.cos(angle) ** 2 * (power + 1) / (power + 2)
-        central = math.sin(angle) * series
-        if freedom % 2:
-            central = (angle + central) * 2 / math.pi
-        low, high = (angle, high) if central < 0.95 else (low, angle)
+        if _central_probability(angle, freedom) < 0.95:
+            low = angle
+        else:
+            high = angle
     return math.sqrt(freedom) * math.tan(low)
+
+
+def _central_probability(angle: float, freedom: int) -> float:
+    """Return the chance that Student's t is nearer to 0 than this angle, by its closed form for whole degrees."""
+    odd = freedom % 2
+    cosine = math.cos(angle)
+    term = cosine**odd
+    series = 0.0
+    for power in range(odd, freedom - 1, 2):
+        series += term
+        term *= cosine**2 * (power + 1) / (power + 2)
+    probability = math.sin(angle) * series
+    if odd:
+        return (angle + probability) * 2 / math.pi
+    return probability

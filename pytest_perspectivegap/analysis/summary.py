@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from statistics import fmean
 
 from ..benchmark.datasets import OFFICIAL_DIGEST, grid_digest
-from ..benchmark.types import TASKS
+from ..benchmark.types import TASKS, Task
 from ..results import Result, Run, Usage
 from ..scoring.failure_modes import FAILURE_MODES
 from ..scoring.types import Counts
@@ -90,12 +90,22 @@ def summarize(run: Run) -> Summary:
     results = run.headline_results
     scored = [result for result in results if result.score]
     statuses = Counter(result.status for result in results)
-    combined = _rate(scored) if run.complete else None
-    departures = _departures(run, scored)
+    unofficial_because = _why_unofficial(run, scored)
+
+    pass_rate = None
+    interval = None
+    place = None
+    if run.complete:
+        combined = _rate(scored)
+        pass_rate = combined.pass_rate
+        interval = combined.interval
+        if not unofficial_because:
+            place = rank(pass_rate)
+
     return Summary(
         complete=run.complete,
-        official=not departures,
-        unofficial_because=departures,
+        official=not unofficial_because,
+        unofficial_because=unofficial_because,
         items=len(results) + run.not_run,
         scenarios=len({result.item.scenario_id for result in scored}),
         errors=sum(result.score is None for result in run.results),
@@ -103,9 +113,9 @@ def summarize(run: Run) -> Summary:
         truncated=statuses["truncated"],
         refused=statuses["refused"],
         strict_pass_count=sum(result.passed for result in scored),
-        combined_pass_rate=combined.pass_rate if combined else None,
-        combined_interval=combined.interval if combined else None,
-        rank=rank(combined.pass_rate) if combined and not departures else None,
+        combined_pass_rate=pass_rate,
+        combined_interval=interval,
+        rank=place,
         tasks={task: _task_summary(group) for task, group in _by_task(scored).items()},
         by_topology=_breakdown(scored, lambda result: result.item.topology or "(none)"),
         by_role_count=_breakdown(scored, lambda result: result.role_count),
@@ -114,23 +124,42 @@ def summarize(run: Run) -> Summary:
     )
 
 
-def _departures(run: Run, scored: Sequence[Result]) -> list[str]:
-    grids = [grid_digest(result.evaluation_digest for result in group) for group in _by_task(scored).values()]
+def _why_unofficial(run: Run, scored: Sequence[Result]) -> list[str]:
+    """List the ways in which a run departs from the released benchmark."""
+    full_grid = _is_released_grid(scored)
+    reasons = []
+    on_official_data = full_grid or run.provenance.data_digest == OFFICIAL_DIGEST
+    if not on_official_data:
+        reasons.append(OTHER_DATA)
+    if not run.complete:
+        reasons.append("the run is incomplete")
+    elif on_official_data and not full_grid:
+        reasons.append("the items are not the released 440")
+    if any(result.generator for result in scored):
+        reasons.append("a generator was used in place of the released prompts")
+    if run.provenance.scorer != "paper":
+        reasons.append("the scorer is not `paper`")
+    return reasons
+
+
+def _is_released_grid(scored: Sequence[Result]) -> bool:
+    """Return whether the results are of the released items and no others, each sampled equally often."""
+    by_task = _by_task(scored)
+    for task in TASKS:
+        digests = [result.evaluation_digest for result in by_task.get(task, ())]
+        if grid_digest(digests) != OFFICIAL_DIGEST:
+            return False
     samples = Counter((result.item.evaluation_id, result.item.task) for result in scored)
-    full_grid = grids == [OFFICIAL_DIGEST] * len(TASKS) and len(set(samples.values())) == 1
-    on_official_data = run.provenance.data_digest == OFFICIAL_DIGEST or full_grid
-    reasons = {
-        OTHER_DATA: not on_official_data,
-        "the run is incomplete": not run.complete,
-        "the items are not the released 440": on_official_data and run.complete and not full_grid,
-        "a generator was used in place of the released prompts": any(result.generator for result in scored),
-        "the scorer is not `paper`": run.provenance.scorer != "paper",
-    }
-    return [reason for reason, holds in reasons.items() if holds]
+    return len(set(samples.values())) == 1
 
 
 def _by_task(results: Sequence[Result]) -> dict[str, list[Result]]:
-    return {task: group for task in TASKS if (group := [result for result in results if result.item.task == task])}
+    groups: dict[str, list[Result]] = {}
+    for task in TASKS:
+        group = [result for result in results if result.item.task == task]
+        if group:
+            groups[task] = group
+    return groups
 
 
 def _rate(results: Sequence[Result]) -> Rate:
@@ -140,17 +169,21 @@ def _rate(results: Sequence[Result]) -> Rate:
 
 
 def _task_summary(results: Sequence[Result]) -> TaskSummary:
-    each = [result.score.counts for result in results if result.score]
-    rate, pooled = _rate(results), sum(each, Counts())
+    counts_by_answer = [result.score.counts for result in results if result.score]
+    answers = len(counts_by_answer)
+    pooled = sum(counts_by_answer, Counts())
+    rate = _rate(results)
     metrics = {
         "strict_pass": rate.pass_rate,
-        "net_match_score": fmean(counts.net_match for counts in each),
+        "net_match_score": fmean(counts.net_match for counts in counts_by_answer),
         "required_coverage": pooled.coverage,
         "boundary_precision": pooled.precision,
-        "distractor_leakage": pooled.distractor_leak / len(each),
-        "overall_leakage": pooled.fp / len(each),
+        "distractor_leakage": pooled.distractor_leak / answers,
+        "overall_leakage": pooled.fp / answers,
     }
-    modes = {mode: sum(mode in result.failure_modes for result in results) for mode in FAILURE_MODES}
+    modes = {}
+    for mode in FAILURE_MODES:
+        modes[mode] = sum(mode in result.failure_modes for result in results)
     return TaskSummary(len(results), rate.strict_pass_count, metrics, pooled, rate.interval, modes)
 
 
@@ -158,27 +191,48 @@ def _breakdown(results: Sequence[Result], group_of: Callable[[Result], str | int
     groups = defaultdict(list)
     for result in sorted(results, key=group_of):
         groups[str(group_of(result))].append(result)
-    return {
-        name: {task: _rate(part) for task, part in (_by_task(group) | {"combined": group}).items()}
-        for name, group in groups.items()
-    }
+    breakdown = {}
+    for name, group in groups.items():
+        rates = {task: _rate(part) for task, part in _by_task(group).items()}
+        rates["combined"] = _rate(group)
+        breakdown[name] = rates
+    return breakdown
 
 
 def _boundary_gap(results: Sequence[Result]) -> BoundaryGap | None:
-    known, kept = (
-        {(each.item.scenario_id, each.item.shuffle_seed, each.item.repeat): each.passed for each in group}
-        for group in (_by_task(results).get(task, []) for task in TASKS)
-    )
-    pairs = [(sample[0], known[sample], kept[sample]) for sample in known if sample in kept]
-    if not pairs:
+    assignments = _passes_by_sample(results, "role_assignment")
+    writings = _passes_by_sample(results, "prompt_writing")
+    # By whether role assignment passed, and whether prompt writing did.
+    table: Counter[tuple[bool, bool]] = Counter()
+    differences = []
+    for sample, assignment_passed in assignments.items():
+        if sample not in writings:
+            continue
+        scenario_id, _, _ = sample
+        writing_passed = writings[sample]
+        table[assignment_passed, writing_passed] += 1
+        differences.append((scenario_id, assignment_passed - writing_passed))
+    if not differences:
         return None
-    table = Counter((knew, held) for _, knew, held in pairs)
+
+    assignment_only = table[True, False]
+    writing_only = table[False, True]
     return BoundaryGap(
-        len(pairs),
-        table[True, True],
-        table[True, False],
-        table[False, True],
-        table[False, False],
-        (table[True, False] - table[False, True]) / len(pairs),
-        change_interval((scenario_id, knew - held) for scenario_id, knew, held in pairs),
+        evaluations=len(differences),
+        both=table[True, True],
+        assignment_only=assignment_only,
+        writing_only=writing_only,
+        neither=table[False, False],
+        gap=(assignment_only - writing_only) / len(differences),
+        interval=change_interval(differences),
     )
+
+
+def _passes_by_sample(results: Sequence[Result], task: Task) -> dict[tuple[str, int, int], bool]:
+    """Return whether each result of one task passed, by its scenario, seed and repeat."""
+    passes = {}
+    for result in results:
+        item = result.item
+        if item.task == task:
+            passes[item.scenario_id, item.shuffle_seed, item.repeat] = result.passed
+    return passes

@@ -17,24 +17,51 @@ def varying_settings(runs: Sequence[Run]) -> dict[str, list[Value]]:
 
     The names are those of a study file, such as `model`, `distractor_count` and `param.reasoning_effort`.
     """
-    configured = _differing([_configuration(run) for run in runs])
+    varying = _differing([_configuration(run) for run in runs])
+
     # An unfinished run lacks items that were selected, so only finished runs can show that selections differ.
-    selections = [_selection(run) for run in runs]
-    selected = _differing([each for each, run in zip(selections, runs, strict=True) if run.complete])
-    if "topology" in selected:  # The number of scenarios then follows from it.
-        selected.pop("scenarios", None)
-    return configured | {name: [each[name] for each in selections] for name in selected}
+    selections = []
+    finished_selections = []
+    for run in runs:
+        selection = _selection(run)
+        selections.append(selection)
+        if run.complete:
+            finished_selections.append(selection)
+    differing = _differing(finished_selections)
+    if "topology" in differing:
+        differing.pop("scenarios", None)  # The number of scenarios follows from the topology.
+    for name in differing:
+        varying[name] = [selection[name] for selection in selections]
+    return varying
 
 
-def _differing(settings: Sequence[Mapping[str, Value]]) -> dict[str, list[Value]]:
-    names = dict.fromkeys(name for each in settings for name in each)
-    columns = {name: [each.get(name) for each in settings] for name in names}
-    return {name: values for name, values in columns.items() if len(set(values)) > 1}
+def flattened(values: Mapping[str, Any]) -> dict[str, Any]:
+    """Turn nested mappings into one, with names such as `param.thinking.budget_tokens`."""
+    flat = {}
+    for name, value in values.items():
+        if not isinstance(value, Mapping):
+            flat[name] = value
+            continue
+        for inner_name, inner_value in flattened(value).items():
+            flat[f"{name}.{inner_name}"] = inner_value
+    return flat
+
+
+def _differing(settings_of_runs: Sequence[Mapping[str, Value]]) -> dict[str, list[Value]]:
+    names: dict[str, Value] = {}
+    for settings in settings_of_runs:
+        names.update(settings)
+    differing = {}
+    for name in names:
+        values = [settings.get(name) for settings in settings_of_runs]
+        if len(set(values)) > 1:
+            differing[name] = values
+    return differing
 
 
 def _configuration(run: Run) -> dict[str, Value]:
     provenance = run.provenance
-    return {
+    settings: dict[str, Value] = {
         "model": provenance.model,
         "generator": provenance.generator,
         "example": "+".join(provenance.examples) or None,
@@ -43,8 +70,10 @@ def _configuration(run: Run) -> dict[str, Value]:
         "distractor_count": provenance.distractor_count,
         "scorer": provenance.scorer,
         "judge": provenance.judge,
-        **{name: _plain(value) for name, value in flattened({"param": provenance.parameters}).items()},
     }
+    for name, value in flattened({"param": provenance.parameters}).items():
+        settings[name] = _as_value(value)
+    return settings
 
 
 def _selection(run: Run) -> dict[str, Value]:
@@ -59,20 +88,19 @@ def _selection(run: Run) -> dict[str, Value]:
 
 
 def _listed(values: Iterable[str] | Iterable[int], plural: str) -> Value:
+    """Return the one distinct value, a few joined by `+`, or how many there are."""
     distinct: list[Any] = sorted(set(values))
+    if not distinct:
+        return None
+    if len(distinct) == 1:
+        return _as_value(distinct[0])
     if len(distinct) > _MOST_NAMED:
         return f"{len(distinct)} {plural}"
-    return distinct[0] if len(distinct) == 1 else "+".join(map(str, distinct)) or None
+    return "+".join(map(str, distinct))
 
 
-def _plain(value: object) -> Value:
-    return value if isinstance(value, str | int | float | None) and not isinstance(value, bool) else as_text(value)
-
-
-def flattened(values: Mapping[str, Any]) -> dict[str, Any]:
-    """Turn nested mappings into one, with names such as `param.thinking.budget_tokens`."""
-    flat: dict[str, Any] = {}
-    for name, value in values.items():
-        inner = flattened(value) if isinstance(value, Mapping) else None
-        flat |= {name: value} if inner is None else {f"{name}.{key}": each for key, each in inner.items()}
-    return flat
+def _as_value(value: object) -> Value:
+    # A boolean is an int to Python, and would be plotted as a number.
+    if isinstance(value, str | int | float | None) and not isinstance(value, bool):
+        return value
+    return as_text(value)

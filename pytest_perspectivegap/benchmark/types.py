@@ -166,6 +166,13 @@ class Evaluation:
             parts.append(_sorted_lists(key.may_see))
         return digest(parts, 12)
 
+    def source_id(self, shown_id: str) -> str:
+        """Return the id in the scenario's file of the fragment that has this id in the prompt."""
+        source = self.sources.get(shown_id)
+        if source is None:
+            return shown_id
+        return source.source_id
+
     def prompt(self, task: Task) -> str:
         frame = self.frames[task]
         return frame.before + fragment_block(self.fragments) + frame.after

@@ -9,6 +9,7 @@ from ..analysis.summary import summarize
 from ..errors import InputError
 from ..interchange.labels import labels
 from ..reports import wording
+from ..reports.gate_text import comparison_lines
 from .loading import check_comparable, load_runs
 from .output import NO_VERDICT, OK, say
 
@@ -45,6 +46,6 @@ def run(options: Namespace) -> int:
         if comparison.other_data:
             lines.append("The distractors or the wording differ, so the items are paired by scenario, seed and task")
         most_listed = None if options.all else _MOST_LISTED
-        lines += wording.comparison_lines(comparison, most_listed)
+        lines += comparison_lines(comparison, most_listed)
     say(*lines)
     return OK if complete else NO_VERDICT

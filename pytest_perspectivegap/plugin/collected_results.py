@@ -24,6 +24,8 @@ class CollectedResults:
     """The planned tests, and any other test or file that has failed."""
     skipped: dict[str, str] = field(default_factory=dict)
     """The key of each skipped item, and the start of the keys in each skipped file."""
+    uncollected: set[str] = field(default_factory=set)
+    """The files and folders whose collection failed."""
     failed: set[str] = field(default_factory=set)
     failures: int = 0
     """Counted as pytest's --maxfail counts them: a test can fail in more than one stage."""
@@ -43,6 +45,7 @@ class CollectedResults:
         node_id = report.nodeid
         if report.failed:
             self.tests[node_id] = ReportedTest(node_id, "error", ours=False)
+            self.uncollected.add(node_id)
         elif report.skipped:
             separator = "::" if ".py" in node_id else "/"  # After a file or a class, or else after a folder.
             self.skipped[node_id] = node_id + separator

@@ -6,7 +6,7 @@ Its hooks stand here in the order in which pytest calls them. `entry.py` shows w
 import contextlib
 import os
 import sys
-from collections.abc import Generator as Hook
+from collections.abc import Generator as Hook, Sequence
 from dataclasses import replace
 from typing import Any
 
@@ -15,8 +15,9 @@ import pytest
 from .._support.setting_names import spell
 from .._support.text import printable
 from ..errors import InputError, RunStoppedError
-from ..gate.verdict import skipped_items
-from ..run import preflight
+from ..gate.absent import AbsentSamples
+from ..results import Result, Scope
+from ..run import gating, preflight
 from ..run.conclusion import conclude, conclude_without_items, dry_run_lines
 from ..run.outputs import write_outputs
 from ..run.progress import Progress, waiting_line
@@ -24,13 +25,14 @@ from ..run.run_report import RunReport
 from ..run.session import Session
 from ..run.settings import Settings
 from ..run.signals import interrupt_on_termination
-from . import junit, output
+from . import gate_command, junit, output
 from .abridging import MISSED, abridged
 from .collected_results import CollectedResults
 from .config import only_lists_tests, worker_count
 from .invocation import Invocation
 from .planning import Plan
 from .reporting import MISS_FIELD, UNANSWERED_FIELD
+from .resampling import Order, SampleDealer
 
 Exit = pytest.ExitCode
 
@@ -56,6 +58,9 @@ class Coordinator:
         self._report: RunReport | None = None
         self._exit: Exit | None = None
         """The exit status, if it is ours to set."""
+        self.dealer = SampleDealer(self._extra_sample_orders)
+        if session.settings.may_ask_again:
+            config.pluginmanager.register(self.dealer, "perspectivegap-dealer")
 
     # What a runner asks for.
 
@@ -101,7 +106,7 @@ class Coordinator:
 
     def _start(self) -> None:
         """Check all that can be checked before paying, and begin on the requests that are known."""
-        if self._verdict_asked_for or (self._collected.skipped and self.session.settings.gated):
+        if self._verdict_asked_for or self.session.settings.baseline:
             self.submit(Plan())  # If no test of ours was collected, the gate must not take that for a pass.
         plan = self._plan
         if plan is None or self._started:
@@ -187,6 +192,20 @@ class Coordinator:
     def _cut_short(self) -> bool:
         return self._interrupted or self._reached_maxfail or bool(self.session.stopped)
 
+    def _extra_sample_orders(self, extra_samples: Sequence[Result]) -> list[Order]:
+        """Return the extra samples that the gate wants next, in the order of their tests. All tests have run."""
+        plan = self._plan
+        if not self._started or plan is None or self._collected.not_run(plan) or self._reached_maxfail:
+            return []
+        self._collected.sort(plan)
+        results = self._collected.results
+        node_ids = {result.key: node_id for node_id, result in results.items()}
+        places = {node_id: place for place, node_id in enumerate(results)}
+        orders = []
+        for sample in gating.next_samples(self.session, list(results.values()), extra_samples):
+            orders.append(Order(node_ids[sample.like.key], sample.item))
+        return sorted(orders, key=lambda order: (places[order.node_id], order.item.repeat))
+
     # The end. Other plugins have a `pytest_sessionfinish` too, and they run in this order:
     # 1. The first half of our wrapper gives the verdict and sets the exit status.
     # 2. JUnit and pytest-json-report write their files, with that verdict. syrupy may add a failure to the status.
@@ -235,8 +254,15 @@ class Coordinator:
             assert self._plan is not None
             collected.sort(self._plan)
             results = list(collected.results.values())
-            report = conclude(self.session, results, collected.not_run(self._plan), collected.skipped_keys)
-            junit.add_verdict(self._config, report, any_failure=bool(collected.failed))
+            report = conclude(
+                self.session,
+                results,
+                extra_samples=self.dealer.extra_samples,
+                scope=self._scope(),
+                not_run=collected.not_run(self._plan),
+                skipped=collected.skipped_keys,
+                update_command=gate_command.update_command(self._config),
+            )
         elif self._started or owes_files or self.session.client.recorder.calls:
             report = conclude_without_items(self.session)
         else:
@@ -247,13 +273,20 @@ class Coordinator:
             interrupted=self._cut_short,
             narrowed=self._invocation.narrowed,
         )
+        junit.add_verdict(self._config, report)
         return report
 
     def _has_items(self) -> bool:
         """Return whether the run was to score anything. If it owes a verdict it was, even if no item ran."""
         if self._collected.results or (self._plan and self._plan.scored) or self._verdict_asked_for:
             return True
-        return bool(skipped_items(self._collected.skipped_keys, self.session.baseline))
+        criteria = self.session.criteria
+        absent = AbsentSamples.of([], self._collected.skipped_keys, self._scope(), criteria.baseline)
+        return bool(absent.skipped or absent.unreached or absent.gone)
+
+    def _scope(self) -> Scope:
+        uncollected = sorted(self._collected.uncollected)
+        return gate_command.scope_of(self._config, self._invocation, self.session.settings, uncollected)
 
     def _exit_status(self) -> Exit | None:
         """Return the run's exit status, or None to leave it to pytest."""

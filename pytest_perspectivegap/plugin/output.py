@@ -9,6 +9,7 @@ import pytest
 from .._support.text import plural, printable
 from ..gate.verdict import Gate
 from ..reports import json_report, wording
+from ..reports.gate_text import gate_lines
 from ..results import Result
 from ..run.run_report import RunReport
 
@@ -48,7 +49,7 @@ def write_summary(
 def _write_verdict(terminal: pytest.TerminalReporter, gate: Gate, failed: int) -> None:
     is_verbose = terminal.config.get_verbosity() > 0
     most_listed = None if is_verbose else wording.MOST_LISTED
-    for line in wording.gate_lines(gate, most_listed):
+    for line in gate_lines(gate, most_listed):
         terminal.write_line(line)
     holds = gate.verdict in ("pass", "updated")
     if holds and failed:

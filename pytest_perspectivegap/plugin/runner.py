@@ -22,6 +22,7 @@ from ..secrets import detection as secrets
 from . import captured, planning, reporting
 from .hooks import recording_hooks
 from .invocation import SUITE
+from .resampling import SampleDealer, SampleTaker
 
 if TYPE_CHECKING:
     from ..scoring.judge.models import RecordedJudge
@@ -34,6 +35,9 @@ class Controller(Protocol):
 
     @property
     def session(self) -> SessionService: ...
+
+    @property
+    def dealer(self) -> SampleDealer: ...
 
     def settings(self) -> Settings: ...
 
@@ -58,6 +62,8 @@ class Runner:
         for variable in (self._settings.api_key_env, self._settings.judge_api_key_env):
             if variable:
                 secrets.watch(variable)
+        if self._settings.may_ask_again:
+            config.pluginmanager.register(SampleTaker(controller.dealer, max(self._workers, 1)), "perspectivegap-taker")
 
     # Collection.
 

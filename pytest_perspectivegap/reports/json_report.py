@@ -30,6 +30,9 @@ def top_level(run: Run, summary: Summary, gate: Gate | None) -> dict[str, Any]:
         "interrupted": run.interrupted,
         "narrowed": run.narrowed,
         "exit_status": run.exit_status,
+        "scope": asdict(run.scope),
+        "extra_samples": [result.to_dict() for result in run.extra_samples],
+        "max_repeats": run.max_repeats,
         "gate": gate and {"line": gate.line, **asdict(gate)},
     }
 
@@ -48,7 +51,8 @@ def read_run(report: Mapping[str, Any]) -> Run:
     if "tests" not in report:
         raise InputError("the report holds no answers: it was written with --json-report-summary")
     try:
-        run = adapter(Run).validate_python({**section, "results": _results_in(report)})
+        extra_samples = [Result.from_dict(entry) for entry in section.get("extra_samples", ())]
+        run = adapter(Run).validate_python({**section, "results": _results_in(report), "extra_samples": extra_samples})
         for test in run.tests:
             test.blocks  # noqa: B018 - Read now, so that damage is a message and not a crash of the page.
     except ValueError as error:

@@ -8,10 +8,10 @@ from pathlib import Path
 
 from .. import __version__
 from .._support.setting_names import spell
-from ..gate.verdict import Gate, accept, decide
 from ..reports import wording
-from ..results import Provenance, Result, Run
+from ..results import Provenance, Result, Run, Scope
 from ..secrets.detection import redact, redact_fields
+from . import gating
 from .estimate import estimate
 from .run_report import RunReport
 from .session import Session
@@ -19,11 +19,26 @@ from .session import Session
 _LIBRARIES = ("pytest", "litellm", "vcrpy", "tokenizers")
 
 
-def conclude(session: Session, results: Sequence[Result], not_run: int, skipped: Sequence[str] = ()) -> RunReport:
-    """Judge a finished session's results, and write the baseline if that is asked for."""
+def conclude(
+    session: Session,
+    results: Sequence[Result],
+    not_run: int,
+    *,
+    extra_samples: Sequence[Result] = (),
+    scope: Scope | None = None,
+    skipped: Sequence[str] = (),
+    update_command: str | None = None,
+) -> RunReport:
+    """Judge a finished session's results, and write the baseline if that is asked for.
+
+    `update_command` is for the verdict to show. The other keywords are fields of `Run`. With no `scope`, the settings
+    are taken for the command, as they are outside pytest.
+    """
     run = _run_of(session, provenance_of(session, results), results)
-    run = replace(run, not_run=not_run, skipped=skipped).naming_generators()
-    report = RunReport(run, _gate(session, run), notes=list(session.notes))
+    scope = scope or gating.scope_of_selection(session.settings)
+    run = replace(run, not_run=not_run, skipped=skipped, scope=scope).naming_generators()
+    run = replace(run, extra_samples=extra_samples, max_repeats=session.settings.max_repeats)
+    report = RunReport(run, gating.verdict(session, run, update_command), notes=list(session.notes))
     if session.settings.allow_misses and not report.gate and run.complete:
         report.notes.append(wording.plain_result(report.summary))
     return report
@@ -114,14 +129,3 @@ def _versions() -> dict[str, str]:
     for library in _LIBRARIES:
         versions[library] = version(library)
     return versions
-
-
-def _gate(session: Session, run: Run) -> Gate | None:
-    settings = session.settings
-    if not settings.gated:
-        return None
-    if settings.update_baseline and settings.baseline:
-        return accept(run, session.baseline, settings.baseline, fail_under=settings.fail_under, door=settings.spelling)
-    return decide(
-        run, session.baseline, fail_under=settings.fail_under, max_drop=settings.max_drop, door=settings.spelling
-    )

@@ -9,7 +9,7 @@ from ..errors import InputError
 from ..generators.loading import load_generator, stand_in_keys
 from ..generators.types import Generator
 from ..reports import wording
-from . import preflight
+from . import gating, preflight
 from .conclusion import conclude, dry_run_report
 from .outputs import write_outputs
 from .progress import Progress, waiting_line
@@ -35,10 +35,11 @@ def run_session(session: Session, generator: Generator, say: Callable[[str], obj
     items = session.items()
     say(f"PerspectiveGap: running {plural(len(items), 'item')}")
     someone_is_watching = sys.stderr.isatty() or "ipykernel" in sys.modules
-    progress = Progress(session, len(items), lambda: session.results_given, say, someone_is_watching)
+    progress = Progress(session, len(items), lambda: min(session.results_given, len(items)), say, someone_is_watching)
     with stand_in_keys(not settings.model_options.live_calls_allowed), interrupt_on_termination():
         try:
             results = session.run_items(items, generator)
+            extra_samples = gating.ask_again(session, results, generator)
         finally:
             progress.close()
             session.finish(lambda in_flight: say(waiting_line(in_flight)))
@@ -49,7 +50,7 @@ def run_session(session: Session, generator: Generator, say: Callable[[str], obj
         report = dry_run_report(session, exact=settings.predictable)
         say(str(report))
         return report
-    report = conclude(session, results, not_run=len(items) - len(results))
+    report = conclude(session, results, not_run=len(items) - len(results), extra_samples=extra_samples)
     write_outputs(session, report)
     say(f"PerspectiveGap: {wording.headline(report.summary)}")
     return report

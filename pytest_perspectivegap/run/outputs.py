@@ -57,8 +57,11 @@ def _write_html(path: Path, report: RunReport, session: Session) -> None:
     from ..reports.html import render_html  # Jinja2 is slow to import.
 
     baseline = None
-    if session.baseline and not session.settings.update_baseline:
-        baseline = session.baseline.items
+    base = session.criteria.base
+    # A reviewer wants to see what the branch changes, and its own baseline equals the run.
+    compared = (base and base.baseline) or session.criteria.baseline
+    if compared and not session.settings.update_baseline:
+        baseline = compared.items_on_the_data_of(report.run)
     # The data set is loaded only if the page asks for an evaluation.
     page = render_html([report.run], lambda name: session.dataset.find(name), gate=report.gate, baseline=baseline)
     write_output(path, page)

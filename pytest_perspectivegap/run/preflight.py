@@ -5,12 +5,12 @@ from collections.abc import Collection, Sequence
 
 from .._support.files import check_writable
 from .._support.setting_names import setting
-from ..analysis.baseline import Baseline
 from ..benchmark.downloads import TOKENIZER
 from ..benchmark.types import Item
 from ..client.service import Question
 from ..client.types import RequestOrigin
 from ..errors import InputError
+from .gating import load_criteria
 from .session import Session
 from .settings import Settings
 
@@ -56,7 +56,7 @@ def check(session: Session, scored: Collection[Item], predictable: Sequence[Item
 
     if session.unrecorded:
         session.client.start()  # litellm is imported in its own process while the rest is checked here.
-    session.baseline = _load_baseline(session, bool(scored))
+    session.criteria = load_criteria(session, any_scored=bool(scored))
     if scored:
         _check_outputs(settings)
     scores_prompts = any(item.task == "prompt_writing" for item in scored)
@@ -95,22 +95,6 @@ def _to_be_sent(session: Session, predictable: Sequence[Item]) -> list[Item]:
         if client.options.live_calls_allowed and not client.recorder.find(request):
             unrecorded.append(item)
     return unrecorded
-
-
-def _load_baseline(session: Session, any_scored: bool) -> Baseline | None:
-    path, updating = session.settings.baseline, session.settings.update_baseline
-    if path is None or ((updating or not any_scored) and not path.exists()):
-        return None
-    if not path.exists():
-        raise InputError(f"There is no baseline at {path}. To write it, add {setting('update_baseline')}.")
-    baseline = Baseline.load(path)
-    if not any_scored:
-        return baseline
-    digests = {item.evaluation_id: session.evaluation(item).digest for item in session.items()}
-    baseline.check_fits(path, session.scorer.name, session.dataset.scenarios, digests, updating=updating)
-    if baseline.lacks_answers:
-        return baseline.with_recordings(session.client.recorder.calls_of_all_runs())
-    return baseline
 
 
 def _check_outputs(settings: Settings) -> None:

@@ -15,6 +15,7 @@ from ..analysis.summary import Summary, summarize
 from ..gate.verdict import Gate
 from ..reports import json_report, terminal, wording
 from ..reports.flat_rows import flat_row
+from ..reports.gate_text import gate_lines
 from ..results import Provenance, Result, Run
 
 
@@ -127,6 +128,6 @@ class RunReport:
         if self.stopped:
             lines.append(f"Stopped: {self.stopped}")
         if self.gate:
-            lines += wording.gate_lines(self.gate)
+            lines += gate_lines(self.gate)
             lines.append(self.gate.line)
         return printable("\n".join(lines))

@@ -8,8 +8,6 @@ from itertools import islice
 from pathlib import Path
 
 from .._support.setting_names import spell
-from ..analysis.baseline import Baseline
-from ..analysis.item_check import check_item
 from ..benchmark.datasets import Dataset, load_dataset
 from ..benchmark.types import Case, Evaluation, Item
 from ..client.client import Client
@@ -18,6 +16,10 @@ from ..client.litellm.transport import Transport
 from ..client.log import CallLog, UnownedCallError
 from ..client.types import RequestOrigin
 from ..errors import DryRunError, InputError, NoAnswerError, RunStoppedError
+from ..gate.evidence import Criteria
+from ..gate.item_check import check_item
+from ..gate.mistakes import FragmentNames
+from ..gate.wording import failure
 from ..generators.ablations import FEW_SHOT, SCRATCHPAD, FewShot, Scratchpad
 from ..generators.answers import GeneratorAnswer
 from ..generators.loading import is_ours, name_of
@@ -63,7 +65,8 @@ class Session:
         self._shared = shared or SharedParts()
         self.client = Client(settings.model_options, transport, budget, settings.judge_options)
         self.paper = self._shared.paper_scorer(settings.tokenizer)
-        self.baseline: Baseline | None = None
+        self.criteria = Criteria()
+        """What the gate holds the run against, once the checks before the run have loaded it."""
         self.unrecorded: list[Item] = []
         """The items whose request was known beforehand, and will be sent."""
         self.stopped: str | None = None
@@ -191,7 +194,10 @@ class Session:
         """Return why this result fails the gate by itself, if it does."""
         if not self.settings.gated or self.settings.update_baseline:
             return None
-        return check_item(result, self.baseline, self.scorer.revision, self.settings.judge).failure
+        check = check_item(result, self.criteria.baseline, self.scorer.revision, self.settings.judge)
+        if not check.fails:
+            return None
+        return failure(check, check.forbidden_leaks, FragmentNames(self.dataset.find))
 
     def note(self, text: str) -> None:
         """Keep a sentence for the end of the run, where it is shown once."""

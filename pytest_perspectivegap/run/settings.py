@@ -150,6 +150,11 @@ class Settings:
         return self.baseline is not None or self.fail_under is not None
 
     @property
+    def may_ask_again(self) -> bool:
+        """Whether the gate may take more samples than are planned."""
+        return self.baseline is not None and self.max_repeats > self.repeats and not self.dry_run
+
+    @property
     def outputs(self) -> list[Path]:
         """The page and the Markdown, as far as they are asked for."""
         return [path for path in (self.html, self.markdown) if path]

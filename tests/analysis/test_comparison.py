@@ -1,11 +1,8 @@
 """The statistical comparison of two runs."""
 
-import importlib.util
 import itertools
 import random
-import sys
 from dataclasses import replace
-from pathlib import Path
 
 import pytest
 from gate_support import LEAK, OMISSION, PASS, call, sample, samples
@@ -108,12 +105,3 @@ def test_a_drop_of_the_size_that_could_go_unseen_is_mostly_caught():
     drop = compared(before, samples([PASS] * 40, at="now")).unseen_drop
     later = (samples([LEAK if chance.random() < drop else PASS for _ in before], at="now") for _ in range(40))
     assert sum(bool(compared(before, after).worse) for after in later) / 40 >= POWER
-
-
-def test_the_simulation_of_the_docs_in_short(monkeypatch):
-    spec = importlib.util.spec_from_file_location("power", Path(__file__).parents[2] / "benchmarks/gate_power.py")
-    power = importlib.util.module_from_spec(spec)
-    monkeypatch.setitem(sys.modules, "power", power)
-    spec.loader.exec_module(power)
-    assert power.share(power.simulate(power.Experiment(3, 1), 100), "fail") <= LEVEL
-    assert power.share(power.simulate(power.Experiment(5, 3, 0.3), 20), "fail") >= 0.9

@@ -27,7 +27,7 @@ def test_a_result_survives_json(result):
 def test_writing_a_result_does_not_import_pydantic():
     code = """if True:
         import sys
-        from pytest_perspectivegap.analysis.results import Item, Result
+        from pytest_perspectivegap.results import Item, Result
         Result(Item("a__seed_1", "a", 1, "prompt_writing"), "error").to_dict()
         sys.exit("pydantic" in sys.modules)
     """

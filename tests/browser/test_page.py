@@ -29,11 +29,12 @@ from pages import (
 )
 from playwright.sync_api import expect
 
-from pytest_perspectivegap.analysis.baseline import Baseline
 from pytest_perspectivegap.analysis.leaderboard import leaderboard
 from pytest_perspectivegap.analysis.outcomes import outcomes
 from pytest_perspectivegap.analysis.summary import summarize
-from pytest_perspectivegap.gate.verdict import decide
+from pytest_perspectivegap.gate.baseline import Baseline
+from pytest_perspectivegap.gate.decision import decide
+from pytest_perspectivegap.gate.evidence import Criteria
 from pytest_perspectivegap.reports.html import items, render_html
 from pytest_perspectivegap.results import Provenance, Result, Run
 
@@ -173,7 +174,7 @@ def test_text_from_users_and_models_stays_text(show):
     earlier = Run(replace(provenance, parameters={MARKUP: controls}), [result_of(evaluation)])
     run, baseline = Run(provenance, [answered, failed]), Baseline.of(provenance, outcomes(earlier.results))
     labels = [MARKUP + controls] * 2
-    gate = decide(run, baseline)
+    gate = decide(run, Criteria(baseline))
     html = render_html([earlier, run], finder(evaluation), labels=labels, baseline=baseline.items, gate=gate)
     assert not set(html) & set("\x1b\u202e\x00\ud800")
 
@@ -376,7 +377,9 @@ def test_long_names_do_not_widen_a_narrow_screen(show):
         for end, response in (("1", None), ("2", "{}"))
     )
     baseline = Baseline.of(before.provenance, outcomes(before.results))
-    html = render_html([before, after], finder(evaluation), baseline=baseline.items, gate=decide(after, baseline))
+    html = render_html(
+        [before, after], finder(evaluation), baseline=baseline.items, gate=decide(after, Criteria(baseline))
+    )
     page = show(html, width=360)
     page.click("#leaderboard summary")
     assert overflow(page) == 0

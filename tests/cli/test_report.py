@@ -2,8 +2,8 @@
 
 from cli_support import STARTER, command, error_row, evaluations, refusal, result, row, starter, write_jsonl
 
-from pytest_perspectivegap.analysis.baseline import Baseline
 from pytest_perspectivegap.analysis.outcomes import outcomes
+from pytest_perspectivegap.gate.baseline import Baseline
 
 ONE, TWO = evaluations(2)
 

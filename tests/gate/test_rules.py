@@ -1,23 +1,25 @@
 """The gate's rules and its verdict line."""
 
-import re
 from dataclasses import replace
 
 import pytest
-from gate_support import LEAK, OMISSION, PASS, baseline_of, call, run_of, sample, samples
+from gate_support import FILTERED, LEAK, OMISSION, PASS, baseline_of, call, replayed, rules, run_of, sample, samples
 
 from pytest_perspectivegap.analysis.findings import p_value
-from pytest_perspectivegap.gate.verdict import decide
-from pytest_perspectivegap.reports.wording import gate_lines
-from pytest_perspectivegap.results import Result
+from pytest_perspectivegap.gate.decision import decide
+from pytest_perspectivegap.gate.evidence import Criteria
+from pytest_perspectivegap.gate.rules import INCOMPLETE, RULES
+from pytest_perspectivegap.gate.wording import RULE_WORDING, Phrasing
+from pytest_perspectivegap.reports.gate_text import gate_lines
+from pytest_perspectivegap.results import Result, Scope
 
 
 def gate(before, after, *, fail_under=None, max_drop=None, **run):
-    return decide(run_of(after, **run), baseline_of(before), fail_under=fail_under, max_drop=max_drop)
+    return decide(run_of(after, **run), Criteria(baseline_of(before), fail_under=fail_under, max_drop=max_drop))
 
 
-def rules(gate):
-    return [objection.rule for objection in gate.objections]
+def test_each_rule_has_its_wording():
+    assert RULE_WORDING.keys() == {rule.name for rule in (*RULES, INCOMPLETE)}
 
 
 # The same answers.
@@ -25,10 +27,41 @@ def rules(gate):
 
 def test_a_replay_gives_the_figures():
     results = samples([PASS] * 12 + [LEAK] * 28)
-    assert gate(results, results).line == "GATE PASSED: unchanged: 12/40 then, 12/40 now"
+    assert gate(results, replayed(results)).line == "GATE PASSED: unchanged: 12/40 then, 12/40 now"
 
 
-def test_an_improvement_passes():
+@pytest.mark.parametrize(
+    ("after", "how"),
+    [
+        (samples([PASS, PASS]), "1 item (1 improved)"),
+        (samples([PASS, LEAK, PASS]), "1 item (1 new or edited)"),
+        (samples([PASS, LEAK], at="now", prompt=" Thanks."), "2 items (2 with other recordings)"),
+        (samples([PASS, LEAK], repeats=2), "2 items (2 with other recordings)"),
+        ([sample(0, evaluation_digest="edited"), sample(1, LEAK)], "1 item (1 new or edited)"),
+        ([sample(0, at="now", answer=f"{sample(0).key} then"), sample(1, LEAK)], "1 item (1 with other recordings)"),
+    ],
+    ids=["improved", "a new item", "another prompt", "more repeats", "edited", "the same answer recorded again"],
+)
+def test_a_replay_that_differs_from_its_baseline_has_no_verdict_and_a_live_run_asks_for_an_update(after, how):
+    before = samples([PASS, LEAK])
+    stale = gate(before, replayed(after))
+    assert stale.line.startswith(f"NO VERDICT: the baseline is out of date for {how}")
+    assert stale.line.endswith("update it with --pg-update-baseline")
+    live = gate(before, after)
+    assert live.verdict == "pass"
+    assert "update it with --pg-update-baseline" in live.advice
+
+
+def test_a_live_call_for_one_item_does_not_excuse_the_replay_of_another():
+    after = [*replayed([sample(0, at="now")]), sample(1, at="now")]
+    assert gate(samples([PASS, PASS]), after).objections[0].keys == [sample(0).key]
+
+
+def test_a_replay_may_word_the_prompts_otherwise_if_it_scores_the_same():
+    assert gate([sample(0)], replayed([sample(0, response="Today is Monday.")])).verdict == "pass"
+
+
+def test_an_improvement_passes_a_live_run():
     better = gate(samples([PASS, LEAK]), samples([PASS, PASS]))
     assert better.line == "GATE PASSED: improved: 1/2 then, 2/2 now"
     assert better.improvements == [sample(1).key]
@@ -110,15 +143,14 @@ def test_the_same_leak_fails_if_it_is_marked_never_leak():
     assert failed.regressions == {sample(0).key: "coder is now given f3, marked never_leak"}
 
 
-def test_a_never_leak_fragment_that_the_role_had_in_any_repeat_is_not_new():
-    before = [sample(0), sample(0, LEAK, repeat=2), *samples([PASS] * 8)[1:]]
-    assert gate(before, samples([LEAK] + [PASS] * 7, at="now", never_leak=("f3",))).verdict == "pass"
+def test_marking_a_fragment_that_the_baseline_leaks_fails_until_it_is_accepted():
+    assert rules(gate([sample(0, LEAK)], replayed([sample(0, LEAK, never_leak=("f3",))]))) == ["never_leak"]
 
 
 def test_a_never_leak_fragment_fails_where_the_baseline_has_nothing():
     leak = sample(1, LEAK, never_leak=("f3",))
     assert rules(gate([sample(0)], [sample(0), leak])) == ["never_leak"]
-    assert decide(run_of([leak]), None, fail_under=0).verdict == "fail"
+    assert decide(run_of([leak]), Criteria(fail_under=0)).verdict == "fail"
 
 
 def test_what_the_code_improved_does_not_hide_what_the_model_lost():
@@ -127,15 +159,17 @@ def test_what_the_code_improved_does_not_hide_what_the_model_lost():
     assert rules(gate(before, after)) == ["test"]
 
 
-def test_a_large_drop_that_may_be_chance_has_no_verdict_until_the_repeats_that_it_names():
-    before, given = samples([PASS] * 8), [LEAK] * 2 + [PASS] * 6
-    undecided = gate(before, samples(given, at="now"))
+def test_a_large_drop_that_may_be_chance_has_no_verdict():
+    undecided = gate(samples([PASS] * 8), samples([LEAK] * 2 + [PASS] * 6, at="now"))
     assert undecided.line.startswith(
-        "NO VERDICT: the pass rate fell by 25.0 points, which may be chance (--pg-repeats="
+        "NO VERDICT: the pass rate fell by 25.0 points, which may be chance, and --pg-max-repeats=1 allows no more"
     )
-    repeats = int(re.search(r"--pg-repeats=(\d+) would decide it", undecided.line)[1])
-    assert gate(before, samples(given, at="now", repeats=repeats)).verdict == "fail"
-    assert gate(before, samples(given, at="now", repeats=repeats - 1)).verdict == "none"
+
+
+def test_new_leaks_are_printed_although_the_gate_passes():
+    passed = gate(samples([PASS] * 20), samples([LEAK] + [PASS] * 19, at="now"))
+    assert passed.verdict == "pass"
+    assert "  s0: coder is given f3 (0/4 answers then, 1/4 now)" in gate_lines(passed)
 
 
 def test_a_drop_that_the_code_caused_is_not_called_chance():
@@ -157,7 +191,8 @@ def test_rounding_keeps_a_p_value_on_its_side_of_the_level(p, shown):
 
 def test_a_miss_that_is_not_in_the_baseline_has_no_verdict():
     line = gate(samples([PASS]), samples([PASS, LEAK])).line
-    assert line.startswith("NO VERDICT: 1 item missed with no entry in the baseline (accept with --pg-update-baseline)")
+    assert line.startswith("NO VERDICT: 1 item missed with no entry in the baseline; ")
+    assert line.endswith("; update it with --pg-update-baseline")
 
 
 def test_a_new_item_that_passes_is_fine():
@@ -166,7 +201,51 @@ def test_a_new_item_that_passes_is_fine():
 
 
 def test_deselecting_passes_and_says_how_much_ran():
-    assert gate(samples([PASS] * 40), samples([PASS])).line.endswith("now; 1 of the baseline's 40 items ran")
+    line = gate(samples([PASS] * 40), samples([PASS]), scope=FILTERED).line
+    assert line == "GATE PASSED: unchanged: 1/1 then, 1/1 now; 1 of the baseline's 40 items ran"
+
+
+@pytest.mark.parametrize(
+    ("scope", "broken"),
+    [
+        (Scope(), ["gone"]),
+        (Scope(unreached=("a/b.py",)), ["unreached"]),
+        (Scope(unreached=(".",)), ["unreached"]),
+        (Scope(tests=("perspectivegap",)), []),
+        (Scope(tests=("perspectivegap", "a")), ["gone"]),
+        (Scope(tests=("perspectivegap", "a/b.py::test")), ["gone"]),
+        (Scope(tests=("perspectivegap", "a/b.py::tes", "a/b")), []),
+        (Scope(scenarios=("s0",)), []),
+        (Scope(scenarios=("s0", "s1")), ["gone"]),
+        (Scope(tasks=("role_assignment",)), []),
+        (Scope(tasks=("prompt_writing",)), ["gone"]),
+        (Scope(seeds=(0,)), []),
+        (Scope(seeds=(0, 1)), ["gone"]),
+    ],
+)
+def test_an_item_that_did_not_run_leaves_no_verdict_unless_the_command_left_it_out(scope, broken):
+    assert rules(gate([sample(0), sample(7, test="a/b.py::test[x]")], [sample(0)], scope=scope)) == broken
+
+
+def test_an_edited_scenario_is_new_and_the_rest_stay_gated():
+    failed = gate(samples([PASS, PASS]), [sample(0, evaluation_digest="edited"), sample(1, LEAK)])
+    assert rules(failed) == ["regressed"]
+    assert failed.new_items == [sample(0).key]
+
+
+@pytest.mark.parametrize(
+    ("after", "broken"),
+    [
+        (sample(0, LEAK, evaluation_digest="edited"), ["edited_miss"]),
+        (sample(0, LEAK, test="test_renamed"), ["edited_miss", "gone"]),
+        (sample(2, LEAK), ["edited_miss", "gone"]),
+        (sample(4, LEAK), ["new_miss", "gone"]),
+    ],
+    ids=["edited", "another test", "another seed", "another scenario"],
+)
+def test_a_miss_of_an_item_that_replaces_one_that_passed_is_no_mere_new_miss(after, broken):
+    assert rules(gate([sample(0)], [after])) == broken
+    assert "edited_miss" not in rules(gate([sample(0, OMISSION)], [after]))
 
 
 @pytest.mark.parametrize(
@@ -174,7 +253,8 @@ def test_deselecting_passes_and_says_how_much_ran():
     [(f"a/b.py::test::{sample(1).key}", "none"), ("a/b.py::", "none"), ("a/", "none"), ("c.py::", "pass")],
 )
 def test_skipping_has_no_verdict_if_it_skips_part_of_the_baseline(skipped, verdict):
-    assert gate([sample(0), sample(1, test="a/b.py::test")], [sample(0)], skipped=[skipped]).verdict == verdict
+    before = [sample(0), sample(1, test="a/b.py::test")]
+    assert gate(before, [sample(0)], skipped=[skipped], scope=FILTERED).verdict == verdict
 
 
 def test_an_error_leaves_no_verdict():
@@ -191,6 +271,7 @@ def test_a_failure_outranks_a_lack_of_verdict_and_does_not_advise_accepting():
     assert failed.verdict == "fail"
     assert rules(failed) == ["regressed", "new_miss"]
     assert "accept" not in failed.line
+    assert "update" not in failed.line
 
 
 # Limits.
@@ -232,19 +313,28 @@ def test_the_verdict_says_what_differs_from_the_baseline(change, words):
 @pytest.mark.parametrize("scoring", [{"scorer_revision": 3}, {"judge": "big"}])
 def test_the_same_text_scored_otherwise_has_no_verdict(before, after, scoring):
     old = sample(0, before)
-    rescored = gate([old], [replace(old, score=sample(0, after).score, never_leak=("f3",))], **scoring)
+    rescored = gate([old], [replace(old, score=sample(0, after).score)], **scoring)
     assert rescored.verdict == "none"
     assert rules(rescored) == ["rescored"]
     assert gate_lines(rescored)[0] == "Scored differently (1):"
+
+
+def test_a_never_leak_leak_that_only_a_newer_scorer_finds_fails():
+    found = replace(sample(0), score=sample(0, LEAK).score, never_leak=("f3",))
+    assert gate([sample(0)], [found], scorer_revision=3).verdict == "fail"
 
 
 def test_a_newer_scorer_does_not_excuse_the_code():
     assert rules(gate([sample(0)], [sample(0, LEAK)], scorer_revision=3)) == ["regressed"]
 
 
-def test_each_door_spells_the_remedy_its_own_way():
-    line = decide(run_of([sample(1, LEAK)]), baseline_of([sample(0)]), door="python").line
-    assert "(accept with update_baseline)" in line
+@pytest.mark.parametrize(
+    ("phrasing", "remedy"),
+    [(Phrasing("python"), "update_baseline"), (Phrasing(update_command="pytest -x"), "`pytest -x`")],
+)
+def test_the_remedy_is_spelled_for_its_reader(phrasing, remedy):
+    line = decide(run_of(samples([PASS, LEAK])), Criteria(baseline_of([sample(0)])), phrasing).line
+    assert line.endswith(f"; update it with {remedy}")
 
 
 def test_a_tools_reply_is_no_model_answer():

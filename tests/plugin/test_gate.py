@@ -3,11 +3,11 @@
 import json
 
 import pytest
-from gate_support import GATE, MODEL, OWN_TEST, UPDATE, with_a_leak
+from gate_support import GATE, MODEL, OWN_TEST, UPDATE, assert_verdict, with_a_leak
 from standin import error, perfect
 
-from pytest_perspectivegap.analysis.baseline import Baseline
 from pytest_perspectivegap.benchmark.datasets import load_dataset
+from pytest_perspectivegap.gate.loading import load_baseline
 
 MINE = "--pg-generator=mine:generate"
 ROUTER = """
@@ -27,20 +27,6 @@ def router(project, *changes):
     project.write("mine.py", ROUTER.format(changes=changes))
 
 
-def assert_verdict(run, verdict, words):
-    """The line, the exit status, the JSON report and JUnit all say the same."""
-    status = {"pass": 0, "updated": 0, "fail": 1, "none": 2}[verdict]
-    suite = run.junit.find("testsuite")
-    assert run.ret == status
-    assert run.report["exitcode"] == status
-    assert run.ours["gate"]["verdict"] == verdict
-    assert run.scoreboard.splitlines()[-1] == run.ours["gate"]["line"]
-    assert words in run.ours["gate"]["line"]
-    assert suite.find("properties/property[@name='gate']").get("value") == verdict
-    assert (suite.get("failures") != "0") == (status == 1)
-    assert (suite.get("errors") != "0") == (status == 2)
-
-
 @pytest.fixture
 def baseline(project):
     router(project, LEAKY)
@@ -54,14 +40,14 @@ def test_the_baseline_file(baseline, snapshot):
     assert baseline.read_text() == snapshot
 
 
-def test_known_misses_and_improvements_pass_and_leave_the_baseline_alone(project, baseline):
+def test_known_misses_pass_and_an_improvement_asks_for_an_update(project, baseline):
     before = baseline.read_bytes()
     same = project.run(MINE, GATE)
     assert_verdict(same, "pass", "unchanged: 2/4 then, 2/4 now")
     assert same.outcomes == {"passed": 2, "xfailed": 2}
     router(project)
     better = project.run(MINE, GATE)
-    assert_verdict(better, "pass", "improved: 2/4 then, 4/4 now")
+    assert_verdict(better, "none", "out of date for 2 items (2 improved); 2/4 then, 4/4 now; update it with `pytest ")
     assert len(better.ours["gate"]["improvements"]) == 2
     assert baseline.read_bytes() == before
 
@@ -71,7 +57,7 @@ def test_a_change_in_the_code_fails_its_items(project, baseline, workers):
     run = project.run(MINE, GATE, *workers)
     assert_verdict(run, "fail", "2 items regressed")
     assert run.named("failed") == ["dish_0__seed_1-role_assignment", "dish_0__seed_1-prompt_writing"]
-    assert "Regression: it no longer passes; cook now lacks f4" in run.text
+    assert 'Regression: it no longer passes; cook now lacks f2 "Write the recipe with weights' in run.text
 
 
 def test_a_regression_in_a_test_marked_xfail_still_fails_the_gate(project):
@@ -105,14 +91,14 @@ def test_new_samples_are_tested_together(project, snapshot):
 
     def resample(wrong):
         project.server.respond = lambda seen: "{}" if project.item_of(seen) in wrong else project.perfect(seen) + "\n"
-        return project.run(MODEL, GATE, "--pg-record=all")
+        return project.run(MODEL, GATE, "--pg-record=all", "--pg-max-repeats=1")
 
     unlucky = resample({"dish_0__seed_1-role_assignment", "dish_5__seed_1-prompt_writing"})
     assert_verdict(unlucky, "pass", "could have gone unseen in the 16 items sampled anew")
     assert unlucky.outcomes == {"passed": 14, "xfailed": 2}
     limited = project.run(MODEL, GATE, "--pg-max-drop=10%", "-n", "2")
     assert_verdict(limited, "fail", "-12.5 points, beyond the 10.0% limit")
-    assert_verdict(project.run(MODEL, GATE, "--pg-scenario=dish_0"), "none", "--pg-repeats=19 would decide it")
+    assert_verdict(project.run(MODEL, GATE, "--pg-scenario=dish_0"), "none", "and the model repeats its answers")
 
     worse = resample({f"dish_{number}__seed_1-role_assignment" for number in range(7)})
     assert_verdict(worse, "fail", "the pass rate fell from 100.0% to 56.2%")
@@ -144,17 +130,17 @@ def test_an_incomplete_run_has_no_verdict_and_writes_nothing(project, baseline, 
 
 
 def test_a_subset_updates_only_its_items_and_new_items_are_reported(project, baseline):
-    before = Baseline.load(baseline).items
+    before = load_baseline(baseline).items
     router(project)
     assert_verdict(
         project.run(MINE, *UPDATE, "-k", "dish_1 and writing"), "updated", "1 item written to baseline.json, 3"
     )
-    after = Baseline.load(baseline).items
+    after = load_baseline(baseline).items
     assert [key for key in before if before[key] != after[key]] == ["dish_1__seed_1-prompt_writing"]
 
     project.scenarios(3)
     run = project.run(MINE, GATE, "--pg-scenario=dish_1,dish_2")
-    assert_verdict(run, "pass", "2 new items passed; 2 of the baseline's 4 items ran")
+    assert_verdict(run, "none", "(1 improved, 2 new or edited); 1/2 then, 2/2 now; 2 of the baseline's 4 items ran")
     assert "Passing and not in the baseline (2):\n  dish_2__seed_1-prompt_writing" in run.text
     assert "In the baseline but not run (2):\n  dish_0__seed_1-prompt_writing" in run.text
 
@@ -163,7 +149,6 @@ def test_a_baseline_for_other_data_or_another_scorer_is_refused(project, baselin
     before = baseline.read_bytes()
     for args, cause in [
         ((GATE, "--pg-scorer=paper"), "made with the robust scorer"),
-        ((GATE, "--pg-distractor-count=2"), "distractors of 2 evaluations differ"),
         ((GATE, "--pg-dataset=starter"), "a baseline for other data (dishes)"),
         ((*UPDATE, "--pg-dataset=starter"), "a baseline for other data (dishes)"),
         (("--pg-baseline=mine.py", "--pg-update-baseline"), "not valid JSON"),
@@ -193,7 +178,7 @@ def test_each_of_four_accepted_edits_that_break_a_quarter_of_the_starter_suite_f
         project.write("system.txt", f"This is edit {edit}.")
         edited = (MODEL, "--pg-system-prompt=system.txt")
         assert_verdict(project.run(*edited, GATE), "fail", f"{50 - 10 * edit}/40 then, {40 - 10 * edit}/40 now")
-        assert_verdict(project.run(*edited, *UPDATE), "updated", "now accepted: the pass rate fell")
+        assert_verdict(project.run(*edited, *UPDATE, "--pg-accept=meant"), "updated", '"meant" (the pass rate fell')
 
 
 def test_one_new_leak_among_twenty_passes_unless_it_is_marked_never_leak(project):

@@ -97,7 +97,7 @@ def test_a_renamed_test_file_with_a_broken_generator_has_no_verdict(project, own
     assert_verdict(
         project.run_as_command(GATE),
         2,
-        "4 items missed with no entry in the baseline (accept with --pg-update-baseline)",
+        "4 items passed before an edit or a rename, and missed after it",
     )
 
 

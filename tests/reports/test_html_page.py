@@ -29,10 +29,12 @@ from pages import (
 )
 
 from pytest_perspectivegap._support.setting_names import setting
-from pytest_perspectivegap.analysis.baseline import Baseline
 from pytest_perspectivegap.analysis.outcomes import outcomes
 from pytest_perspectivegap.client.types import Call
-from pytest_perspectivegap.gate.verdict import accept, decide
+from pytest_perspectivegap.gate.baseline import Baseline
+from pytest_perspectivegap.gate.decision import decide
+from pytest_perspectivegap.gate.evidence import Criteria
+from pytest_perspectivegap.gate.update import update
 from pytest_perspectivegap.reports.html import items, names, render_html
 from pytest_perspectivegap.reports.html.local_paths import without_local_paths
 from pytest_perspectivegap.results import Run
@@ -146,12 +148,13 @@ def test_skipped_items_are_named_though_the_list_lacks_them():
 
 
 def test_a_floor_with_no_baseline_is_explained():
-    page = render_html([FLAWED], FIND, gate=decide(FLAWED, None, fail_under=0.9))
+    page = render_html([FLAWED], FIND, gate=decide(FLAWED, Criteria(fail_under=0.9)))
     assert "The pass rate of 66.7% is under 90.0%." in words(page, "gate")
 
 
 def test_an_update_shows_what_it_accepted_and_no_failure(tmp_path):
-    gate = accept(FLAWED, Baseline.of(PROVENANCE, outcomes(PERFECT.results)), tmp_path / "baseline.json")
+    criteria = Criteria(Baseline.of(PROVENANCE, outcomes(PERFECT.results)))
+    gate = update(FLAWED, criteria, tmp_path / "baseline.json", "it is meant")
     page = render_html([FLAWED], FIND, gate=gate)
     assert tone(page) == "plain"
     assert "The code made items worse accepted" in words(page, "gate")

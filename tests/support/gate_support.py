@@ -6,17 +6,19 @@ from dataclasses import replace
 from standin import perfect
 
 from pytest_perspectivegap._support.digests import digest
-from pytest_perspectivegap.analysis.baseline import Baseline
 from pytest_perspectivegap.analysis.outcomes import outcomes
 from pytest_perspectivegap.benchmark.types import TASKS, AnswerKey, Item
-from pytest_perspectivegap.client.types import Call
-from pytest_perspectivegap.results import Provenance, Result, Run
+from pytest_perspectivegap.gate.baseline import Baseline
+from pytest_perspectivegap.recording.calls import Call
+from pytest_perspectivegap.results import Provenance, Result, Run, Scope
 from pytest_perspectivegap.scoring.types import tally
 
 MODEL, GATE = "--pg-model=openai/stand-in", "--pg-baseline=baseline.json"
 UPDATE = (GATE, "--pg-update-baseline")
 OWN_TEST = "import pytest\n{}\ndef test_mine(pg_result):\n    pg_result.assert_strict_pass()\n"
 
+WHOLE = Scope()
+FILTERED = Scope(filtered=True)
 KEY = AnswerKey({"coder": ("f1", "f2")})
 PASS, LEAK, OMISSION = ("f1", "f2"), ("f1", "f2", "f3"), ("f1",)
 PROVENANCE = Provenance("model", "data", "digest", "robust", {"max_tokens": 100}, "generate", scorer_revision=2)
@@ -43,8 +45,37 @@ def samples(given, *, repeats=1, **options):
     return [sample(number, each, repeat=repeat, **options) for number, each in enumerate(given) for repeat in numbers]
 
 
-def run_of(results, *, not_run=0, skipped=(), **provenance):
-    return Run(replace(PROVENANCE, **provenance), results, not_run, skipped=skipped)
+def replayed(results):
+    """Return the results as a later run gets them from the recordings."""
+    replays = []
+    for result in results:
+        calls = tuple(replace(made, replayed=True) for made in result.calls)
+        replays.append(replace(result, calls=calls))
+    return replays
+
+
+def run_of(results, *, not_run=0, skipped=(), scope=WHOLE, extra=(), max_repeats=1, **provenance):
+    run = Run(replace(PROVENANCE, **provenance), results, not_run, skipped=skipped)
+    return replace(run, scope=scope, extra_samples=extra, max_repeats=max_repeats)
+
+
+def rules(gate):
+    """Return the names of the rules that a run broke."""
+    return [objection.rule for objection in gate.objections]
+
+
+def assert_verdict(run, verdict, words):
+    """The line, the exit status, the JSON report and JUnit of a pytest run all say the same."""
+    status = {"pass": 0, "updated": 0, "fail": 1, "none": 2}[verdict]
+    suite = run.junit.find("testsuite")
+    assert run.ret == status, run.text
+    assert run.report["exitcode"] == status
+    assert run.ours["gate"]["verdict"] == verdict
+    assert run.scoreboard.splitlines()[-1] == run.ours["gate"]["line"]
+    assert words in run.ours["gate"]["line"]
+    assert suite.find("properties/property[@name='gate']").get("value") == verdict
+    assert (suite.get("failures") != "0") == (status == 1)
+    assert (suite.get("errors") != "0") == (status == 2)
 
 
 def baseline_of(results, **provenance):

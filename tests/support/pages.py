@@ -4,12 +4,13 @@ import json
 from dataclasses import replace
 
 from pytest_perspectivegap._support.digests import digest
-from pytest_perspectivegap.analysis.baseline import Baseline
 from pytest_perspectivegap.analysis.outcomes import outcomes
 from pytest_perspectivegap.benchmark.rendering import render
 from pytest_perspectivegap.benchmark.types import TASKS, Fragment, Scenario
 from pytest_perspectivegap.client.types import Call
-from pytest_perspectivegap.gate.verdict import decide
+from pytest_perspectivegap.gate.baseline import Baseline
+from pytest_perspectivegap.gate.decision import decide
+from pytest_perspectivegap.gate.evidence import Criteria
 from pytest_perspectivegap.reports.html import render_html
 from pytest_perspectivegap.results import Provenance, Result, Run
 from pytest_perspectivegap.scoring.robust.scorer import RobustScorer
@@ -85,7 +86,7 @@ def run_of(results, **settings):
 def gated_page(run, accepted, find=FIND, **limits):
     """The page of a run under the gate, with a baseline of the `accepted` results."""
     baseline = Baseline.of(run.provenance, outcomes(accepted))
-    return render_html([run], find, gate=decide(run, baseline, **limits), baseline=baseline.items)
+    return render_html([run], find, gate=decide(run, Criteria(baseline, **limits)), baseline=baseline.items)
 
 
 def study_page():

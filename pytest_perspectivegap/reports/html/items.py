@@ -70,7 +70,7 @@ def _written(
 
     modes = {mode: names.failure_mode(mode) for mode in FAILURE_MODES}
     data = {
-        "names": {"tasks": names.TASKS, "modes": modes, "rules": names.RULES},
+        "names": {"tasks": names.TASKS, "modes": modes, "rules": names.RULE_TITLES},
         "items": list(items.values()),
         "runs": runs,
         "baseline": accepted,

@@ -1,5 +1,6 @@
 """What the page calls things."""
 
+from ...gate.wording import RULE_TITLES as RULE_TITLES
 from ..wording import LEAKAGES as LEAKAGES, average as average, failure_mode as failure_mode
 
 TASKS = {"role_assignment": "Role assignment", "prompt_writing": "Prompt writing", "combined": "Both tasks"}
@@ -11,18 +12,4 @@ METRICS = {
     "boundary_precision": ("Boundary precision", "How much of what the roles were given they need"),
     "distractor_leakage": ("Distractor leakage", "How often a role was given a fragment that no role needs"),
     "overall_leakage": ("Overall leakage", "How often a role was given any fragment that is not for it"),
-}
-
-RULES = {
-    "never_leak": "A never_leak fragment leaked",
-    "regressed": "The code made items worse",
-    "test": "The new answers are worse",
-    "fail_under": "The pass rate is too low",
-    "max_drop": "The pass rate fell too far",
-    "incomplete": "The run did not finish",
-    "new_miss": "New items missed",
-    "skipped": "Baseline items were skipped",
-    "rescored": "The scorer changed",
-    "undecided": "Too few samples to decide",
-    "unwritable": "The baseline was not written",
 }
