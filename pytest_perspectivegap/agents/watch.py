@@ -23,7 +23,8 @@ _MOST_PROBLEMS_SHOWN = 5
 _STILL_OPEN = "What the agents received is known only once the `with` block has ended: check it after."
 _NO_REQUEST = (
     "No request to a model was seen inside the `with` block. Run the application inside it, with no cache or mock in "
-    "place of the model. Calls by WebSocket or gRPC cannot be watched."
+    "place of the model. Another process must take its endpoint from a variable such as OPENAI_BASE_URL. Calls by "
+    "WebSocket or gRPC cannot be watched."
 )
 
 
@@ -67,12 +68,13 @@ class Watch:
             return self._roles.names
         return tuple(self.checker().transcript.by_role)
 
-    def abandon(self, error: BaseException) -> None:
+    def abandon(self, error: BaseException, other_problems: Iterable[str] = ()) -> None:
         """End the block, which an exception is leaving."""
         self._end()
         self._problems = [
+            *other_problems,
             f"The `with` block was left by {type(error).__name__}, so the application did not finish, and what its "
-            f"agents would have received is not known. If the exception is expected, catch it inside the block."
+            f"agents would have received is not known. If the exception is expected, catch it inside the block.",
         ]
 
     def finish(self, other_problems: Iterable[str] = ()) -> None:

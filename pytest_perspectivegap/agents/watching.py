@@ -5,12 +5,14 @@ from collections.abc import Callable, Mapping
 from types import TracebackType
 from typing import Literal
 
+from ..capture.interception import watching_all_routes
 from ..capture.own_client import current_log, recording
+from ..capture.protocol import Abort
 from ..client.log import CallLog
 from .record import BlockRecord
 from .roles import RoleMatcher, Roles
 from .seen import Seen
-from .watch import Watch
+from .watch import Watch, safe_to_show
 
 Leniency = Literal["fail", "ignore"]
 
@@ -108,10 +110,16 @@ class _Block:
         self._begin = begin
         self._log = log_to_intercept
         self._intercepting = recording(self._log) if self._log else contextlib.nullcontext()
+        self._unseen: list[str] = []
+        """Why something may have reached a model without being watched."""
+        self._watching_all_routes = watching_all_routes(self._unseen)
 
     def __enter__(self) -> Seen:
-        self._intercepting.__enter__()
-        self._watch = self._begin()
+        with contextlib.ExitStack() as unless_begun:
+            unless_begun.enter_context(self._intercepting)
+            unless_begun.enter_context(self._watching_all_routes)
+            self._watch = self._begin()
+            self._capturing = unless_begun.pop_all()
         return Seen(self._watch)
 
     def __exit__(
@@ -119,10 +127,14 @@ class _Block:
     ) -> None:
         __tracebackhide__ = True
         if error:
-            self._watch.abandon(error)
-        self._intercepting.__exit__(kind, error, traceback)
+            self._watch.abandon(error, self._unseen)
+        self._capturing.__exit__(kind, error, traceback)
+        if self._unseen and isinstance(error, Abort | Exception | BaseExceptionGroup):
+            # The refusal of a connection is what ended the application, or else it is the first thing to mend.
+            cause = None if isinstance(error, Abort) else error
+            raise AssertionError(safe_to_show("\n".join(self._unseen))) from cause
         if error:
             return
-        self._watch.finish()
+        self._watch.finish(self._unseen)
         if self._log:  # A tool's request that failed has no recording, so this run could not be replayed.
             self._log.check()

@@ -1,6 +1,6 @@
 """The command line. An option that pytest has too is taken from the table of options, by `_add_setting`."""
 
-from argparse import ArgumentParser, ArgumentTypeError
+from argparse import REMAINDER, ArgumentParser, ArgumentTypeError
 from collections.abc import Callable
 from datetime import date
 from pathlib import Path
@@ -35,6 +35,7 @@ def build_parser() -> ArgumentParser:
         sentence = f"{summary[0].upper()}{summary[1:]}."
         return commands.add_parser(name, help=summary, description=sentence, allow_abbrev=False)
 
+    _add_watch(command("watch", "run an agent application, in any language, and show who received what"))
     _add_study(command("study", "run the benchmark with several models or settings"))
     _add_score(command("score", "score answers and print the figures"))
     _add_compare(command("compare", "compare each later run with the first, on the items that they share"))
@@ -52,6 +53,19 @@ def build_parser() -> ArgumentParser:
 
 
 # The subcommands.
+
+
+def _add_watch(parser: ArgumentParser) -> None:
+    parser.add_argument("--html", type=_path, metavar="FILE", help="write the page too")
+    for name in ("record", "max_cost", "price", "cassettes"):
+        _add_unparsed_setting(parser, name)
+    parser.add_argument(
+        "--test",
+        default="test_who_received_what",
+        metavar="NAME",
+        help="the name of the suggested test, which replays the recordings (%(default)s)",
+    )
+    parser.add_argument("command_line", nargs=REMAINDER, metavar="-- COMMAND...", help="the application to run")
 
 
 def _add_study(parser: ArgumentParser) -> None:

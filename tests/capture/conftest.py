@@ -1,6 +1,9 @@
 import contextlib
+import shutil
+from pathlib import Path
 
 import pytest
+from agent_server import AgentServer, Use
 from harness import open_harness
 
 from pytest_perspectivegap.capture.interception import watching_all_routes
@@ -29,6 +32,21 @@ def watched(harness):
             yield log, problems
 
     return watched
+
+
+@pytest.fixture
+def helpdesk(project, monkeypatch):
+    """A project that holds the files of `applications/`, and the server that plays their three agents."""
+    scripts = {
+        "supervisor": [Use("look_up_customer", number=4471), "The webhook for refunds is sent twice; see order 88213."],
+        "coder": ["The handler is not idempotent, so keep the id of each event."],
+        "tester": ["All tests pass."],
+    }
+    shutil.copytree(Path(__file__).with_name("applications"), project.path, dirs_exist_ok=True)
+    project.settings = {}
+    with AgentServer(scripts) as project.server:
+        monkeypatch.setenv("OPENAI_BASE_URL", project.server.url)
+        yield project
 
 
 @pytest.fixture(scope="package", autouse=True)
