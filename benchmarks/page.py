@@ -26,24 +26,25 @@ sys.path.insert(0, str(Path(__file__).parents[1] / "tests" / "support"))
 from browsers import chromium
 
 # Each time ends when the frame after the work has been drawn. The first starts with the navigation.
-TIMINGS = """async () => {
+TIMINGS = """async ([linkSelector, searchSelector, query]) => {
     const drawn = () => new Promise((done) => requestAnimationFrame(() => setTimeout(() => done(performance.now()))));
     const timed = async (work) => {
         const start = performance.now();
         work();
         return (await drawn()) - start;
     };
-    const link = document.querySelector("#list a");
-    if (!link) throw new Error("the page lists no item");
+    const link = document.querySelector(linkSelector);
+    if (!link) throw new Error("the page has nothing to open");
     const usable = await drawn();
     const opening = await timed(() => link.click());
-    document.getElementById("close").click();
+    document.querySelector("dialog[open] .close").click();
     await drawn();
-    const search = document.querySelector("[name=search]");
-    search.value = "a word that sends the search through every text";
+    const search = document.querySelector(searchSelector);
+    search.value = query;
     const searching = await timed(() => search.dispatchEvent(new Event("input", { bubbles: true })));
-    return { "until usable": usable, "opening an item": opening, "first search": searching };
+    return { "until usable": usable, "opening a dialog": opening, "first search": searching };
 }"""
+QUERY = "a word that sends the search through every text"
 
 
 def scored_run(dataset: Dataset, tokenizer: Path, predictions: Path) -> Run:
@@ -58,7 +59,8 @@ def scored_run(dataset: Dataset, tokenizer: Path, predictions: Path) -> Run:
 
 def study_of(run: Run, count: int) -> list[Run]:
     """Make up runs of four settings for each model. The runs share no paragraph, the worst case for size."""
-    chance, runs = random.Random(0), []
+    chance = random.Random(0)
+    runs = []
     for number in range(count):
         results = []
         for result in run.results:
@@ -71,15 +73,27 @@ def study_of(run: Run, count: int) -> list[Run]:
     return runs
 
 
-def load_timings(browser: Browser, file: Path) -> dict[str, float]:
+def load_timings(browser: Browser, file: Path, link: str, search: str) -> dict[str, float]:
     with browser.new_context() as context:
         page = context.new_page()
         session = context.new_cdp_session(page)
         session.send("Performance.enable")
         page.goto(file.as_uri())
-        timings: dict[str, float] = page.evaluate(TIMINGS)
-        metrics = {each["name"]: each["value"] for each in session.send("Performance.getMetrics")["metrics"]}
+        timings: dict[str, float] = page.evaluate(TIMINGS, [link, search, QUERY])
+        metrics = {metric["name"]: metric["value"] for metric in session.send("Performance.getMetrics")["metrics"]}
     return timings | {"CPU time of the page's process, for all three": 1000 * metrics["ProcessTime"]}
+
+
+def print_timings(html: bytes, load_count: int, *, link: str, search: str) -> None:
+    """Load a page several times, each time following a link and searching. Both are given as CSS selectors."""
+    with tempfile.TemporaryDirectory() as folder, chromium() as browser:
+        file = Path(folder) / "report.html"
+        file.write_bytes(html)
+        loads = [load_timings(browser, file, link, search) for _ in range(load_count)]
+        print(f"Chromium {browser.version}, {load_count} loads")
+    for name in loads[0]:
+        times = [load[name] for load in loads]
+        print(f"{name}: median {median(times):.0f} ms, slowest {max(times):.0f} ms")
 
 
 def main() -> None:
@@ -100,15 +114,7 @@ def main() -> None:
     print(f"{len(runs)} x {len(run.results)} items: {len(html) / 1e6:.2f} MB, written in {seconds:.2f} s of CPU time")
     if notice := re.search(r'<p id="left-out".*?>(.*?)</p>', html.decode()):
         print(notice[1])
-
-    with tempfile.TemporaryDirectory() as folder, chromium() as browser:
-        file = Path(folder) / "report.html"
-        file.write_bytes(html)
-        loads = [load_timings(browser, file) for _ in range(options.loads)]
-        print(f"Chromium {browser.version}, {options.loads} loads")
-    for name in loads[0]:
-        times = [load[name] for load in loads]
-        print(f"{name}: median {median(times):.0f} ms, slowest {max(times):.0f} ms")
+    print_timings(html, options.loads, link="#list a", search="[name=search]")
 
 
 if __name__ == "__main__":

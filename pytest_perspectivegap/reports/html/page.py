@@ -17,7 +17,7 @@ from ...analysis.outcomes import Outcome
 from ...gate.verdict import Gate
 from ...results import Run
 from ...scoring.failure_modes import FAILURE_MODES
-from ...secrets.detection import redact_message
+from ...secrets.redactor import REDACTOR
 from .. import wording
 from ..terminal import error_causes
 from ..verdicts import RunVerdict, failed_tests, run_verdicts
@@ -115,7 +115,7 @@ def render_html(
 def render_watch_html(block: BlockRecord, command: Sequence[str], exit_status: int, suggested_test: str = "") -> str:
     """Return the page of a command that `perspectivegap watch` ran. `suggested_test` is the source of a test of it."""
     block = BlockRecord.from_dict(block.to_dict())  # The stored form has no secrets.
-    command_line = excerpt(without_local_paths(redact_message(shlex.join(command))), 120)
+    command_line = excerpt(_shareable(shlex.join(command)), 120)
     if exit_status:
         reason = "it may have stopped before all its agents had run"
         verdict = RunVerdict("open", f"The command exited with status {exit_status}", reason)
@@ -128,8 +128,12 @@ def render_watch_html(block: BlockRecord, command: Sequence[str], exit_status: i
         {command_line: block},
         verdicts=[verdict],
         command=command_line,
-        suggested_test=redact_message(suggested_test),
+        suggested_test=_shareable(suggested_test),
     )
+
+
+def _shareable(text: str) -> str:
+    return without_local_paths(REDACTOR.message(text))
 
 
 def _render(
