@@ -28,7 +28,8 @@ WORDS = "the order gateway refund retries queue after payment event worker timeo
 
 
 class Handler(BaseHTTPRequestHandler):
-    protocol_version, disable_nagle_algorithm = "HTTP/1.1", True
+    protocol_version = "HTTP/1.1"
+    disable_nagle_algorithm = True
 
     def do_POST(self):
         number = json.loads(self.rfile.read(int(self.headers["content-length"])))["seed"]
@@ -68,7 +69,7 @@ def chained(count, size):
 
 
 def measure(url, bodies):
-    """Return the seconds that recording adds, that replaying adds, and that one check takes."""
+    """Return the seconds that recording adds, that replaying adds, and that a check and the report's record take."""
     with httpx.Client(trust_env=False) as http, tempfile.TemporaryDirectory() as folder:
 
         def application():
@@ -84,7 +85,9 @@ def measure(url, bodies):
         bare, _ = timed(application)
         recording, _ = timed(watched, "missing")
         replay, seen = timed(watched, "none")
-        return recording - bare, replay - bare, timed(seen["coder"].assert_never_received, NOTE)[0]
+        check, _ = timed(lambda: seen.assert_only(NOTE, to=[]))
+        record, _ = timed(lambda: seen.record().to_dict())
+        return recording - bare, replay - bare, check, record
 
 
 def timed(function, *args):
@@ -102,11 +105,12 @@ def main():
     multiprocessing.get_context("fork").Process(target=server.serve_forever, daemon=True).start()
     url = f"http://127.0.0.1:{server.server_port}/v1/responses"
     measure(url, shared_history(2, 1000))  # Imports are not part of what is measured.
-    print("| Requests | Count | Recording adds | Replay adds | One check |\n|---|---|---|---|---|")
+    print("| Requests | Count | Recording adds | Replay adds | One check | Its record |\n|---|---|---|---|---|---|")
     for make in (shared_history, chained, all_new):
         for count in (options.requests, options.requests * 2):
             times = measure(url, make(count, options.kilobytes * 1000))
-            print(f"| {make.__name__} | {count} |", " | ".join(f"{each:.2f} s" for each in times), "|", flush=True)
+            cells = " | ".join(f"{seconds:.2f} s" for seconds in times)
+            print(f"| {make.__name__} | {count} | {cells} |", flush=True)
 
 
 if __name__ == "__main__":

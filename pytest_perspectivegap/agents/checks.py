@@ -9,11 +9,11 @@ from .._support.text import excerpt, plural
 from ..benchmark.types import Evaluation
 from ..errors import NoAnswerError
 from ..scoring.explain import explain
+from ..scoring.robust.scorer import score_texts
 from ..scoring.robust.undecided import Judge
 from ..scoring.types import RoleScore, Score
 from ..secrets.environment import WITHHELD_PLACEHOLDER
 from ..secrets.redactor import REDACTOR
-from .pending import score_texts
 from .piece_finder import Need, PieceFinder, finder_of_a_secret, matches_any
 from .record import Violation
 from .sought import Sought, ToolResults, sought_text

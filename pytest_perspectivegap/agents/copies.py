@@ -18,14 +18,15 @@ class CopyIndex:
     """Holds earlier pieces, and finds those that a later piece copies, in time linear in that piece's length."""
 
     def __init__(self) -> None:
-        self._pieces_by_text: dict[tuple[str, ...], list[Piece]] = defaultdict(list)
+        self._pieces_by_text: dict[tuple[str, ...], dict[object, Piece]] = defaultdict(dict)
         self._lengths_by_start: dict[tuple[str, ...], set[int]] = defaultdict(set)
 
     def add(self, piece: Piece) -> None:
         for text in passable_texts(piece):
             words = tuple(words_of(text))
             if len(words) >= _SHORTEST_COPY:
-                self._pieces_by_text[words].append(piece)
+                # An agent may give the same answer a thousand times, and one of them stands for all.
+                self._pieces_by_text[words].setdefault((piece.action, piece.role, piece.tool), piece)
                 self._lengths_by_start[words[:_SHORTEST_COPY]].add(len(words))
 
     def copied_into(self, piece: Piece) -> list[Piece]:
@@ -41,7 +42,7 @@ class CopyIndex:
                     copied_texts[text] = self._pieces_by_text[text]
         copied = {}
         for originals in copied_texts.values():
-            for original in originals:
+            for original in originals.values():
                 copied[original.id] = original
         return [copied[piece_id] for piece_id in sorted(copied)]
 

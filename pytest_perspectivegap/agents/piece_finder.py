@@ -7,9 +7,9 @@ from functools import cached_property
 
 from ..benchmark.types import AnswerKey, Evaluation
 from ..scoring.robust.finder import Findings, FragmentFinder
+from ..scoring.robust.scorer import score_texts
 from ..scoring.robust.undecided import Judge
 from ..scoring.robust.words import Wording
-from .pending import score_texts
 from .sought import Sought, find_pattern
 from .trails import Find
 from .transcript import Piece, joined_text

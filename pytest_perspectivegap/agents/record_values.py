@@ -20,12 +20,13 @@ from .pending import is_distinctive
 
 _LEAST_WORDS_OF_PROSE = 5
 _LEAST_CHARACTERS = 3
+_LONGEST_SHORT_WORD = 4
 _MOST_DEPTH = 50
 
 _CATEGORY_FIELDS = frozenset(
     """category channel city class color colour country currency department format gender group kind lang language
     level locale method mode model nation object plan priority product province region role segment severity sex size
-    source stage state status subscription tag team tier timezone type unit version zone""".split()  # noqa: SIM905
+    stage state status subscription tag team tier timezone type unit version zone""".split()  # noqa: SIM905
 )
 """The last word of a field's name, if many records share its value."""
 
@@ -43,14 +44,29 @@ class RecordValues:
     """Prose, which is looked for as any secret text is."""
     values: list[str] = field(default_factory=list)
     """Short values, which are looked for as declared `values` are."""
+    words: list[str] = field(default_factory=list)
+    """Values so short that only the whole word counts. As a declared value, "Ann" would be found in "announce"."""
 
     def add_record(self, record: object) -> None:
         """Add a record's distinctive fields. Raise `TypeError` if it holds something that has no text."""
         for label, value in _fields(record, "", depth=0):
             if len(value.split()) >= _LEAST_WORDS_OF_PROSE and _WORD.search(value):
                 self.passages.append(value)
-            elif _gives_the_record_away(label, value):
+            elif not _gives_the_record_away(label, value):
+                continue
+            elif value.isascii() and value.isalpha() and len(value) <= _LONGEST_SHORT_WORD:
+                self.words.append(value)
+            else:
                 self.values.append(value)
+
+    def patterns(self) -> list[re.Pattern[str]]:
+        """Return a pattern for the short words, if there are any. The name "Will" must keep its capital."""
+        alternatives = []
+        for word in dict.fromkeys(self.words):
+            alternatives.append(word if is_common(word.lower()) else f"(?i:{word})")
+        if not alternatives:
+            return []
+        return [re.compile(rf"(?<![^\W_])(?:{'|'.join(alternatives)})(?![^\W_])")]
 
     def add_text(self, text: str) -> None:
         """Add a tool's result, which may be prose, a printed record, or a printed record inside a few words."""
@@ -152,6 +168,8 @@ def _gives_the_record_away(label: str, value: str) -> bool:
 
 def _is_a_category(label_words: list[str]) -> bool:
     """Say whether a field's name is like `plan`, `billing_country`, `tags` or `plan_name`."""
+    if label_words[-2:] == ["plan", "id"]:
+        return True
     if len(label_words) > 1 and label_words[-1] in ("name", "code"):
         label_words = label_words[:-1]
     if not label_words:

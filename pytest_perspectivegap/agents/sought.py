@@ -102,11 +102,12 @@ def read_secret(secret: Secret, values: Iterable[Value] | None, background: str)
     else:
         found, label = _read_records(secret)
         passages = list(dict.fromkeys(found.passages))
-        if not (found.passages or found.values or declared or patterns):
+        declared += found.values
+        patterns += found.patterns()
+        if not (passages or declared or patterns):
             raise ValueError(
                 f"Nothing in {label} is distinctive enough to look for. Give the `values` that are secret."
             )
-        declared += found.values
 
     if declared and not passages:
         passages.append("")  # A fragment with no text is looked for by its values alone.
@@ -182,9 +183,10 @@ def _read_records(secret: Secret) -> tuple[RecordValues, str]:
             f"Give a number or a date in `values`."
         )
     found.add_record(secret)
-    if not (found.values or found.passages):
+    distinctive = [*found.values, *found.words, *found.passages]
+    if not distinctive:
         return found, "the record"
-    return found, f"the record with {_quoted([*found.values, *found.passages][0])}"
+    return found, f"the record with {_quoted(distinctive[0])}"
 
 
 def _quoted(text: str) -> str:

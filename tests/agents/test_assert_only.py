@@ -198,6 +198,13 @@ def test_any_one_distinctive_value_gives_a_record_away(watch, agent_server, text
         coder_gets(watch, agent_server, text)["coder"].assert_never_received(MARIA)
 
 
+def test_a_short_name_in_a_record_counts_only_as_a_whole_word(watch, agent_server):
+    record = {"first_name": "Will", "last_name": "Lee", "plan_id": "price_8812"}
+    coder_gets(watch, agent_server, "We will leer at price_8812.").assert_only(record, to=[])
+    with pytest.raises(AssertionError, match='"lee"'):
+        coder_gets(watch, agent_server, "Open account_lee.csv").assert_only(record, to=[])
+
+
 def test_a_pattern_is_a_secret_and_a_value(watch, agent_server):
     ssn = re.compile(r"\d{3}-\d\d-\d{4}")
     clean = coder_gets(watch, agent_server, "Write a number as 000-00-0000 in the form.")

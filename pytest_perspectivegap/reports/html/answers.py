@@ -3,7 +3,7 @@
 from collections.abc import Mapping, Sequence
 
 from ..._support.text import excerpt, plural
-from ...agents.trail_text import Trails, numbered
+from ...agents.steps import Trails, numbered
 from ...analysis.outcomes import Outcome
 from ...benchmark.types import Evaluation, Fragment
 from ...errors import InputError
