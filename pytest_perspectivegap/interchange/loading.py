@@ -19,7 +19,7 @@ from ..scoring.types import Scorer
 from .joining import join
 from .recognition import FORMATS, candidates, read_answers
 from .rescoring import AnswerFile, ScoredRun, rescore
-from .types import NotAnswersError
+from .types import NoItemsError, NotAnswersError
 
 Warn = Callable[[str], object]
 FileGroup = list[AnswerFile]
@@ -127,7 +127,11 @@ def _read_group(path: Path, warn: Warn, keep_reasoning: bool) -> FileGroup:
 
 
 def _read_file(path: Path, keep_reasoning: bool) -> FileGroup:
-    files = [AnswerFile(path, answers) for answers in read_answers(path)]
+    files = []
+    for answers in read_answers(path):
+        if answers.stored_run and not answers.stored_run.has_items:
+            raise NoItemsError(path, answers.stored_run)
+        files.append(AnswerFile(path, answers))
     if keep_reasoning:
         return files
     return [_without_reasoning(file) for file in files]

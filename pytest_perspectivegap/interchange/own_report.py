@@ -32,7 +32,7 @@ def read(report: dict[str, Any]) -> list[ModelAnswers]:
         raise NotAnswersError("a pytest report of a run with no PerspectiveGap item")
     run = json_report.read_run(report)
     provenance = run.provenance
-    if not run.results and not run.not_run:
+    if run.has_items and not run.results and not run.not_run:
         raise InputError("the report holds no answers")
     dates = []
     for result in run.results:

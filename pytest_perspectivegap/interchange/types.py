@@ -3,6 +3,7 @@
 import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
+from pathlib import Path
 from typing import Any
 
 from ..benchmark.types import TASKS, Item, Task
@@ -18,6 +19,14 @@ _HTTP_STATUS = re.compile(r"(?i)\b(?:code|status|http)\W{1,3}([45]\d\d)\b")
 
 class NotAnswersError(InputError):
     """The file is something else, so in a folder it is passed over."""
+
+
+class NoItemsError(NotAnswersError):
+    """The file is our report of tests that scored no item. They may have watched an application."""
+
+    def __init__(self, path: Path, run: Run) -> None:
+        super().__init__(f"{path}: its tests scored no item, so only `perspectivegap report` reads it, and alone")
+        self.run = run
 
 
 @dataclass(frozen=True)

@@ -1,6 +1,7 @@
 """What the HTML report shows, in headless Chromium."""
 
 import json
+from collections import Counter
 from dataclasses import replace
 from xml.etree import ElementTree
 
@@ -347,6 +348,12 @@ def test_an_official_run_is_ranked_and_whole_in_under_5_mb(show, official_page, 
     page = show(official_page)
     assert page.locator("#left-out").count() == 0
     expect(page.locator("#list tbody a").first).to_be_in_viewport()
+    weakest = min(summary.by_topology, key=lambda topology: summary.by_topology[topology]["combined"].pass_rate)
+    modes = Counter(mode for result in official_run.results for mode in result.failure_modes)
+    [(_, commonest_count)] = modes.most_common(1)
+    expect(page.locator("#official-findings")).to_be_in_viewport()
+    for finding in (f"Rank {summary.rank} beside", weakest, f"in {commonest_count} answers"):
+        assert finding in page.inner_text("#official-findings")
     assert page.locator(".board .published sup").count() == len(leaderboard())
     assert page.inner_text(".board .ours td") == str(summary.rank)
     assert page.locator(".board tbody tr").nth(summary.rank - 1).get_attribute("class") == "ours"
