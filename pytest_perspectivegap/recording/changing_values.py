@@ -13,7 +13,7 @@ _MONTHS = "January February March April May June July August September October N
 _WEEKDAYS = ["Monday", "Tuesday", "Wednesday", "Thursday", "Friday", "Saturday", "Sunday"]
 _SHORT_MONTHS = [name[:3] for name in _MONTHS]
 
-_MONTH = rf"(?P<month>{'|'.join([*_MONTHS, 'Sept', *_SHORT_MONTHS])})\.?"
+_MONTH = rf"(?P<month>{'|'.join([*_MONTHS, 'Sept', *_SHORT_MONTHS])})"
 _WEEKDAY = "|".join([*_WEEKDAYS, *(name[:3] for name in _WEEKDAYS)])
 _DAY = r"(?P<day>\d{1,2})(?P<ordinal>st|nd|rd|th)?"
 _YEAR = r"(?P<year>(?:19|20)\d\d)"
@@ -23,8 +23,8 @@ _DATES = (
     rf"{_YEAR}(?P<mark>[-/.])(?P<month>\d{{1,2}})(?P=mark)(?P<day>\d{{1,2}})",  # 2026-03-01
     rf"(?P<first>\d{{1,2}})(?P<mark>[-/.])(?P<second>\d{{1,2}})(?P=mark){_YEAR}",  # 03/01/2026 or 1.3.2026
     r"(?P<first>\d{1,2})/(?P<second>\d{1,2})/(?P<year>\d\d)",  # 03/01/26
-    rf"{_MONTH} {{1,2}}{_DAY}(?:(?: {_CLOCK}(?: [A-Z]{{3}})?)?,? {_YEAR})?",  # March 1st, 2026 or Mar  1 09:15:00 2026
-    rf"{_DAY}(?:\.? | of |-){_MONTH}(?:(?:,? |-){_YEAR})?",  # 1 March 2026 or 01-Mar-2026
+    rf"{_MONTH}\.? {{1,2}}{_DAY}(?:(?: {_CLOCK}(?: [A-Z]{{3}})?)?,? {_YEAR})?",  # March 1st, 2026
+    rf"{_DAY}(?:\.? | of |-){_MONTH}(?:(?:[.,]? |-){_YEAR})?",  # 1 March 2026 or 01-Mar-2026
     rf"{_YEAR}年(?P<month>\d{{1,2}})月(?P<day>\d{{1,2}})日",
 )
 # An escape such as `\n`, in the JSON that a prompt quotes, is no part of a word.
@@ -33,7 +33,7 @@ _END = r"(?![A-Za-z0-9])"
 _DATE_PATTERNS = [
     re.compile(
         rf"{_START}(?:(?P<weekday>{_WEEKDAY}),? (?:the )?)?{spelling}{_TIME}"
-        rf"(?:(?:,? | \()(?P<weekday_after>{_WEEKDAY}))?{_END}"
+        rf"(?:(?:,? | \()(?P<weekday_after>{_WEEKDAY})\)?)?{_END}"
     )
     for spelling in _DATES
 ]

@@ -65,7 +65,8 @@ def join_split_texts(body: str, texts: Collection[str]) -> str:
                 chunk.holder[chunk.key] = text
                 changed_events.add(chunk.event)
     for number in changed_events:
-        pieces[number] = json.dumps(events[number])
+        space = " " if pieces[number].startswith(" ") else ""  # Some clients look for `data: `.
+        pieces[number] = space + json.dumps(events[number])
     return "".join(pieces)
 
 

@@ -57,7 +57,9 @@ class NearMatcher:
         """For each folder and owner, read once."""
         self._taken: set[Path] = set()
         self._histories: dict[RequestOrigin, _History] = {}
-        self._decided: dict[tuple[str, str, RequestOrigin], tuple[Path, dict[str, str]] | None] = {}
+        # A request is looked up many times while it waits for its turn, and other items may share it.
+        self._chosen: dict[tuple[str, str], tuple[Path, dict[str, str]]] = {}
+        self._tried: set[tuple[str, str, RequestOrigin]] = set()
 
     def note_replayed(self, request: Request, match: Match) -> None:
         """Keep a recording that has answered one request from standing in for another."""
@@ -68,15 +70,16 @@ class NearMatcher:
                 history.parallel_answers[match.path] = match.recording.answer.text
 
     def find(self, request: Request, secrets: KnownSecrets, *, any_endpoint: bool) -> Match | None:
-        # A request that waits for its turn is looked up many times, and must get the same result.
-        key = (request.digest, request.endpoint, request.origin)
+        """Return the near match of a request that has no exact one, if there is one."""
+        key = (request.digest, request.endpoint)
         with self._lock:
-            if key not in self._decided:
-                self._decided[key] = self._choose(request, secrets, any_endpoint)
-            chosen = self._decided[key]
-        if chosen is None:
+            if key not in self._chosen and (*key, request.origin) not in self._tried:
+                self._tried.add((*key, request.origin))
+                if chosen := self._choose(request, secrets, any_endpoint):
+                    self._chosen[key] = chosen
+        if key not in self._chosen:
             return None
-        path, echoes = chosen
+        path, echoes = self._chosen[key]
         recording = Recording.read(path)
         return Match(path, recording, request, echoes) if recording else None
 

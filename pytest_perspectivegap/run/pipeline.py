@@ -4,6 +4,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING, Protocol
 
+from .._support.digests import digest
 from .._support.setting_names import Door, spell
 from .._support.text import printable
 from ..benchmark.types import Case, Evaluation, Item
@@ -63,8 +64,14 @@ class SessionService(Protocol):
 
 def run_case(session: SessionService, case: Case, generator: Generator, log: CallLog, model: Model) -> Result:
     """Give a case's brief to the generator, and score what it returns. Raise `NoAnswerError` if there is no answer."""
+    note_scenario(log, case)
     returned = generate(generator, case.brief, model, log)
     return score_answer(session, case, returned, log, name_of(generator))
+
+
+def note_scenario(log: CallLog, case: Case) -> None:
+    """Tie a log's recordings to the case's text, so that a date edited there is not taken for another day's date."""
+    log.origin = replace(log.origin, scenario=digest(case.brief.prompt))
 
 
 def score_answer(session: SessionService, case: Case, returned: object, log: CallLog, generator: str | None) -> Result:

@@ -8,9 +8,10 @@ from typing import Any, Literal
 
 from .._support.text import excerpt
 from ..benchmark.types import AnswerKey, Evaluation, Fragment
+from ..secrets.redactor import REDACTOR
 from ..wire.call import Part
 from ..wire.chat_messages import read_chat_messages
-from .explain import explain
+from .explain import explain, without_secrets
 from .judge.models import ModelJudge, RecordedJudge
 from .robust.scorer import score_markdown, score_prompts
 from .robust.undecided import Judge
@@ -56,7 +57,9 @@ def check_boundaries(
     """
     __tracebackhide__ = True
     evaluation = boundaries_evaluation(fragments, needs, background, values, may_see)
-    return _score(evaluation, prompts, as_judge(judge), unreadable)
+    score = _score(evaluation, prompts, as_judge(judge), unreadable)
+    secrets = _secrets_in(evaluation, prompts)
+    return without_secrets(score, secrets) if secrets else score
 
 
 def assert_boundaries(
@@ -102,7 +105,8 @@ def assert_boundaries(
     evaluation = boundaries_evaluation(fragments, needs, background, values, may_see)
     score = _score(evaluation, prompts, as_judge(judge), unreadable)
     if not score.passed:
-        raise AssertionError(explain(score, evaluation.fragments, evaluation.key))
+        explanation = explain(score, evaluation.fragments, evaluation.key)
+        raise AssertionError(REDACTOR.quotation(explanation, _secrets_in(evaluation, prompts)))
 
 
 def boundaries_evaluation(
@@ -159,6 +163,14 @@ def _score(evaluation: Evaluation, prompts: Prompts, judge: Judge | None, unread
     if score.passed and unreadable == "fail":
         return replace(score, format_error=_why_a_leak_may_be_hidden(evaluation, unread))
     return score
+
+
+def _secrets_in(evaluation: Evaluation, prompts: Prompts) -> list[str]:
+    """Return the secrets that the evidence could quote. The test may use no fixture of ours that would redact it."""
+    texts = [fragment.text for fragment in evaluation.fragments]
+    for values in evaluation.key.values.values():
+        texts += values
+    return REDACTOR.secrets_in("\n".join([*texts, str(prompts)]))
 
 
 def _read_messages(role: str, prompt: object) -> tuple[Part, ...]:
@@ -232,7 +244,9 @@ def _read_values(given: object, fragments: Mapping[str, str]) -> dict[str, tuple
         _check_id("values", fragment_id, fragments)
         for value in values:
             if isinstance(value, bool) or not isinstance(value, str | int | float | Decimal | date):
-                raise TypeError(f"values[{fragment_id!r}] holds {excerpt(repr(value))}: give text, numbers or dates")
+                raise TypeError(
+                    f"values[{fragment_id!r}] holds {excerpt(REDACTOR.text(repr(value)))}: give text, numbers or dates"
+                )
             if not any(map(str.isalnum, str(value))):
                 raise ValueError(f"values[{fragment_id!r}] holds {value!r}, which has no letter or digit to look for")
         if values:

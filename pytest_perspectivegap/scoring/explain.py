@@ -1,9 +1,11 @@
 """Explaining a score in a few lines, as an assertion should read."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import replace
 
 from .._support.text import excerpt, plural, printable
 from ..benchmark.types import AnswerKey, Fragment
+from ..secrets.redactor import REDACTOR
 from .types import RoleScore, Score
 
 _MOST_UNKNOWN_IDS = 5
@@ -24,6 +26,17 @@ def explain(score: Score, fragments: Iterable[Fragment], key: AnswerKey) -> str:
     for note in score.notes:
         lines.append(f"note: {printable(note)}")
     return "\n".join(lines)
+
+
+def without_secrets(score: Score, secrets: Sequence[str]) -> Score:
+    """Return a score whose findings do not show these secrets, which a quotation may have cut short."""
+    roles = {}
+    for role, found in score.roles.items():
+        evidence = {fragment_id: REDACTOR.quotation(line, secrets) for fragment_id, line in found.evidence.items()}
+        roles[role] = replace(found, evidence=evidence)
+    notes = tuple(REDACTOR.quotation(note, secrets) for note in score.notes)
+    format_error = score.format_error and REDACTOR.quotation(score.format_error, secrets)
+    return replace(score, roles=roles, notes=notes, format_error=format_error)
 
 
 def _fragment_lines(found: RoleScore, texts: Mapping[str, str], key: AnswerKey) -> list[str]:

@@ -1,6 +1,8 @@
 """Knowing a secret by its look alone: the token formats of well-known services, and random text."""
 
 import re
+from collections.abc import Mapping
+from functools import lru_cache
 from itertools import pairwise
 
 UUID = r"[0-9a-fA-F]{8}(?:-[0-9a-fA-F]{4}){3}-[0-9a-fA-F]{12}"
@@ -46,7 +48,8 @@ _LONG_RUN_WITH_A_DIGIT = re.compile(r"(?<![A-Za-z0-9])(?=[A-Za-z]*\d)[A-Za-z0-9]
 _SHORTEST_RANDOM_TEXT = 16
 
 
-def tokens_in(text: str) -> dict[str, str]:
+@lru_cache(maxsize=512)  # Each request repeats the history.
+def tokens_in(text: str) -> Mapping[str, str]:
     """Return the tokens of well-known formats in a text, each with the name of its format."""
     tokens = {}
     for name, telltale, pattern in _TOKEN_FORMATS:

@@ -7,9 +7,8 @@ from typing import Any
 from ..._support.setting_names import setting
 from ..._support.text import excerpt
 from ...client.log import CallLog
-from ...client.types import RequestOrigin
 from ...errors import DryRunError, NoAnswerError
-from ...secrets.detection import redact
+from ...secrets.redactor import REDACTOR
 from ..robust.escapes import unescaped
 from ..robust.finder import Findings
 from ..robust.undecided import Undecided
@@ -81,7 +80,7 @@ class RecordedJudge:
 
     def _ask(self, prompt: Undecided) -> Findings:
         # With a log of its own, one question has one recording, in whichever repeat and however often it is asked.
-        log = CallLog(RequestOrigin(self._log.origin.label), self._log.service)
+        log = CallLog(replace(self._log.origin, repeat=1), self._log.service)
         reply = log.judge(judge_messages(prompt))
         call = log.entries[0].call
         try:
@@ -99,7 +98,7 @@ def _to_send(prompts: Sequence[Undecided], prepare: Callable[[str], str]) -> lis
     """Return the prompts as the judge will read them: with no escapes, and with no key of another endpoint."""
 
     def clean(text: str) -> str:
-        return redact(unescaped(prepare(text)))
+        return REDACTOR.known_secrets(unescaped(prepare(text)))
 
     for prompt in prompts:
         texts = [prompt.text, *prompt.known, *prompt.needed.values(), *prompt.forbidden.values()]

@@ -1,0 +1,97 @@
+"""Whose recordings a test's requests are filed under, and whether another test could claim its older ones."""
+
+import ast
+import contextlib
+import os
+from collections import Counter
+from collections.abc import Iterator
+from fnmatch import fnmatch
+from functools import cached_property
+from pathlib import Path
+
+import pytest
+
+from ..recording.requests import NOT_A_MODEL, RequestOrigin, file_stem
+from ..recording.store import CassetteFolder
+from . import planning
+from .invocation import INVOCATION
+
+_ANY_CASE = ""
+"""Stands for the name of a test of `pg_case`, since all those have the same labels: their items' ids."""
+
+
+class Origins:
+    """Gives each test its `RequestOrigin`.
+
+    Cassettes of versions 1 and 2 name only a *label*: the item, or else the test's bare name. So this also finds out
+    which tests share their label with another.
+    """
+
+    def __init__(self, config: pytest.Config, cassettes: Path) -> None:
+        self._config = config
+        self._cassettes = CassetteFolder(cassettes)
+        self._collected: Counter[str] = Counter()
+        """By label, the tests that can call tools, whether or not they are selected."""
+
+    def note_collected(self, test: pytest.Item) -> None:
+        if {"pg_agents", "pg_result"}.intersection(getattr(test, "fixturenames", ())):
+            self._collected[_label(test)] += 1
+
+    def of(self, test: pytest.Item) -> RequestOrigin:
+        item = planning.item_of(test)
+        node_id = None  # The built-in suite shares its recordings with `evaluate`.
+        if test.parent and not planning.is_built_in(test):
+            node_id = f"{test.parent.nodeid}::{test.name}"  # xdist may add the name of a group to `test.nodeid`.
+        return RequestOrigin(_label(test), item.repeat if item else 1, node_id, self._shares_label(test))
+
+    def _shares_label(self, test: pytest.Item) -> bool:
+        label = _label(test)
+        if self._collected[label] > 1:
+            return True
+        # A run of some files has not collected the tests of the others.
+        invocation = self._config.stash[INVOCATION]
+        saw_all_tests = not (invocation.picks_files or invocation.suite_alone)
+        if saw_all_tests or not self._cassettes.paths_named(NOT_A_MODEL, file_stem(label)):
+            return False
+        if planning.is_built_in(test):
+            return self._written[_ANY_CASE] > 0
+        name = _ANY_CASE if planning.item_of(test) else test.name.partition("[")[0]
+        return self._written[name] > 1
+
+    @cached_property
+    def _written(self) -> Counter[str]:
+        """Count by name the project's tests that may call tools. Their files are read, and not imported."""
+        written: Counter[str] = Counter()
+        for path in self._test_files():
+            with contextlib.suppress(OSError, SyntaxError, ValueError):
+                written.update(_tests_in(path.read_bytes()))
+        return written
+
+    def _test_files(self) -> Iterator[Path]:
+        skipped_folders = self._config.getini("norecursedirs")
+        file_patterns = self._config.getini("python_files")
+        for folder, subfolders, files in os.walk(self._config.rootpath):
+            subfolders[:] = [name for name in subfolders if not _fits(name, skipped_folders)]
+            if "pyvenv.cfg" in files:
+                subfolders.clear()
+            yield from (Path(folder, name) for name in files if _fits(name, file_patterns))
+
+
+def _label(test: pytest.Item) -> str:
+    item = planning.item_of(test)
+    return item.id if item else test.name
+
+
+def _fits(name: str, patterns: list[str]) -> bool:
+    return any(fnmatch(name, pattern) for pattern in patterns)
+
+
+def _tests_in(source: bytes) -> Iterator[str]:
+    for node in ast.walk(ast.parse(source)):
+        if not isinstance(node, ast.FunctionDef | ast.AsyncFunctionDef) or not node.name.startswith("test"):
+            continue
+        fixtures = {argument.arg for argument in node.args.args} - {"self"}
+        if "pg_result" in fixtures or {"pg_case", "pg_agents"} <= fixtures:
+            yield _ANY_CASE
+        elif fixtures:  # Any of them may be built on ours.
+            yield node.name
