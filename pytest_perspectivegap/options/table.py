@@ -175,6 +175,15 @@ class CallOptions(TypedDict, total=False):
             asks_for_model=True,
         ),
     ]
+    allow_secret: Annotated[
+        Names | None,
+        Option(
+            parsers.list_of(parsers.one_value),
+            "NAME",
+            "let a replay pass though this field's secret, which is not recorded, reaches a model",
+            repeatable=True,
+        ),
+    ]
 
 
 class GeneratorOptions(TypedDict, total=False):

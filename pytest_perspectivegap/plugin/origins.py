@@ -5,6 +5,7 @@ import contextlib
 import os
 from collections import Counter
 from collections.abc import Iterator
+from dataclasses import replace
 from fnmatch import fnmatch
 from functools import cached_property
 from pathlib import Path
@@ -31,10 +32,11 @@ class Origins:
         self._config = config
         self._cassettes = CassetteFolder(cassettes)
         self._collected: Counter[str] = Counter()
-        """By label, the tests that can call tools, whether or not they are selected."""
+        """By `_label_of_first_repeat`, the tests that can call tools, whether or not they are selected."""
 
     def note_collected(self, test: pytest.Item) -> None:
-        if {"pg_agents", "pg_result"}.intersection(getattr(test, "fixturenames", ())):
+        fixtures = getattr(test, "fixturenames", ())
+        if ("pg_agents" in fixtures or "pg_result" in fixtures) and _label(test) == _label_of_first_repeat(test):
             self._collected[_label(test)] += 1
 
     def of(self, test: pytest.Item) -> RequestOrigin:
@@ -46,7 +48,7 @@ class Origins:
 
     def _shares_label(self, test: pytest.Item) -> bool:
         label = _label(test)
-        if self._collected[label] > 1:
+        if self._collected[_label_of_first_repeat(test)] > 1:
             return True
         # A run of some files has not collected the tests of the others.
         invocation = self._config.stash[INVOCATION]
@@ -80,6 +82,12 @@ class Origins:
 def _label(test: pytest.Item) -> str:
     item = planning.item_of(test)
     return item.id if item else test.name
+
+
+def _label_of_first_repeat(test: pytest.Item) -> str:
+    """Return a label that collection has met. The gate adds its extra samples only later."""
+    item = planning.item_of(test)
+    return replace(item, repeat=1).id if item else test.name
 
 
 def _fits(name: str, patterns: list[str]) -> bool:

@@ -10,18 +10,18 @@ import pytest
 
 from ..benchmark.types import Case, Item
 from ..client.log import CallLog
-from ..client.types import RequestOrigin
 from ..errors import InputError
 from ..generators.loading import load_generator, name_of, stand_in_keys
 from ..generators.types import Generator, Model
 from ..results import Result
-from ..run.pipeline import FinishedCase, SessionService, one_at_a_time, run_case, score_answer
+from ..run.pipeline import FinishedCase, SessionService, note_scenario, one_at_a_time, run_case, score_answer
 from ..run.settings import Settings
 from ..run.signals import interrupt_on_termination
-from ..secrets import detection as secrets
+from ..secrets.redactor import REDACTOR
 from . import captured, planning, reporting
 from .hooks import recording_hooks
 from .invocation import SUITE
+from .origins import Origins
 from .resampling import SampleDealer, SampleTaker
 
 if TYPE_CHECKING:
@@ -57,11 +57,12 @@ class Runner:
         """How many xdist workers there are; 0 without xdist."""
         self._wants_threads = self._live and self._settings.concurrency > max(self._workers, 1)
         """More requests may be in flight than the one that each process makes by itself."""
+        self._origins = Origins(config, self._settings.cassettes)
         self._problem: str | None = None
         """Bad input that collection met."""
         for variable in (self._settings.api_key_env, self._settings.judge_api_key_env):
             if variable:
-                secrets.watch(variable)
+                REDACTOR.add_key_variable(variable)
         if self._settings.may_ask_again:
             config.pluginmanager.register(SampleTaker(controller.dealer, max(self._workers, 1)), "perspectivegap-taker")
 
@@ -83,6 +84,7 @@ class Runner:
         metafunc.parametrize("pg_case", items, indirect=True, ids=[item.id for item in items])
 
     def pytest_itemcollected(self, item: pytest.Item) -> None:
+        self._origins.note_collected(item)
         if planning.is_ours(item) and not item.get_closest_marker(SUITE):
             item.add_marker(SUITE)
 
@@ -128,7 +130,9 @@ class Runner:
         if not hasattr(request, "param"):
             message = "pg_case parametrizes a test, so the test or its fixtures must take it as an argument"
             pytest.fail(message, pytrace=False)
-        return self._session.case(request.param)
+        case = self._session.case(request.param)
+        note_scenario(self.state(request.node).log, case)
+        return case
 
     def judge(self, test: pytest.Item) -> "RecordedJudge":
         from ..scoring.judge.models import RecordedJudge
@@ -152,8 +156,7 @@ class Runner:
 
     def _new_state(self, test: pytest.Item) -> reporting.ItemState:
         item = planning.item_of(test)
-        origin = RequestOrigin(item.id, item.repeat) if item else RequestOrigin(test.name)
-        log = CallLog(origin, self._session.client, recording_hooks(test))
+        log = CallLog(self._origins.of(test), self._session.client, recording_hooks(test))
         name = None
         if item and not planning.is_built_in(test):
             name = planning.name_without_case(test, item)
@@ -208,7 +211,9 @@ class Runner:
             return None
         # HTTP calls are caught in the whole process, so no test of the user's may run beside the generator.
         wait = not planning.is_built_in(test)
-        self._session.schedule(planning.items_to_run_ahead(test), generator, self.state(test).log.hooks, wait=wait)
+        items = planning.items_to_run_ahead(test)
+        origins = {later.nodeid: self._origins.of(later) for later in test.session.items if later.nodeid in items}
+        self._session.schedule(items, generator, self.state(test).log.hooks, wait=wait, origins=origins)
         return self._session.finished(test.nodeid)
 
     # Running.

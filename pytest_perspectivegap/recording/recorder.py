@@ -14,7 +14,7 @@ from .._support.files import safe_name
 from .._support.setting_names import setting
 from .._support.text import excerpt, plural
 from ..errors import DryRunError, NoAnswerError
-from ..secrets.masking import SENT, KnownSecrets, name_of_placeholder, secrets_to_put_back
+from ..secrets.masking import SENT, KnownSecrets, letters_and_digits, name_of_placeholder, secrets_to_put_back
 from ..secrets.redactor import REDACTOR
 from ..secrets.spellings import replace_all
 from ..wire.answers import Answer
@@ -164,12 +164,16 @@ class Recorder:
         for placeholder in request.placeholders:
             name = name_of_placeholder(placeholder)
             is_exact = placeholder in secrets.withheld or placeholder in self._placeholders_in_live_runs
-            if not is_exact and name not in self._options.allowed_secrets:
+            if not is_exact and not self._is_allowed(name):
                 raise NoAnswerError(
                     f"A secret reaches a model, and a replay cannot put it back: a response held it as {name!r}, and "
                     f"it was not stored. So who received it can be checked only in a live run, with "
                     f"{setting('record', 'all')}. If no check is about it, give {setting('allow_secret', name)}."
                 )
+
+    def _is_allowed(self, name: str) -> bool:
+        """Say whether the user has allowed a secret, by its field's name in any style, such as `access_token`."""
+        return any(letters_and_digits(allowed).lower() == name.lower() for allowed in self._options.allowed_secrets)
 
     def _reply(self, request: Request, match: Match, secrets: KnownSecrets) -> Reply:
         """Give an answer back with its secrets. A live run gets its answers this way too, so a replay equals it."""
@@ -178,11 +182,8 @@ class Recorder:
         if recording.masked:
             put_back = secrets_to_put_back(recording.masked, match.form.text, _with_our_variables(secrets))
 
-        def restore(text: str) -> str:
-            return replace_all(replace_words(text, match.echoes), put_back)
-
-        said = recording.said()
-        answer = replace(said, text=restore(said.text), tool_calls=tuple(map(restore, said.tool_calls)))
+        as_recorded = _changed(recording.said(), lambda text: replace_all(text, put_back))
+        answer = _changed(as_recorded, lambda text: replace_words(text, match.echoes))
         response = None
         purpose = request.purpose
         if isinstance(request, CaughtRequest):
@@ -192,7 +193,8 @@ class Recorder:
             if response.status in (303, *ASK_ELSEWHERE):  # No model has answered.
                 purpose = "http"
         call = recording.call(recording_name(match.path), replayed=request not in self.recorded_now)
-        call = replace(call, answer=answer.digest, purpose=purpose)
+        # A baseline holds this digest, so it must be the same on another day.
+        call = replace(call, answer=as_recorded.digest, purpose=purpose)
         self._note_use(request, match, call)
         return Reply(call, answer, response, recording.withheld)
 
@@ -315,12 +317,18 @@ class Recorder:
                 f"The replay used {plural(count, 'recording')} of {excerpt(asked)} from another endpoint than this "
                 f"run's, which may answer otherwise."
             )
-        for name in sorted(self._secrets_sent_to_models - {SENT, *self._options.allowed_secrets}):
+        for name in sorted(self._secrets_sent_to_models - {SENT}):
+            if self._is_allowed(name):
+                continue
             notes.append(
                 f"A model received a secret that a response held as {name!r}. It is not stored, so a replay of that "
                 f"test will not pass. If no check is about it, give {setting('allow_secret', name)}."
             )
         return notes
+
+
+def _changed(answer: Answer, change: Callable[[str], str]) -> Answer:
+    return replace(answer, text=change(answer.text), tool_calls=tuple(map(change, answer.tool_calls)))
 
 
 def _with_our_variables(secrets: KnownSecrets) -> KnownSecrets:

@@ -38,7 +38,7 @@ def conclude(
     scope = scope or gating.scope_of_selection(session.settings)
     run = replace(run, not_run=not_run, skipped=skipped, scope=scope).naming_generators()
     run = replace(run, extra_samples=extra_samples, max_repeats=session.settings.max_repeats)
-    report = RunReport(run, gating.verdict(session, run, update_command), notes=list(session.notes))
+    report = RunReport(run, gating.verdict(session, run, update_command), notes=_notes(session))
     if session.settings.allow_misses and not report.gate and run.complete:
         report.notes.append(wording.plain_result(report.summary))
     return report
@@ -56,7 +56,12 @@ def conclude_without_items(session: Session) -> RunReport:
         label=settings.label,
         versions=_versions(),
     )
-    return RunReport(_run_of(session, provenance, []), notes=list(session.notes))
+    return RunReport(_run_of(session, provenance, []), notes=_notes(session))
+
+
+def _notes(session: Session) -> list[str]:
+    on_recordings = [spell(note, session.settings.spelling) for note in session.client.recorder.notes()]
+    return [*session.notes, *on_recordings]
 
 
 def _run_of(session: Session, provenance: Provenance, results: Sequence[Result]) -> Run:

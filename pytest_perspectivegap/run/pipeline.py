@@ -17,6 +17,7 @@ from ..generators.prompter import Prompter
 from ..generators.running import generate
 from ..generators.types import Generator, Model
 from ..recording.normalizing import RecordingHooks
+from ..recording.requests import RequestOrigin
 from ..results import Result, Status
 from ..secrets.detection import redact
 
@@ -48,7 +49,13 @@ class SessionService(Protocol):
     def case(self, item: Item) -> Case: ...
 
     def schedule(
-        self, items: Mapping[str, Item], generator: Generator, hooks: RecordingHooks | None, *, wait: bool
+        self,
+        items: Mapping[str, Item],
+        generator: Generator,
+        hooks: RecordingHooks | None,
+        *,
+        wait: bool,
+        origins: Mapping[str, RequestOrigin],
     ) -> None: ...
 
     def finished(self, name: str) -> FinishedCase | None: ...

@@ -144,13 +144,25 @@ class Session:
         return results
 
     def schedule(
-        self, items: Mapping[str, Item], generator: Generator, hooks: RecordingHooks | None, *, wait: bool = False
+        self,
+        items: Mapping[str, Item],
+        generator: Generator,
+        hooks: RecordingHooks | None,
+        *,
+        wait: bool = False,
+        origins: Mapping[str, RequestOrigin] | None = None,
     ) -> None:
-        """Run these items in the background, under the names given. With `wait`, return only when they are done."""
+        """Run these items in the background, under the names given. With `wait`, return only when they are done.
+
+        `origins` gives, by the same names, the tests that their requests are recorded for.
+        """
         settings = self.settings
         if wait and settings.fail_fast:  # Any failure may end the run, so only one round of requests is paid for.
             items = dict(islice(items.items(), settings.concurrency))
-        jobs = {name: partial(self._finish_case, item, generator, hooks) for name, item in items.items()}
+        jobs = {}
+        for name, item in items.items():
+            origin = origins[name] if origins else RequestOrigin(item.id, item.repeat)
+            jobs[name] = partial(self._finish_case, item, origin, generator, hooks)
         scheduler = Scheduler(
             jobs,
             self._thread_count(generator),
@@ -237,8 +249,10 @@ class Session:
         # the limit on requests in flight.
         return concurrency + max(4, concurrency // 4)
 
-    def _finish_case(self, item: Item, generator: Generator, hooks: RecordingHooks | None) -> FinishedCase:
-        log = CallLog(RequestOrigin(item.id, item.repeat), self.client, hooks)
+    def _finish_case(
+        self, item: Item, origin: RequestOrigin, generator: Generator, hooks: RecordingHooks | None
+    ) -> FinishedCase:
+        log = CallLog(origin, self.client, hooks)
         try:
             result = run_case(self, self.case(item), generator, log, log.model)
         except NoAnswerError as error:

@@ -56,6 +56,7 @@ class Settings:
     stream: bool = False
     cassettes: Path = Path("cassettes")
     record: RecordMode = "missing"
+    allow_secret: tuple[str, ...] = ()
 
     generator: str | Generator | None = None
     system_prompt: PromptFile | None = None
@@ -186,6 +187,7 @@ class Settings:
             timeout=self.timeout,
             retries=self.retries,
             stream=self.stream,
+            allowed_secrets=self.allow_secret,
         )
 
     @property

@@ -42,6 +42,11 @@ def mask_with_check(secret: str) -> str:
     return secret if MASK.fullmatch(secret) else f"[redacted:{check_of(secret)}]"
 
 
+def letters_and_digits(name: str) -> str:
+    """Return a field's name as a placeholder has it."""
+    return re.sub("[^A-Za-z0-9]", "", name)[:30]
+
+
 def name_of_placeholder(placeholder: str) -> str:
     """Return the field that held a withheld credential, or else its format."""
     return placeholder.removeprefix("__redacted_").partition("_")[0]
@@ -133,8 +138,7 @@ class Masker:
             if secret in request_text:
                 self._refer(secret, _IN_REQUEST, request_text)
             else:
-                plain_name = re.sub("[^A-Za-z0-9]", "", name)[:30]
-                self._withhold(secret, f"__redacted_{plain_name}_{tag}{number}__")
+                self._withhold(secret, f"__redacted_{letters_and_digits(name)}_{tag}{number}__")
 
         for variable, value in secrets.environment.items():
             for secret in filter(could_be_secret, [*with_its_lines(value), *inner_secrets(value)]):

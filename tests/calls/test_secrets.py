@@ -138,7 +138,7 @@ def test_a_logins_credential_is_not_stored_and_the_calls_that_use_it_replay(http
 
     http_harness.provider.respond = respond
     for mode in ("missing", "missing", "none"):
-        with http_harness.application(http_harness.client(record=mode, allowed_secrets=[field.replace("_", "")])):
+        with http_harness.application(http_harness.client(record=mode, allowed_secrets=[field])):
             token = http_harness.http.post("/login", data={"user": "me", "password": "hunter2hunter"}).json()["data"][
                 field
             ]
