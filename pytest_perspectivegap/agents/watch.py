@@ -211,7 +211,7 @@ def safe_to_show(message: str) -> str:
 
 
 def _outgoing(entry: LoggedCall) -> Outgoing:
-    return Outgoing(entry.request, read_exchange(entry.request, entry.response))
+    return Outgoing(entry.request, entry.model_call)
 
 
 def _raise_if_any(problems: Sequence[str]) -> None:

@@ -73,7 +73,7 @@ class OwnClient:
         self.handled_errors: list[tuple[InterceptedRequest, Exchange]] = []
         """Responses, such as a tool's 404, that are recorded if the block ends without an exception."""
         self.detours: dict[InterceptedRequest, Exchange] = {}
-        """A model's 404s and redirects. They are recorded once a later request to a model is answered."""
+        """A model's 404s, redirects and context overflows, recorded once a later request to a model is answered."""
 
     def catch(self, sent: HttpRequest) -> "InterceptedRequest | None":
         """Take a request, or return None if it is to go out untouched."""
@@ -174,9 +174,10 @@ class InterceptedRequest:
         log.unanswered[request] = settled.message
         if not needs_handling(request, response):
             self._expect_retry()
-        elif request.to_model and response.status in ASK_ELSEWHERE:
+        elif request.to_model and response.status >= 300:
             self._client.detours[self] = exchange
-            log.detoured.add(request)
+            if response.status in ASK_ELSEWHERE:  # A prompt that is too long, unlike this, is one item's problem.
+                log.detoured.add(request)
         else:
             self._client.handled_errors.append((self, exchange))
 
@@ -205,6 +206,7 @@ class InterceptedRequest:
         self._log.unanswered.pop(self._request, None)
         if entry.purpose == "model":
             self._record_earlier_detours()
+        assert entry.response is not None
         return entry.response
 
     def _record_earlier_detours(self) -> None:

@@ -15,7 +15,7 @@ from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
 from typing import Protocol
 
-from ..client.replies import connection_fault
+from ..client.connection_faults import connection_fault
 from ..client.service import Wait
 from ..client.types import Fault
 from ..errors import NoAnswerError

@@ -18,6 +18,7 @@ from typing import Any
 
 from .._support.files import check_writable
 from .._support.rpc import caller_has_ended
+from .._support.setting_names import setting
 from ..errors import InputError, NoAnswerError, RunStoppedError
 from ..recording.calls import Reply
 from ..recording.recorder import Recorder
@@ -25,6 +26,7 @@ from ..recording.requests import CaughtRequest, ChatRequest, Purpose, Request
 from ..secrets.masking import KnownSecrets
 from ..secrets.redactor import REDACTOR
 from ..wire.exchange import Exchange
+from .batch_queue import BatchQueue, QueuedRequest, batch_request_id
 from .endpoint import Endpoint
 from .limits import Budget, Limits, allow_connections
 from .litellm.transport import LiteLLMTransport, Transport
@@ -72,9 +74,10 @@ class Client:
         self.options = options
         self.recorder = Recorder(options)
         self.limits = Limits(options.concurrency, options.rpm, budget or Budget(options.max_cost))
-        self._transport = transport or LiteLLMTransport()
-        self._model = Endpoint(options, self._transport, self.limits)
-        self.judge = judge and Endpoint(judge, self._transport, self.limits, is_judge=True)
+        self.transport = transport or LiteLLMTransport()
+        self._model = Endpoint(options, self.transport, self.limits)
+        self.judge = judge and Endpoint(judge, self.transport, self.limits, is_judge=True)
+        self.batch_queue = BatchQueue()
         self._preparing = threading.Lock()
         self._folder_checked = False
 
@@ -95,12 +98,17 @@ class Client:
 
     def ask(self, question: Question) -> Reply:
         """Replay the answer, or else fetch it through the transport and record it."""
-        with self._reporting_errors(question.purpose):
+        with self.reporting_errors(question.purpose):
             request, parameters = self.endpoint(question.purpose).request(question)
             if request not in self._fetches:
                 reply = self.recorder.replay(request, question.secrets)
                 if reply is not None:
+                    if self.options.batch:
+                        self.batch_queue.replayed.add(batch_request_id(request))
                     return reply
+            if self.options.batch:
+                self.limits.check()
+                raise self.batch_queue.add(QueuedRequest(request, question, parameters))
 
         # It is fetched in a thread, so that Ctrl-C cannot lose a paid answer, and once, however many items ask.
         new_fetch: Future[Reply] = Future()
@@ -113,7 +121,7 @@ class Client:
 
     def _fetch(self, request: Request, question: Question, parameters: dict[str, Any], fetch: Future[Reply]) -> None:
         try:
-            with self._reporting_errors(request.purpose):
+            with self.reporting_errors(request.purpose):
                 reply = self._send_until_answered(request, question, parameters)
         except NoAnswerError as error:
             fetch.set_exception(error)  # It stays, so that the next item to ask does not pay for it again.
@@ -141,7 +149,7 @@ class Client:
         parameters = endpoint.adapted(parameters)
         stream = endpoint.stream
         try:
-            sent = self._transport.send(endpoint.options, messages, parameters, stream)
+            sent = self.transport.send(endpoint.options, messages, parameters, stream)
         except Exception:
             self.settle(reservation, Fault("fatal", "The transport failed", maybe_billed=True))
             raise
@@ -155,11 +163,16 @@ class Client:
 
     def reserve(self, request: Request, secrets: KnownSecrets, timeout: float) -> Reply | Reservation | Wait:
         """Return the recorded reply, or a reservation to settle after sending, or `Wait` after `timeout` seconds."""
-        with self._reporting_errors(request.purpose), contextlib.ExitStack() as unless_reserved:
+        with self.reporting_errors(request.purpose), contextlib.ExitStack() as unless_reserved:
             reply = self.recorder.replay(request, secrets)
             if reply is not None:
                 return reply
             self.limits.check()
+            if self.options.batch and request.to_model:
+                raise InputError(
+                    f"{setting('batch')} can buy only the calls of model(), and the application's own client asks "
+                    f"{request.model}. Record this run without it."
+                )
             self.prepare(model=request.purpose == "model" and isinstance(request, ChatRequest))
             self._give_up_on_lost_attempts()
 
@@ -198,7 +211,7 @@ class Client:
         request = attempt.request
         cost = attempt.most_cost  # The worst is counted unless the outcome shows the real cost.
         try:
-            with self._reporting_errors(request.purpose):
+            with self.reporting_errors(request.purpose):
                 answer = outcome if isinstance(outcome, Fault) else read_reply(request, outcome, attempt.price)
                 if isinstance(answer, Fault):
                     if not answer.maybe_billed:
@@ -217,9 +230,13 @@ class Client:
 
     def record_handled(self, request: Request, exchange: Exchange, secrets: KnownSecrets) -> Reply:
         """Record a response such as 404, which was settled as a fault, now that the user's code has coped with it."""
-        with self._reporting_errors(request.purpose):
+        with self.reporting_errors(request.purpose):
             self._model.retries.after_answer(request)
             return self.recorder.record(request, exchange, plain_answer(request, exchange), secrets)
+
+    def count_lost_cost(self, most_cost: float | None) -> None:
+        """Note an attempt that gave no answer, but may have been billed up to this much."""
+        self._costs_of_faults.append(most_cost)
 
     def _is_in_flight(self, request: Request) -> bool:
         return any(attempt.request == request for attempt in self.in_flight.copy().values())
@@ -230,7 +247,7 @@ class Client:
         if not request.to_model:
             return
         if fault.maybe_billed:
-            self._costs_of_faults.append(attempt.cost_if_lost)
+            self.count_lost_cost(attempt.cost_if_lost)
             self.timeouts += fault.timed_out
         if isinstance(
             request, CaughtRequest
@@ -270,7 +287,7 @@ class Client:
     def start(self) -> None:
         """Begin the transport's slow loading, without waiting for it."""
         allow_connections(self.options.concurrency)
-        self._transport.start()
+        self.transport.start()
 
     def prepare(self, *, model: bool = True) -> None:
         """Raise `InputError` for what would waste a paid call. The user's own client needs no `model` of ours."""
@@ -326,10 +343,10 @@ class Client:
     def close(self) -> None:
         """Send nothing more, and end the transport's process."""
         self.stop("The run has ended.")
-        self._transport.close()
+        self.transport.close()
 
     @contextlib.contextmanager
-    def _reporting_errors(self, purpose: Purpose) -> Iterator[None]:
+    def reporting_errors(self, purpose: Purpose) -> Iterator[None]:
         """Let only `NoAnswerError` out of the block, and stop the run for anything that is not one item's fault."""
         try:
             with self.endpoint(purpose).named_in_errors():

@@ -1,10 +1,10 @@
 """The calls of one item or test, in the process where it runs, and the `model` that it is given."""
 
-import json
+import copy
 import threading
 from collections import Counter
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import partial
 from typing import Any
 
@@ -16,7 +16,9 @@ from ..recording.requests import Purpose, Request, RequestOrigin
 from ..secrets.masking import KnownSecrets, Withheld
 from ..secrets.redactor import REDACTOR
 from ..wire.answers import Answer, AnswerStatus
+from ..wire.call import ModelCall
 from ..wire.exchange import HttpRequest, HttpResponse
+from ..wire.reading import read_chat, read_exchange
 from .options import check_parameters
 from .service import CallService, Question
 from .types import Messages
@@ -28,12 +30,22 @@ class UnownedCallError(NoAnswerError):
 
 @dataclass(frozen=True, repr=False)
 class LoggedCall:
-    """One answered call, live or replayed, with nothing redacted. A call of `model()` looks like a chat completion."""
+    """One answered call, live or replayed, with nothing redacted."""
 
     call: Call
     answer: Answer
-    request: HttpRequest
-    response: HttpResponse
+    request: HttpRequest | None = None
+    """None for a call of `model()`, which has `messages` and `parameters` instead."""
+    response: HttpResponse | None = None
+    messages: Messages = ()
+    parameters: Mapping[str, Any] = field(default_factory=dict)
+
+    @property
+    def model_call(self) -> ModelCall | None:
+        """What the model got and wrote, or None if the request has nothing to do with a model."""
+        if self.request is None:
+            return read_chat(self.messages, self.parameters, self.answer.text)
+        return read_exchange(self.request, self.response)
 
     @property
     def purpose(self) -> Purpose:
@@ -205,14 +217,11 @@ class CallLog:
             return len(self._entries) - 1
 
     def add(self, place: int, reply: Reply, request: HttpRequest, response: HttpResponse | None = None) -> LoggedCall:
-        """Log an answer. `response` is the live one, if the user's own client has it."""
-        self._note_withheld(reply)
-        secrets = KnownSecrets(withheld=self._known_credentials())
-        REDACTOR.remember(secrets.withheld.values())
-        answer = replace(reply.answer, text=secrets.reveal_withheld(reply.answer.text))
+        """Log an answer to the user's own client. `response` is the live one, if that client has it."""
+        answer = self._answer_in(reply)
         if response is None and reply.response:
-            response = _with_credentials(reply.response, secrets)
-        entry = LoggedCall(reply.call, answer, request, response or _as_chat_response(answer))
+            response = _with_credentials(reply.response, KnownSecrets(withheld=self._known_credentials()))
+        entry = LoggedCall(reply.call, answer, request, response)
         self._entries[place] = entry
         return entry
 
@@ -220,6 +229,13 @@ class CallLog:
         """Note that a call went without an answer. The first error stands."""
         if self.fault is None:
             self.fault = error
+
+    def _answer_in(self, reply: Reply) -> Answer:
+        """Return a reply's answer, with the credentials that this run has seen in place of their placeholders."""
+        self._note_withheld(reply)
+        secrets = KnownSecrets(withheld=self._known_credentials())
+        REDACTOR.remember(secrets.withheld.values())
+        return replace(reply.answer, text=secrets.reveal_withheld(reply.answer.text))
 
     def _note_withheld(self, reply: Reply) -> None:
         with self._lock:
@@ -242,6 +258,7 @@ class CallLog:
         if self.fault:  # The item is lost already, so nothing more is paid for it.
             raise self.fault
         REDACTOR.remember_headers(parameters.get("extra_headers"))
+        messages, parameters = copy.deepcopy((messages, parameters))  # The caller may go on to change them.
         place = self.next_place()
         occurrence = self.occurrence([messages, parameters, purpose])
         question = Question(self.origin, messages, parameters, occurrence, purpose, self.secrets())
@@ -250,9 +267,9 @@ class CallLog:
         except NoAnswerError as error:
             self.fail(error)
             raise
-        body = json.dumps({"messages": messages, **parameters}).encode()
-        entry = self.add(place, reply, HttpRequest("POST", "/chat/completions", _JSON, body))
-        return entry.answer.text
+        answer = self._answer_in(reply)
+        self._entries[place] = LoggedCall(reply.call, answer, messages=messages, parameters=parameters)
+        return answer.text
 
 
 def _with_credentials(response: HttpResponse, secrets: KnownSecrets) -> HttpResponse:
@@ -261,14 +278,6 @@ def _with_credentials(response: HttpResponse, secrets: KnownSecrets) -> HttpResp
     body = secrets.reveal_withheld(text, in_json=True).encode(errors="surrogateescape")
     headers = {name: secrets.reveal_withheld(value) for name, value in response.headers.items()}
     return replace(response, headers=headers, body=body)
-
-
-_JSON = {"content-type": "application/json"}
-
-
-def _as_chat_response(answer: Answer) -> HttpResponse:
-    choice = {"index": 0, "message": {"role": "assistant", "content": answer.text}}
-    return HttpResponse(200, _JSON, json.dumps({"choices": [choice]}).encode())
 
 
 def _is_list_of_messages(prompt: object) -> bool:

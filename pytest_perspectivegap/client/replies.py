@@ -12,12 +12,11 @@ from ..secrets.fields import sent_credentials
 from ..secrets.redactor import REDACTOR
 from ..wire.answers import Answer, AnswerStatus
 from ..wire.billing import warms_cache
-from ..wire.errors import ProviderError, read_error
+from ..wire.errors import ProviderError, is_recoverable, read_error
 from ..wire.exchange import ASK_ELSEWHERE, Exchange, HttpResponse
 from ..wire.parsed import ParsedResponse
 from ..wire.responses import read_response
 from ..wire.routing import expects_text
-from .connection_faults import connection_fault as connection_fault
 from .pricing import Price, Size, context_size
 from .types import Fault
 
@@ -66,7 +65,7 @@ def plain_answer(request: Request, exchange: Exchange) -> Answer:
 def needs_handling(request: Request, response: HttpResponse) -> bool:
     """Say whether a response is worth recording only if the user's code copes with it, as it may with a 404."""
     if request.to_model:
-        return response.status in (202, *ASK_ELSEWHERE)
+        return response.status in (202, *ASK_ELSEWHERE) or is_recoverable(response)
     return 400 <= response.status < 500 and response.status not in (401, 402, 403, 407, 408, 425, 429)
 
 

@@ -169,6 +169,15 @@ VALID_REQUESTS = json.loads(
 )
 
 
+def objects_in(value):
+    if isinstance(value, dict):
+        yield value
+        value = list(value.values())
+    if isinstance(value, list):
+        for member in value:
+            yield from objects_in(member)
+
+
 def post(path, body):
     return HttpRequest("POST", f"http://127.0.0.1{path}", {}, json.dumps(body).encode())
 

@@ -5,7 +5,7 @@ import json
 
 import pytest
 from hypothesis import given, strategies as st
-from wire_samples import CODER, NOTE, VALID_REQUESTS, post
+from wire_samples import CODER, NOTE, VALID_REQUESTS, objects_in, post
 
 from pytest_perspectivegap.wire.conversations import KeptConversations
 from pytest_perspectivegap.wire.exchange import HttpRequest, HttpResponse
@@ -20,15 +20,6 @@ def read(path, body, reply=None):
 
 def text_in(parts):
     return "\n".join(part.with_name(part.text) for part in parts)
-
-
-def objects_in(value):
-    if isinstance(value, dict):
-        yield value
-        value = list(value.values())
-    if isinstance(value, list):
-        for member in value:
-            yield from objects_in(member)
 
 
 @pytest.mark.parametrize("protocol", VALID_REQUESTS)

@@ -70,7 +70,7 @@ def _split_stream(body: bytes) -> list[Any] | None:
     """Return the events of an AWS event stream."""
     if not body.startswith(b"\0"):  # Each frame begins with its length, which is below 16 MB.
         return None
-    from botocore.eventstream import EventStreamBuffer, ParserError  # type: ignore[import-untyped]
+    from botocore.eventstream import EventStreamBuffer, ParserError
 
     frames = EventStreamBuffer()
     frames.add_data(body)

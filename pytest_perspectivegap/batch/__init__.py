@@ -1,0 +1,1 @@
+"""Filling the cassettes through a provider's batch API."""
