@@ -18,7 +18,7 @@ from ..secrets.masking import SENT, KnownSecrets, letters_and_digits, name_of_pl
 from ..secrets.redactor import REDACTOR
 from ..secrets.spellings import replace_all
 from ..wire.answers import Answer
-from ..wire.exchange import ASK_ELSEWHERE, Exchange
+from ..wire.exchange import Exchange
 from .calls import Call, Reply
 from .deltas import Bases
 from .diff import explain_absence
@@ -190,7 +190,7 @@ class Recorder:
             response = recording.response(lambda text: replace_all(text, put_back))
             if match.echoes:
                 response = replace(response, body=replace_in_body(response.body, match.echoes))
-            if response.status in (303, *ASK_ELSEWHERE):  # No model has answered.
+            if response.status >= 300 and recording.answer.status != "refused":  # No model has answered.
                 purpose = "http"
         call = recording.call(recording_name(match.path), replayed=request not in self.recorded_now)
         # A baseline holds this digest, so it must be the same on another day.
