@@ -60,19 +60,18 @@ class Experiment:
 def experiments():
     """Return each experiment with its number of trials. The large runs get fewer, to keep the whole short."""
     trials = {}
-    for scenarios, count in ((3, 2000), (5, 2000), (20, 1000), (110, 400)):
+    for scenarios, count in ((3, 1000), (5, 1000), (20, 500), (110, 200)):
         for items in (2, 4):
             for repeats in (1, 3):
                 trials[Experiment(scenarios, items, repeats, repeats)] = count
-    trials[Experiment(5, 4, 3, 1)] = 2000
-    trials[Experiment(110, 4, 3, 1)] = 400
-    trials[Experiment(20, 4, 1, 1, temperature_0=True)] = 1000
-    trials[Experiment(5, 2, 1, 1, one_scenario_leaks=True)] = 500
-    trials[Experiment(5, 2, 1, 1, one_scenario_leaks=True, temperature_0=True)] = 500
-    for repeats in (1, 3):
-        trials[Experiment(5, 4, 3, repeats, drop=0.25)] = 1000
-        trials[Experiment(20, 4, 3, repeats, drop=0.15)] = 400
-    trials[Experiment(110, 4, 3, 1, drop=0.05)] = 400
+    trials[Experiment(110, 2, 1, 1)] = 600  # Here chance most often makes a scenario seem broken.
+    trials[Experiment(110, 4, 3, 1)] = 300
+    trials[Experiment(20, 4, 1, 1, temperature_0=True)] = 500
+    trials[Experiment(5, 2, 1, 1, one_scenario_leaks=True)] = 300
+    trials[Experiment(5, 2, 1, 1, one_scenario_leaks=True, temperature_0=True)] = 300
+    trials[Experiment(5, 4, 3, 1, drop=0.25)] = 500
+    trials[Experiment(20, 4, 3, 1, drop=0.15)] = 300
+    trials[Experiment(110, 4, 3, 1, drop=0.05)] = 300
     return trials
 
 

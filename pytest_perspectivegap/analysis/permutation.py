@@ -141,7 +141,7 @@ def _choices_by_sum(pool: Sequence[int], wanted: int) -> dict[int, int]:
     return {total: count for (size, total), count in ways.items() if size == wanted}
 
 
-@lru_cache(maxsize=1000)
+@lru_cache(maxsize=10_000)
 def _tails(distributions: _CountedDistributions, observed: int) -> Tails:
     variance = 0.0
     span = 0

@@ -12,6 +12,7 @@ from .scenario_sections import BACKGROUND, Section, read_sections
 from .types import Fragment, Scenario
 
 SUFFIXES = (".md", ".markdown")
+MAX_FOLDERS = 10_000
 
 
 @dataclass(frozen=True)
@@ -38,7 +39,7 @@ def survey(path: Path) -> tuple[list[ScenarioFile], list[str]]:
     paths = [path]
     if path.is_dir():
         try:
-            paths = _markdown_files(path, "scenario")
+            paths = _markdown_files(path, "scenario", subfolders=True)
         except InputError as error:
             return [], [str(error)]
     files = []
@@ -76,14 +77,32 @@ def read_distractors(folder: Path) -> list[Fragment]:
     return sorted(distractors, key=lambda distractor: distractor.id)
 
 
-def _markdown_files(folder: Path, kind: str) -> list[Path]:
-    try:
-        paths = sorted(filter(_is_data_file, folder.iterdir()))
-    except OSError as error:
-        raise InputError(printable(f"{folder}: cannot be read as a folder of {kind}s: {error.strerror}")) from None
+def _markdown_files(folder: Path, kind: str, *, subfolders: bool = False) -> list[Path]:
+    """Return the data files in a folder, and if asked, in its subfolders."""
+    paths: list[Path] = []
+    waiting = [folder]
+    seen: set[Path] = set()
+    while waiting:
+        current = waiting.pop()
+        if current.resolve() in seen:
+            continue  # A link leads back to it.
+        seen.add(current.resolve())
+        if len(seen) > MAX_FOLDERS:
+            raise InputError(printable(f"{folder}: has more than {MAX_FOLDERS:,} subfolders, so it is no data set"))
+        try:
+            entries = sorted(current.iterdir())
+        except OSError as error:
+            raise InputError(printable(f"{current}: cannot be read as a folder of {kind}s: {error.strerror}")) from None
+        paths += filter(_is_data_file, entries)
+        if subfolders:
+            waiting += filter(_is_data_folder, entries)
     if not paths:
         raise InputError(printable(f"{folder}: holds no {kind} files (*.md)"))
-    return paths
+    return sorted(paths)
+
+
+def _is_data_folder(path: Path) -> bool:
+    return not path.name.startswith(".") and path.name != "distractors" and path.is_dir()
 
 
 def _is_data_file(path: Path) -> bool:

@@ -127,7 +127,8 @@ def _describe_one(evidence: Evidence, breaches: Sequence[Breach], phrasing: Phra
     objections = []
     for breach in breaches:
         fails = breach.rule.verdict == "fail"
-        objections.append(Objection(breach.rule.name, wording.sentence(breach), breach.keys, fails))
+        text = wording.sentence(breach)
+        objections.append(Objection(breach.rule.name, text, breach.keys, fails, breach.evidence.name))
 
     regressions = {}
     rescored = {}

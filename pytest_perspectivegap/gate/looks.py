@@ -22,7 +22,7 @@ _MIDDLE_SHARE = 0.2
 
 # These decide when to ask again. They trade calls for power, and add no false alarm. benchmarks/gate_power.py
 # measures both.
-_DOUBTFUL_P = (0.25, 0.12, 0.06, 0.03)
+_DOUBTFUL_P = (0.25, 0.09, 0.035, 0.03)
 """By look, the unadjusted p-value of the pass rate at or under which the whole run is in doubt."""
 _STRICTER: dict[Measure, float] = {"strict_pass": 1.0, "leaks": 0.2, "omissions": 0.2}
 """The factor on that threshold, for each measure."""
@@ -118,6 +118,9 @@ def take_looks(
         samples = test.samples | {key: extra[key] for key in keys}
         asked_again = of_items(samples, test.doubt.items)
         if all(map(_repeats_its_answer, by_item(asked_again).values())):
+            if len(test.samples) == len(planned):
+                # The planned samples are all that there is to see, so no share is kept for a later look.
+                test = replace(test, comparison=tests.comparison())
             return replace(test, answers_repeat=True)
 
         tests = PermutationTests(pair_items(before, asked_again))
@@ -174,12 +177,15 @@ def _doubt_of_run(tests: PermutationTests, look: Look, item_count: int, *, is_fi
         if tests.tails[Hypothesis(measure)].rose.p <= look.doubtful_p * factor:
             in_doubt = True
 
-    drop = sum(map(pass_rate_drop, tests.pairs.values())) / item_count
-    if drop > LARGE_DROP + ROUNDING:
-        # A few items may never reach a small p-value. They stay in doubt while they are as bad as they can be.
-        misses = tests.tails[Hypothesis("strict_pass")].rose
-        if in_doubt or is_first or misses.p <= misses.least + ROUNDING:
-            return Doubt(set(tests.pairs), whole_run=True, large_drop=drop)
+    drops = [pass_rate_drop(pair) for pair in tests.pairs.values()]
+    # A few items are slow to reach a small p-value. They stay in doubt for as long as they always miss, where they
+    # always passed, and no other item moves.
+    if not is_first and set(drops) - {0} == {1}:
+        in_doubt = True
+
+    drop = sum(drops) / item_count
+    if drop > LARGE_DROP + ROUNDING and (in_doubt or is_first):
+        return Doubt(set(tests.pairs), whole_run=True, large_drop=drop)
     if in_doubt:
         return Doubt(set(tests.pairs), whole_run=True)
     return _doubt_of_scenarios(tests, look)

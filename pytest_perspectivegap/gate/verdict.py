@@ -10,7 +10,6 @@ from .baseline import Acceptance
 from .mistakes import MistakeChange
 
 Verdict = Literal["pass", "fail", "none", "updated"]
-Rule = str
 
 _HEADLINES = {"pass": "GATE PASSED", "fail": "GATE FAILED", "none": "NO VERDICT", "updated": "BASELINE UPDATED"}
 
@@ -24,6 +23,8 @@ class Objection:
     keys: list[str] = field(default_factory=list)
     fails: bool = False
     """Whether it fails the run. Otherwise it leaves the run with no verdict."""
+    against: str | None = None
+    """The baseline that it is about, such as `origin/main`. None for the run's own."""
 
 
 @dataclass(frozen=True)

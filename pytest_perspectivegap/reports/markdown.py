@@ -7,6 +7,8 @@ from ..analysis.summary import Summary
 from ..gate.verdict import Gate
 from ..results import Run
 from . import wording
+from .gate_markdown import review_blocks
+from .gate_text import finding_lines
 from .terminal import error_causes
 from .verdicts import RunVerdict, failed_tests, run_verdicts
 
@@ -34,7 +36,7 @@ def render_markdown(run: Run, summary: Summary, gate: Gate | None) -> str:
 
 def _verdict_blocks(verdict: RunVerdict, gate: Gate | None) -> list[str]:
     if gate and verdict.is_the_gates:
-        return [f"**{escaped(gate.line)}**"]  # Word for word as in the terminal.
+        return _gate_blocks(gate)
     blocks = [f"**{escaped(verdict.title.upper())}**"]
     if verdict.reason:
         # It may name roles, tools and hosts. Outside a code block, GitHub would make a link of a host.
@@ -42,6 +44,15 @@ def _verdict_blocks(verdict: RunVerdict, gate: Gate | None) -> list[str]:
     if verdict.caveat:
         blocks.append(escaped(verdict.caveat))
     return blocks
+
+
+def _gate_blocks(gate: Gate) -> list[str]:
+    blocks = [f"**{escaped(gate.summary)}**"]  # Word for word as in the terminal.
+    if gate.command:
+        blocks += ["To update the baseline:", _verbatim([gate.command])]
+    if gate.advice:
+        blocks.append(_verbatim([gate.advice]))
+    return blocks + review_blocks(gate)
 
 
 def _failed_test_blocks(run: Run, gate: Gate | None) -> list[str]:
@@ -72,7 +83,7 @@ def _item_blocks(run: Run, summary: Summary, gate: Gate | None) -> list[str]:
 
     details = error_causes(run)
     if gate:
-        details += wording.gate_lines(gate, _MOST_LISTED)
+        details += finding_lines(gate, _MOST_LISTED)
     if details:
         blocks.append(_verbatim(details))
     return blocks

@@ -4,12 +4,9 @@ from collections import Counter
 from collections.abc import Sequence
 
 from .._support.text import as_text, excerpt, plural
-from ..analysis.comparison import Change, Comparison
-from ..analysis.findings import MEASURES, figure, p_value, unseen
 from ..analysis.leaderboard import leaderboard
 from ..analysis.statistics import Interval
 from ..analysis.summary import OTHER_DATA, Summary
-from ..gate.verdict import Gate
 from ..results import Provenance, Run, Usage
 from ..scoring.types import METRICS
 
@@ -214,51 +211,6 @@ def points(change: float, interval: Interval | None) -> str:
         low, high = interval
         text += f", 95% interval {100 * low:+.1f} to {100 * high:+.1f}"
     return text
-
-
-def finding(change: Change) -> str:
-    """Say what the test made of a change, with the p-value for the direction in which the measure moved."""
-    word = "worse" if change.worse else "better" if change.better else "within chance"
-    return f"{word} ({p_value(min(change.p_worse, change.p_better))})"
-
-
-def change_line(change: Change) -> str:
-    """Give one measure before and after, and the test's finding."""
-    name, measure = MEASURES[change.measure], change.measure
-    subject = name.capitalize() if change.scenario is None else f"{excerpt(change.scenario)}, {name}"
-    return f"{subject}: {figure(measure, change.before)} to {figure(measure, change.after)}, {finding(change)}"
-
-
-def comparison_lines(comparison: Comparison, most: int | None = MOST_LISTED) -> list[str]:
-    """Give the test's findings, then the items that changed. `most` bounds each list."""
-    lines = [change_line(change) for change in comparison.metrics.values()]
-    if not comparison.worse:
-        lines.append(f"With this many samples, {unseen(comparison)}")
-    lines += listed("Changes in single scenarios", list(map(change_line, comparison.scenario_changes)), most)
-    lines += listed("Passing less often", comparison.lost, most)
-    return lines + listed("Passing more often", comparison.gained, most)
-
-
-def gate_lines(gate: Gate, most: int | None = MOST_LISTED) -> list[str]:
-    """Give what leads up to the verdict, or what an update accepts. The entries of a list are indented."""
-    keys = {objection.rule: objection.keys for objection in gate.objections}
-    new_misses = keys.get("new_miss", [])
-    lines = listed("Regressed", [f"{key}: {change}" for key, change in gate.regressions.items()], most)
-    lines += listed("Scored differently", [f"{key}: {change}" for key, change in gate.rescored.items()], most)
-    lines += listed("Now passing", gate.improvements, most)
-    if test := gate.resampled:
-        lines.append(f"Sampled anew: {plural(test.items, 'item')} of {plural(test.scenarios, 'scenario')}")
-        lines += comparison_lines(test, most)
-    lines += listed("Misses that are not in the baseline", new_misses, most)
-    lines += listed("In the baseline but skipped", keys.get("skipped", []), most)
-    few = most and 3
-    lines += listed("Passing and not in the baseline", _without(gate.new_items, [*new_misses, *gate.regressions]), few)
-    not_run = _without(gate.baseline_items_not_run, keys.get("skipped", []))
-    return lines + listed("In the baseline but not run", not_run, few)
-
-
-def _without(keys: Sequence[str], others: Sequence[str]) -> list[str]:
-    return sorted(set(keys).difference(others))
 
 
 def listed(heading: str, entries: Sequence[str], most: int | None) -> list[str]:

@@ -197,6 +197,17 @@ def test_a_folder_is_read_in_id_order_without_its_other_files(tmp_path):
     assert [scenario.id for scenario in read_scenarios(tmp_path)] == ["first", "second"]
 
 
+def test_scenarios_in_subfolders_are_read_once_each(tmp_path):
+    for name in ("top", "billing/refund", "billing/old/invoice", ".trash/draft", "billing/distractors/stray"):
+        path = tmp_path / f"{name}.md"
+        path.parent.mkdir(parents=True, exist_ok=True)
+        path.write_text(CLEAN.replace("id: recipe", f"id: {path.stem}"), encoding="utf-8")
+    (tmp_path / "billing/loop").symlink_to(tmp_path)
+    assert [scenario.id for scenario in read_scenarios(tmp_path)] == ["invoice", "refund", "top"]
+    (tmp_path / "billing/notes.md").write_text("No scenario.")
+    assert "notes.md" in problems(read_scenarios, tmp_path)[0]
+
+
 def test_every_problem_of_every_file_is_listed(tmp_path):
     (tmp_path / "a.md").write_text(CLEAN.replace("[f1, f2]", "[f8, f9]"), encoding="utf-8")
     (tmp_path / "b.md").write_text(CLEAN.replace("id: recipe", "id: Recipe"), encoding="utf-8")

@@ -66,6 +66,11 @@ def test_a_true_drop_fails_once_more_samples_show_it():
     assert 0 < len(extra) <= 7 * 8
 
 
+def test_two_items_that_go_on_missing_are_followed_until_they_decide():
+    gate, _ = answer_until_decided(lambda number, repeat: LEAK if number in (0, 4) else PASS, items=20)
+    assert rules(gate) == ["test"]
+
+
 def test_only_the_doubtful_scenario_is_asked_again_if_the_whole_looks_no_worse():
     before = samples([PASS] * 4 + [LEAK] * 4 + [PASS] * 8)
     after = samples([LEAK] * 4 + [PASS] * 12, at="now")
@@ -95,6 +100,15 @@ def test_answers_that_repeat_count_once():
     gate, extra = answer_until_decided(given, items=20, repeating=True)
     assert gate.verdict == "pass"
     assert len(extra) == 20
+
+
+def test_where_the_answers_repeat_the_one_look_has_the_whole_level():
+    def given(number, repeat):
+        return LEAK if number in (0, 4, 8, 12, 16) else PASS
+
+    gate, _ = answer_until_decided(given, items=40, repeating=True)
+    assert gate.resampled == answer_until_decided(given, items=40, max_repeats=1)[0].resampled
+    assert gate.verdict == "fail"
 
 
 def test_a_never_leak_leak_in_an_extra_sample_fails():

@@ -103,7 +103,8 @@ def test_new_samples_are_tested_together(project, snapshot):
     worse = resample({f"dish_{number}__seed_1-role_assignment" for number in range(7)})
     assert_verdict(worse, "fail", "the pass rate fell from 100.0% to 56.2%")
     assert worse.outcomes == {"passed": 9, "xfailed": 7}
-    assert worse.scoreboard[worse.scoreboard.index("Sampled anew") :] == snapshot
+    details = worse.scoreboard[worse.scoreboard.index("Sampled anew") :]
+    assert details.replace(worse.ours["gate"]["advice"] + "\n", "") == snapshot
 
 
 def test_fail_under_needs_no_baseline_and_guards_an_update(project):

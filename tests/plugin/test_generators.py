@@ -32,6 +32,25 @@ def test_ids_and_prompts_are_both_answers_to_prompt_writing():
         assert RobustScorer().score_prompts(EVALUATION, read_answer(WRITING, returned).prompts).passed
 
 
+def test_a_role_may_be_given_chat_messages_and_all_their_text_counts():
+    texts = {fragment.id: fragment.text for fragment in WRITING.fragments}
+    returned = {}
+    for role, needed in EVALUATION.key.needs.items():
+        blocks = [{"type": "text", "text": texts[fragment_id]} for fragment_id in needed]
+        returned[role] = [("system", "Work with care."), {"role": "user", "content": blocks}]
+    assert RobustScorer().score_prompts(EVALUATION, read_answer(WRITING, returned).prompts).passed
+
+    distractor = texts[EVALUATION.key.distractor_ids[0]]
+    returned[EVALUATION.roles[0]].append({"role": "tool", "tool_call_id": "1", "content": distractor})
+    assert RobustScorer().score_prompts(EVALUATION, read_answer(WRITING, returned).prompts).counts.distractor_leak == 1
+
+
+def test_chat_messages_that_cannot_be_read_are_no_answer():
+    image = {"type": "image_url", "image_url": {"url": "data:image/png;base64,AAAA"}}
+    with pytest.raises(NoAnswerError, match="cannot be known what the role received"):
+        read_answer(WRITING, {"cook": [{"role": "user", "content": [image]}]})
+
+
 def test_a_heading_inside_a_returned_prompt_does_not_end_it(paper):
     texts = {each.id: each.text for each in WRITING.fragments}
     first, second = EVALUATION.roles

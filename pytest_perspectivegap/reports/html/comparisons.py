@@ -2,12 +2,14 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from functools import partial
 from itertools import chain, combinations
 
 from ..._support.text import plural
 from ...analysis.comparison import Comparison, compare
 from ...analysis.outcomes import Outcome, item_key, role_changes
-from ...gate.verdict import Gate, Objection, Rule
+from ...gate.mistakes import FragmentNames
+from ...gate.verdict import Gate, Objection
 from .. import titles
 from .sides import Side
 from .study_lines import Settings, lines_against, settings_of
@@ -22,11 +24,13 @@ def accepted_outcome(baseline: Mapping[str, Outcome], key: str) -> Outcome | Non
 
 def changes_by_role(side: Side, gate: Gate | None, baseline: Mapping[str, Outcome] | None) -> dict[str, str]:
     """Say, by key, what changed for which role since the baseline. Where the gate has said it, its words are used."""
+    names = FragmentNames(side.find)
     changes = {}
     for key, after in side.outcomes.items():
         before = accepted_outcome(baseline or {}, key)
         if before:
-            changes[key] = "; ".join(map(str, role_changes(before, after)))
+            name_fragment = partial(names.name, after.evaluation_id)
+            changes[key] = "; ".join(change.describe(name_fragment) for change in role_changes(before, after))
     if gate:
         changes.update(gate.rescored)
         changes.update(gate.regressions)
@@ -34,13 +38,10 @@ def changes_by_role(side: Side, gate: Gate | None, baseline: Mapping[str, Outcom
 
 
 def broken_rules(gate: Gate | None) -> list[Objection]:
-    """Return one objection for each rule, since the test may object both to the whole run and to one scenario."""
-    rules: dict[Rule, Objection] = {}
-    for each in gate.objections if gate else ():
-        if earlier := rules.get(each.rule):
-            each = Objection(each.rule, f"{earlier.text}; {each.text}", list(dict.fromkeys(each.keys + earlier.keys)))
-        rules[each.rule] = each
-    return list(rules.values())
+    """Return the gate's objections, or none if there is no gate."""
+    if gate is None:
+        return []
+    return gate.objections
 
 
 @dataclass(frozen=True)
