@@ -35,15 +35,20 @@ def flows(transcript: Transcript) -> list[Flow]:
     """Return what reached each role and host from each source, in the order in which it first did.
 
     A piece comes from the tool or agent that its request names as the origin, and from each one whose output it
-    holds a copy of. Text that the application reworded on the way is put down to `input` or `application`.
+    holds a copy of, as it does from the input if it holds a copy of that. Text that the application reworded on the way
+    is put down to `input` or `application`.
     """
     pieces_by_flow: dict[tuple[Source, str, bool], list[int]] = defaultdict(list)
     outputs = CopyIndex()
     for piece in transcript.pieces:
-        if piece.action != "wrote" and piece.id >= transcript.first_piece:
-            for source in _sources(piece, outputs):
+        if piece.action == "wrote":
+            outputs.add(piece)
+            continue
+        sources = _sources(piece, outputs)
+        if piece.id >= transcript.first_piece:
+            for source in sources:
                 pieces_by_flow[source, piece.role, piece.action == "sent"].append(piece.id)
-        if piece.action == "wrote" or _is_result(piece):
+        if _is_result(piece) or sources == [Source("input")]:
             outputs.add(piece)
     found = []
     for (source, role, to_host), piece_ids in pieces_by_flow.items():
@@ -62,6 +67,9 @@ def _sources(piece: Piece, outputs: CopyIndex) -> list[Source]:
             if _is_result(copied):
                 if not _is_result(piece):  # Two tools that return the same text do not feed each other.
                     sources.append(_tool(copied))
+            elif copied.action == "received":
+                if not _is_result(piece):  # A tool that echoes its query is still the source of its result.
+                    sources.append(Source("input"))
             elif copied.role != piece.role:
                 sources.append(Source("agent", copied.role))
     if not sources:

@@ -65,3 +65,9 @@ def test_a_passage_is_located_in_escaped_text():
 
 def test_the_sentences_of_an_old_report_are_shown_as_they_are():
     assert numbered(["It first appeared here.", "Then there."]) == ["  1. It first appeared here.", "  2. Then there."]
+
+
+def test_the_users_input_is_followed_into_a_message_that_also_holds_a_tools_result():
+    both = Piece(3, "received", "coder", 3, "user message", "user", f"Ticket: I was charged twice. Note: {NOTE}")
+    found = flows(Transcript(AGENTS, (*PIECES[:3], both)))
+    assert {flow.source for flow in found if flow.role == "coder"} == {Source("input"), Source("tool", "look_up")}

@@ -122,6 +122,16 @@ def test_only_the_way_that_a_leak_took_is_marked(show):
     assert page.inner_text(".check .log") == "support lacks it"
 
 
+def test_a_step_that_is_a_guess_is_drawn_as_one(show):
+    record = helpdesk()
+    (violation,) = record.checks[-1].violations
+    *certain, last = violation.trail
+    guessed = replace(violation, trail=(*certain, replace(last, guess=True)))
+    page = show(page_of(replace(record, checks=(failed_check(guessed),))))
+    assert arrows(page, "guess") == {"support to coder"}
+    assert "a guess" in page.inner_text(".trail .last")
+
+
 def test_the_page_opens_on_a_failed_test_and_the_list_leads_to_the_others(show):
     page = show(page_of(helpdesk(leaks=False), helpdesk()))
     assert page.inner_text("#block-title") == "test_shop.py::test_2"

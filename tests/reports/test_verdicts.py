@@ -108,7 +108,7 @@ def test_the_markdown_of_watched_tests_has_no_figures_and_keeps_names_as_text():
 @pytest.mark.parametrize(
     ("exit_status", "problems", "statement"),
     [
-        (0, (), "= Nothing was checked"),
+        (0, (), "= 3 agents made 4 requests Nothing was checked"),
         (3, (), "? The command exited with status 3"),
         (0, ("A request was not read.",), "? Cannot tell"),
     ],

@@ -7,9 +7,7 @@ from typing import Literal
 
 from ...agents.flows import flows
 from ...agents.steps import Step
-from ...agents.transcript import Piece, Transcript
-
-_UNNAMED_TOOL = "an unnamed tool"
+from ...agents.transcript import UNNAMED_TOOL, Piece, Transcript
 
 
 @dataclass(frozen=True)
@@ -101,7 +99,8 @@ def _source_of(step: Step, carrier: Node | None) -> Node:
     """Return where a step's piece had the text from: what the piece itself names, or else the step before."""
     if step.author:
         return Node("agent", step.author)
-    if step.kind == "tool result":
+    # Some frameworks hand a tool's result back as an ordinary message, which then has the tool's name.
+    if step.kind == "tool result" or (step.tool and step.kind in ("user", "assistant")):
         return _tool_of(step)
     if carrier and carrier != holder_of(step):
         return carrier
@@ -109,4 +108,4 @@ def _source_of(step: Step, carrier: Node | None) -> Node:
 
 
 def _tool_of(piece: Piece | Step) -> Node:
-    return Node("tool", piece.tool or _UNNAMED_TOOL)
+    return Node("tool", piece.tool or UNNAMED_TOOL)

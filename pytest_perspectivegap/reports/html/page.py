@@ -115,14 +115,18 @@ def render_html(
 def render_watch_html(block: BlockRecord, command: Sequence[str], exit_status: int, suggested_test: str = "") -> str:
     """Return the page of a command that `perspectivegap watch` ran. `suggested_test` is the source of a test of it."""
     block = BlockRecord.from_dict(block.to_dict())  # The stored form has no secrets.
-    command_line = excerpt(_shareable(shlex.join(command)), 120)
+    program = Path(command[0]).name
+    command_line = excerpt(_shareable(shlex.join([program, *command[1:]])), 120)
     if exit_status:
         reason = "it may have stopped before all its agents had run"
         verdict = RunVerdict("open", f"The command exited with status {exit_status}", reason)
     elif block.problems:
         verdict = RunVerdict("open", "Cannot tell", "what was seen may not be all that the agents received")
     else:
-        verdict = RunVerdict("plain", "Nothing was checked", "only a test can say what an agent must not receive")
+        agents = block.transcript.agents
+        request_count = sum(agent.request_count for agent in agents)
+        title = f"{plural(len(agents), 'agent')} made {plural(request_count, 'request')}"
+        verdict = RunVerdict("plain", title, caveat="Nothing was checked: only a test can say where a text may go.")
     return _render(
         "application_page.html",
         {command_line: block},

@@ -66,7 +66,10 @@ function linkUpRoute(block, route) {
     step.piece = block.pieces[step.piece];
     step.edge = block.edges[step.edge];
     if (step.quotation && !step.quotation.encoded) step.piece.passages.add(step.quotation.passage);
-    if (step.edge && step.onPath) step.edge.role ??= ON_PATH;
+    if (step.edge && step.onPath) {
+      step.edge.role ??= ON_PATH;
+      step.edge.isGuess = step.guess && step.edge.isGuess !== false; // One step that is certain settles it.
+    }
   }
   const lastStep = route.at(-1);
   lastStep.piece.role = LEAK;
@@ -105,7 +108,13 @@ function nodeIcon(node) {
   return svgElement("svg", { class: "icon", viewBox: "0 0 16 16", "aria-hidden": "true" }, shape);
 }
 
-const nodeLabel = (node) => span(`label ${node.kind}`, nodeIcon(node), isolated(nodeName(node)));
+// A name such as flight_booking_agent may wrap between its parts.
+function breakableName(node) {
+  const parts = nodeName(node).split(/(?<=[_./])/);
+  return isolated(parts.map((part) => [part, element("wbr")]));
+}
+
+const nodeLabel = (node) => span(`label ${node.kind}`, nodeIcon(node), breakableName(node));
 const nodeLink = (node) => textsLink(nodeTexts(node), "chip", nodeLabel(node));
 const wholeTextLink = (piece) => textsLink(pieceTexts(piece), "whole", "Whole text");
 const arrow = () => span("arrow", element("span", { ariaHidden: "true" }, "→"), span("unseen", " to "));

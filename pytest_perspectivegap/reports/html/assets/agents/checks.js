@@ -24,7 +24,7 @@ function stepEntry(step, isLast) {
 function routeList(route, index) {
   const steps = route.map((step) => stepEntry(step, step === route.at(-1)));
   const list = element("ol", { className: "trail" }, steps);
-  return index === 0 ? list : [aside("It also got there by another route:"), list];
+  return index === 0 ? list : [aside("Some of it also got there by another route:"), list];
 }
 
 // A check with one leak shows its steps at once. Of several leaks, each has a line that unfolds.

@@ -7,7 +7,7 @@ const MOST_ROOMY_ROWS = 7; // With more boxes in a column, each has one line.
 const MOST_BOLD_EDGES = 30; // With more edges, those that have nothing to do with a leak are drawn faintly.
 const MOST_SEPARATE_ENDS = 4; // With more arrows at one side of a box, they meet in its middle.
 const ARROW_LENGTH = 7;
-const LEAST_BEND = 28;
+const LEAST_BEND = 20;
 
 let picture = null;
 
@@ -94,10 +94,11 @@ function fillPicture(block) {
 
   picture = { edges, edgesByNode, receivers, boxes, canvas, arrows: new Map() };
   frame.classList.toggle("has-arcs", edges.some(isArc));
-  for (const entry of byId("picture-legend").querySelectorAll("[data-role]")) {
-    entry.hidden = !edges.some((edge) => (edge.role ?? "flow") === entry.dataset.role);
-  }
   drawArrows();
+  for (const entry of byId("picture-legend").children) {
+    entry.hidden = !canvas.querySelector(`.${entry.dataset.role}`);
+  }
+  byId("picture-legend").hidden = !edges.some((edge) => edge.role);
 }
 
 const joinsReceivers = (edge) => isReceiver(edge.source) && isReceiver(edge.target);
@@ -136,6 +137,12 @@ function endPoint(node, other, bounds) {
   let y = box.middle;
   if (neighbours.size <= MOST_SEPARATE_ENDS) {
     const inOrder = [...neighbours].sort((first, second) => bounds.get(first).top - bounds.get(second).top);
+    if (isReceiver(node) && isReceiver(other)) {
+      // Arcs nest, and do not cross, if the shortest upward one is at the top and the shortest downward one below.
+      const above = inOrder.filter((neighbour) => bounds.get(neighbour).top < box.top);
+      const below = inOrder.slice(above.length);
+      inOrder.splice(0, inOrder.length, ...above.reverse(), ...below.reverse());
+    }
     const share = (inOrder.indexOf(other) + 1) / (inOrder.length + 1);
     y = box.top + share * (box.bottom - box.top);
   }
@@ -156,8 +163,8 @@ function courseOf(edge, bounds) {
   if (!isArc(edge)) return { start, tip, bendX: (start.x + tip.x) / 2 };
   // A longer arc bends further, so that arcs nest. A curve reaches three quarters of the way to its control points.
   const room = (bounds.width - start.x - ARROW_LENGTH) / 0.75;
-  const share = Math.sqrt(Math.abs(tip.y - start.y) / bounds.height);
-  return { start, tip, bendX: start.x + Math.max(LEAST_BEND, share * room) };
+  const share = Math.abs(tip.y - start.y) / bounds.height;
+  return { start, tip, bendX: start.x + LEAST_BEND + share * (room - LEAST_BEND) };
 }
 
 // Returns an arrow's line, which stops short of its head, and the angle at which the head points.
@@ -189,7 +196,7 @@ function arrowShape(edge, bounds) {
   const title = `${nodeName(edge.source)} to ${nodeName(edge.target)}: ${plural(edge.pieces.length, "text")}`;
   const shape = svgElement(
     "g",
-    { class: `edge ${edge.role ?? "flow"}` },
+    { class: `edge ${edge.role ?? "flow"}${edge.isGuess ? " guess" : ""}` },
     svgElement("title", {}, title),
     svgElement("path", { class: "reach", d: line }), // A wide, unseen line that is easier to click.
     svgElement("path", { class: lineClass, d: line }),

@@ -8,7 +8,7 @@ const ARROW_KEYS = { ArrowUp: [-1, 0], ArrowDown: [1, 0], ArrowLeft: [0, -1], Ar
 function sourceCell(edge, showsText) {
   if (!edge) {
     const dot = element("span", { className: "none", ariaHidden: "true" }, "·");
-    return element("td", {}, dot, span("unseen", "nothing"));
+    return element("td", {}, dot, span("unseen", "none"));
   }
   const role = edge.holdsLeak ? LEAK : edge.role;
   const shownPiece = edge.pieces.find((piece) => piece.role === LEAK) ?? edge.pieces[0];
