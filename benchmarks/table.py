@@ -17,7 +17,7 @@ from pathlib import Path
 from pytest_perspectivegap.benchmark.datasets import Dataset, load_dataset
 from pytest_perspectivegap.benchmark.selection import Selection
 from pytest_perspectivegap.benchmark.types import Evaluation
-from pytest_perspectivegap.client.types import Call
+from pytest_perspectivegap.recording.calls import Call
 from pytest_perspectivegap.results import Provenance, Result, Run
 from pytest_perspectivegap.run.run_report import RunReport
 from pytest_perspectivegap.scoring.paper.writing import as_markdown

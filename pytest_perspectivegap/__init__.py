@@ -41,7 +41,6 @@ if TYPE_CHECKING:
         FragmentSource as FragmentSource,
         Item as Item,
     )
-    from .client.types import Call as Call
     from .errors import (
         InputError as InputError,
         NoAnswerError as NoAnswerError,
@@ -51,6 +50,7 @@ if TYPE_CHECKING:
     from .gate.verdict import Gate as Gate
     from .generators.types import Model as Model
     from .plugin.snapshots import PromptExtension as PromptExtension
+    from .recording.calls import Call as Call
     from .results import Provenance as Provenance, Result as Result, Usage as Usage
     from .run.run_report import RunReport as RunReport
     from .scoring.boundaries import assert_boundaries as assert_boundaries, check_boundaries as check_boundaries

@@ -11,11 +11,11 @@ from ._support.validation import adapter
 from .agents.trail_text import Trails, explain_trails
 from .benchmark.types import Evaluation, FragmentSource, Item
 from .client.pricing import total_cost
-from .client.types import Call
-from .scoring.explain import explain
+from .recording.calls import Call
+from .scoring.explain import explain, without_secrets
 from .scoring.failure_modes import failure_modes
 from .scoring.types import Score, Scorer
-from .secrets.detection import redact_data, redact_quotation, secrets_in
+from .secrets.redactor import REDACTOR
 
 if TYPE_CHECKING:
     from .agents.record import BlockRecord
@@ -104,10 +104,10 @@ class Result:
 
         # The findings quote the answer and the fragments, and a secret that they cut short could not be found later.
         quoted_texts = [response] + [fragment.text for fragment in evaluation.fragments]
-        secrets = secrets_in("\n".join(quoted_texts))
+        secrets = REDACTOR.secrets_in("\n".join(quoted_texts))
         if secrets:
-            score = _without_secrets(score, secrets)
-            explanation = explanation and redact_quotation(explanation, secrets)
+            score = without_secrets(score, secrets)
+            explanation = explanation and REDACTOR.quotation(explanation, secrets)
 
         return cls(
             item=item,
@@ -193,7 +193,7 @@ class Result:
 
         texts = {name: value for name, value in data.items() if name not in _NAMES}
         findings = list(roles.values()) if roles else []
-        texts, score, findings = redact_data([texts, score, findings])
+        texts, score, findings = REDACTOR.data([texts, score, findings])
         data.update(texts)
         data["redacted"] = self.redacted or data["response"] != self.response
         score["roles"] = roles and dict(zip(roles, findings, strict=True))
@@ -216,17 +216,6 @@ class Result:
         # The form is flat, so the item and the score each take their fields from the whole of it.
         score = data if data["counts"] else None
         return adapter(cls).validate_python({**data, "item": data, "score": score})
-
-
-def _without_secrets(score: Score, secrets: Sequence[str]) -> Score:
-    """Return the score with these secrets, whole or cut short, taken out of what it quotes."""
-    roles = {}
-    for role, role_score in score.roles.items():
-        evidence = {fragment: redact_quotation(line, secrets) for fragment, line in role_score.evidence.items()}
-        roles[role] = replace(role_score, evidence=evidence)
-    notes = tuple(redact_quotation(note, secrets) for note in score.notes)
-    format_error = score.format_error and redact_quotation(score.format_error, secrets)
-    return replace(score, roles=roles, notes=notes, format_error=format_error)
 
 
 def result_key(item: Item, test: str | None) -> str:

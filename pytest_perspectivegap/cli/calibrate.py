@@ -12,8 +12,8 @@ from .._support.setting_names import setting, spell
 from .._support.text import excerpt, plural
 from ..client.client import Client
 from ..client.log import CallLog
-from ..client.types import RequestOrigin
 from ..errors import InputError, NoAnswerError
+from ..recording.requests import RequestOrigin
 from ..reports import wording
 from ..reports.tables.table import Cell, Table
 from ..results import Usage

@@ -8,14 +8,15 @@ from typing import Any
 from .._support.setting_names import setting
 from ..errors import InputError, PerspectiveGapError
 from ..recording.matching import request_for_chat
-from ..secrets.detection import remember_headers, watch
+from ..recording.requests import Request, RequestOrigin
+from ..secrets.redactor import REDACTOR
 from .limits import Limits
 from .litellm.transport import Transport
 from .options import ModelOptions, merge_parameters
 from .pricing import Price
 from .retries import Retries
 from .service import Question
-from .types import Fault, Request, RequestOrigin
+from .types import Fault
 
 _THE_JUDGE = "The judge: "
 _MODELS_SETTING = re.compile(r"(?<=<setting:)(?:model|api_base|api_key_env|param|price)(?=[=>])")
@@ -35,7 +36,7 @@ class Endpoint:
         self._prepared = False
         self._no_key_advice: str | None = None
         if options.api_key_env:
-            watch(options.api_key_env)
+            REDACTOR.add_key_variable(options.api_key_env)
 
     def request(self, question: Question) -> tuple[Request, dict[str, Any]]:
         """Return the request for a call of `model()`, and the parameters to send."""
@@ -43,7 +44,7 @@ class Endpoint:
         if options.model is None:
             raise InputError(f"There is no model to ask: give {setting('model', 'PROVIDER/NAME')}")
         parameters = merge_parameters(options.parameters, question.parameters)
-        remember_headers(parameters.get("extra_headers"))
+        REDACTOR.remember_headers(parameters.get("extra_headers"))
         request = request_for_chat(
             options.model,
             options.address,

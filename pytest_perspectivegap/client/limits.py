@@ -8,8 +8,7 @@ from dataclasses import dataclass
 from .._support.files import allow_open_files
 from .._support.setting_names import setting
 from ..errors import InputError, RunStoppedError
-from ..recording.requests import CaughtRequest
-from .types import Purpose, Request
+from ..recording.requests import CaughtRequest, Purpose, Request
 
 _FILES_PER_REQUEST = 3
 """Each request in flight holds a lock file and a connection, and opens a file to be recorded in."""

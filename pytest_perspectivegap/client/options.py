@@ -9,9 +9,9 @@ from typing import Any
 
 from .._support.setting_names import setting
 from ..errors import InputError
+from ..recording.recorder import RecordMode
 from ..wire.billing import OUTPUT_LIMITS
 from .pricing import Price, listed_price
-from .types import RecordMode
 
 DEFAULT_PARAMETERS = {"max_tokens": 16_000}
 

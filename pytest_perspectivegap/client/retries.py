@@ -7,10 +7,10 @@ from dataclasses import dataclass
 from .._support.setting_names import setting
 from .._support.text import plural
 from ..errors import NoAnswerError, RunStoppedError
-from ..recording.requests import CaughtRequest, ChatRequest
+from ..recording.requests import CaughtRequest, ChatRequest, Request
 from .limits import Limits
 from .options import ModelOptions
-from .types import Fault, Request
+from .types import Fault
 
 FIRST_BACKOFF = 0.5
 _LONGEST_BACKOFF = 30.0

@@ -10,11 +10,12 @@ from ..capture.interception import intercepting
 from ..capture.protocol import Owner
 from ..client.log import ModelFunction
 from ..client.options import merge_parameters
-from ..client.types import HttpRequest, RequestOrigin
 from ..errors import NoAnswerError
 from ..recording.matching import request_for_http
-from ..secrets.detection import hide_sensitive_fields
+from ..recording.requests import RequestOrigin
+from ..secrets.fields import hide_sensitive_fields
 from ..secrets.masking import KnownSecrets
+from ..wire.exchange import HttpRequest
 from .running import call, crash
 from .types import Generator, Messages
 

@@ -8,7 +8,7 @@ from .._support.validation import adapter
 from ..errors import InputError
 from ..reports import json_report
 from ..results import Result
-from ..secrets.detection import redact_message
+from ..secrets.redactor import REDACTOR
 from .types import ModelAnswers, NotAnswersError, Prediction, grid_order, route_prefix
 
 NAME = "our JSON report"
@@ -70,7 +70,7 @@ def _prediction(result: Result) -> Prediction:
         item.task,
         None if result.status == "error" else result.response,
         result.status,
-        result.error and redact_message(result.error),
+        result.error and REDACTOR.message(result.error),
         item.repeat,
         generator=result.generator,
         stored=result,

@@ -3,7 +3,7 @@
 import re
 from typing import Any
 
-from ..secrets.detection import redact_message
+from ..secrets.redactor import REDACTOR
 
 WITHHELD = "[withheld]"
 
@@ -20,7 +20,7 @@ _FOLDERS_OF_FILE = re.compile(r"[^\s,:(]*[\\/]")
 
 def public_name(name: str) -> str:
     """Remove addresses and local folders from a name. A model served from disk is often named by its folder."""
-    return redact_message(_FOLDERS.sub("", _ADDRESS.sub(WITHHELD, name)))
+    return REDACTOR.message(_FOLDERS.sub("", _ADDRESS.sub(WITHHELD, name)))
 
 
 def public_generator(name: str) -> str:
@@ -36,6 +36,6 @@ def public_value(name: str, value: Any) -> Any:
         return {public_name(key): public_value(key, member) for key, member in value.items()}
     if isinstance(value, list):
         return [public_value(name, member) for member in value]
-    if isinstance(value, str) and not (_PLAIN_WORD.fullmatch(value) and redact_message(value) == value):
+    if isinstance(value, str) and not (_PLAIN_WORD.fullmatch(value) and REDACTOR.message(value) == value):
         return WITHHELD
     return value

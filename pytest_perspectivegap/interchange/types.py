@@ -7,8 +7,8 @@ from pathlib import Path
 from typing import Any
 
 from ..benchmark.types import TASKS, Item, Task
-from ..client.types import Call
 from ..errors import InputError
+from ..recording.calls import Call
 from ..results import Provenance, Result, Run, Status
 
 NO_ANSWER = "the runner recorded no answer"

@@ -4,7 +4,7 @@ import pytest
 
 from ..client.log import CallLog
 from ..results import Result
-from ..secrets.detection import redact, redact_quotation, secrets_in
+from ..secrets.redactor import REDACTOR
 
 _DEEPEST = 10
 
@@ -14,12 +14,12 @@ def make_safe(report: pytest.TestReport) -> None:
 
     A record holds whatever was given as `extra`. One UUID there would crash xdist, and empty the report.
     """
-    report.sections = [(title, redact(text)) for title, text in report.sections]
+    report.sections = [(title, REDACTOR.text(text)) for title, text in report.sections]
     if isinstance(report.longrepr, tuple):  # A skip, with its place and its reason.
         path, line_number, reason = report.longrepr
-        report.longrepr = (path, line_number, redact(reason))
+        report.longrepr = (path, line_number, REDACTOR.text(reason))
     if getattr(report, "wasxfail", None):
-        report.wasxfail = redact(report.wasxfail)
+        report.wasxfail = REDACTOR.text(report.wasxfail)
     extra = getattr(report, "_json_report_extra", {})
     if report.when in extra:
         extra[report.when] = _plain(extra[report.when], depth=0)
@@ -33,10 +33,10 @@ def redact_failure(report: pytest.TestReport, log: CallLog, result: Result | Non
         texts.append(entry.answer.text)
     if result and result.response:
         texts.append(result.response)
-    secrets = secrets_in("\n".join(texts))
+    secrets = REDACTOR.secrets_in("\n".join(texts))
     if not secrets:
         return
-    redacted = redact_quotation(text, secrets)
+    redacted = REDACTOR.quotation(text, secrets)
     if redacted != text:
         report.longrepr = redacted
 
@@ -53,4 +53,4 @@ def _plain(value: object, depth: int) -> object:
         text = str(value)
     except Exception:  # The user's own `__str__` may raise anything.
         text = f"<{type(value).__name__}>"
-    return redact(text).encode(errors="backslashreplace").decode()
+    return REDACTOR.text(text).encode(errors="backslashreplace").decode()

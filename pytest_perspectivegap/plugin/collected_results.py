@@ -6,7 +6,7 @@ from dataclasses import dataclass, field, replace
 import pytest
 
 from ..results import Outcome, ReportedTest, Result
-from ..secrets.detection import redact
+from ..secrets.redactor import REDACTOR
 from .invocation import SUITE
 from .planning import Plan
 from .reporting import BLOCKS_FIELD, MESSAGE_FIELD, RESULT_FIELD, SKIPPED_FIELD, UNANSWERED_FIELD
@@ -109,7 +109,7 @@ class CollectedResults:
         for node_id, test in self.tests.items():
             result = self.results.get(node_id)
             key = result.key if result else None
-            reported.append(replace(test, node_id=redact(node_id), result_key=key))  # A parameter may be a key.
+            reported.append(replace(test, node_id=REDACTOR.text(node_id), result_key=key))  # A parameter may be a key.
         return reported
 
 

@@ -9,7 +9,7 @@ from syrupy.extensions.single_file import SingleFileSnapshotExtension, WriteMode
 from .._support.text import printable
 from ..agents.seen import AgentContext, Seen
 from ..results import Result
-from ..secrets.detection import redact
+from ..secrets.redactor import REDACTOR
 
 _CONVERSATION_FIELDS = ("messages", "input")
 _TEXT_FIELDS = ("system", "instructions", "input", "prompt", "body")
@@ -31,7 +31,7 @@ class PromptExtension(SingleFileSnapshotExtension):
     _write_mode = WriteMode.TEXT
 
     def serialize(self, data: Any, **_: Any) -> str:
-        text = redact(_markdown(data)).replace("\r\n", "\n")
+        text = REDACTOR.text(_markdown(data)).replace("\r\n", "\n")
         return printable(text).rstrip("\n") + "\n"
 
 

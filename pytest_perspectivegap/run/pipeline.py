@@ -19,7 +19,7 @@ from ..generators.types import Generator, Model
 from ..recording.normalizing import RecordingHooks
 from ..recording.requests import RequestOrigin
 from ..results import Result, Status
-from ..secrets.detection import redact
+from ..secrets.redactor import REDACTOR
 
 if TYPE_CHECKING:
     from ..agents.seen import Seen
@@ -143,7 +143,7 @@ def error_result(item: Item, error: NoAnswerError, log: CallLog, generator: str 
 
 def error_message(error: Exception, spelling: Door) -> str:
     """Return an error's text as it may be shown: with settings spelled for the user, and with no secret."""
-    return printable(redact(spell(str(error), spelling)))
+    return printable(REDACTOR.text(spell(str(error), spelling)))
 
 
 def one_at_a_time(reason: str) -> str:

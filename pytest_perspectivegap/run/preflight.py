@@ -8,8 +8,8 @@ from .._support.setting_names import setting
 from ..benchmark.downloads import TOKENIZER
 from ..benchmark.types import Item
 from ..client.service import Question
-from ..client.types import RequestOrigin
 from ..errors import InputError
+from ..recording.requests import RequestOrigin
 from .gating import load_criteria
 from .session import Session
 from .settings import Settings

@@ -14,7 +14,6 @@ from ..client.client import Client
 from ..client.limits import Budget
 from ..client.litellm.transport import Transport
 from ..client.log import CallLog, UnownedCallError
-from ..client.types import RequestOrigin
 from ..errors import DryRunError, InputError, NoAnswerError, RunStoppedError
 from ..gate.evidence import Criteria
 from ..gate.item_check import check_item
@@ -26,6 +25,7 @@ from ..generators.loading import is_ours, name_of
 from ..generators.prompter import Prompter
 from ..generators.types import Generator
 from ..recording.normalizing import RecordingHooks
+from ..recording.requests import RequestOrigin
 from ..results import Result, Status
 from ..scoring.paper.process import PaperProcess
 from ..scoring.scorers import make_scorer

@@ -13,14 +13,14 @@ from ..benchmark.instructions import WordingName
 from ..benchmark.selection import Selection
 from ..client.options import DEFAULT_PARAMETERS, ModelOptions, merge_parameters
 from ..client.pricing import Price
-from ..client.types import RecordMode
 from ..errors import InputError
 from ..generators.ablations import ABLATIONS, FEW_SHOT
 from ..generators.prompter import PromptFile
 from ..generators.types import Generator
 from ..options.parsers import as_typed
 from ..options.table import OPTIONS
-from ..secrets.detection import redact_message
+from ..recording.recorder import RecordMode
+from ..secrets.redactor import REDACTOR
 
 PARAMETER_SETTINGS = ("param", "judge_param")
 PROMPT_FILE_SETTINGS = ("system_prompt", "template")
@@ -235,7 +235,7 @@ def _parse_setting(name: str, value: object, folder: Path) -> object:
     try:
         parsed = option.parse(value)
     except ValueError as error:
-        shown = "..." if option.may_hold_secret else excerpt(redact_message(as_typed(value)))
+        shown = "..." if option.may_hold_secret else excerpt(REDACTOR.message(as_typed(value)))
         raise InputError(f"{setting(name)}={shown}: {error}") from None
     if isinstance(parsed, Path):
         parsed = folder / parsed

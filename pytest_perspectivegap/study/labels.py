@@ -6,7 +6,8 @@ from typing import Any
 
 from .._support.text import as_text, excerpt
 from ..analysis.variation import flattened
-from ..secrets.detection import redact_fields, redact_message
+from ..secrets.fields import hide_sensitive_fields
+from ..secrets.redactor import REDACTOR
 
 # These come first in a label, and need no `name=` before their value.
 _NAMED_BY_VALUE = ("label", "model", "generator")
@@ -29,14 +30,18 @@ def label_runs(runs: Sequence[Mapping[str, Any]]) -> list[str]:
 
 def _shown_settings(values: Mapping[str, Any]) -> dict[str, str]:
     """Return the settings that a label may name, as short texts with no secret."""
-    nameable = {name: redact_fields(value) for name, value in values.items() if name not in _NOT_IN_LABELS}
+    nameable = {
+        name: REDACTOR.data(hide_sensitive_fields(value))
+        for name, value in values.items()
+        if name not in _NOT_IN_LABELS
+    }
     shown = {}
     for name, value in flattened(nameable).items():
         if value == "":
             continue
         members = value if isinstance(value, list) else [value]
         text = "+".join(map(as_text, members))
-        shown[name] = excerpt(redact_message(text), 200)
+        shown[name] = excerpt(REDACTOR.message(text), 200)
     return shown
 
 

@@ -14,8 +14,8 @@ from project import wait_until
 from standin import Raw, error
 
 from pytest_perspectivegap.client.log import CallLog
-from pytest_perspectivegap.client.types import RequestOrigin
 from pytest_perspectivegap.errors import InputError, NoAnswerError, RunStoppedError
+from pytest_perspectivegap.recording.requests import RequestOrigin
 
 
 def counting(harness):

@@ -23,8 +23,8 @@ from pytest_perspectivegap._support.rpc import caller_has_ended
 from pytest_perspectivegap.capture.http_clients import zstd
 from pytest_perspectivegap.capture.own_client import recording
 from pytest_perspectivegap.client.log import CallLog, UnownedCallError
-from pytest_perspectivegap.client.types import RequestOrigin
 from pytest_perspectivegap.errors import NoAnswerError
+from pytest_perspectivegap.recording.requests import RequestOrigin
 
 HEADERS = {"authorization": f"Bearer {KEY}", "content-type": "application/json"}
 

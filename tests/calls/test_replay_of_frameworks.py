@@ -18,9 +18,9 @@ from pytest_perspectivegap.capture.own_client import recording
 from pytest_perspectivegap.client.client import Client
 from pytest_perspectivegap.client.log import CallLog
 from pytest_perspectivegap.client.options import ModelOptions
-from pytest_perspectivegap.client.types import RequestOrigin
 from pytest_perspectivegap.errors import NoAnswerError
 from pytest_perspectivegap.recording.normalizing import RecordingHooks
+from pytest_perspectivegap.recording.requests import RequestOrigin
 from pytest_perspectivegap.wire.responses import read_response
 
 HTTP = httpx.Client(trust_env=False)

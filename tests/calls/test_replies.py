@@ -10,10 +10,12 @@ from standin import Raw, error, stream
 
 from pytest_perspectivegap._support.setting_names import spell
 from pytest_perspectivegap.client.replies import read_reply
-from pytest_perspectivegap.client.types import Answer, Exchange, Fault, HttpRequest, HttpResponse
+from pytest_perspectivegap.client.types import Fault
 from pytest_perspectivegap.errors import NoAnswerError, RunStoppedError
 from pytest_perspectivegap.recording.requests import ChatRequest
+from pytest_perspectivegap.wire.answers import Answer
 from pytest_perspectivegap.wire.errors import retry_after
+from pytest_perspectivegap.wire.exchange import Exchange, HttpRequest, HttpResponse
 from pytest_perspectivegap.wire.responses import read_response
 
 

@@ -11,9 +11,10 @@ from hypothesis import HealthCheck, given, settings, strategies as st
 from standin import KEY, SECRETS, Raw, error
 
 from pytest_perspectivegap.client.log import CallLog
-from pytest_perspectivegap.client.types import RequestOrigin
 from pytest_perspectivegap.errors import NoAnswerError
-from pytest_perspectivegap.secrets.detection import redact, redact_fields
+from pytest_perspectivegap.recording.requests import RequestOrigin
+from pytest_perspectivegap.secrets.fields import hide_sensitive_fields
+from pytest_perspectivegap.secrets.redactor import REDACTOR
 
 PEM = "-----BEGIN PRIVATE KEY-----\nMIIEvQIBADANBgkqhkiG9w0B\nAQEFAASCBKcwggSjAgEAAoIB\n-----END PRIVATE KEY-----"
 AWKWARD = ["Tr0ub4dor&3xy", 'pa"ssXy\\wördQ7777', PEM, "northwind-billing-service"]
@@ -84,7 +85,7 @@ def test_a_token_in_extra_headers_is_not_stored_and_can_be_rotated(model_harness
 
 
 def test_parameters_are_shown_without_their_secrets():
-    shown = redact_fields({"extra_headers": {"x-token": "abc", "x-beta": "on"}, "max_tokens": 5})
+    shown = REDACTOR.data(hide_sensitive_fields({"extra_headers": {"x-token": "abc", "x-beta": "on"}, "max_tokens": 5}))
     assert shown == {"extra_headers": {"x-token": "[redacted]", "x-beta": "on"}, "max_tokens": 5}
 
 
@@ -103,7 +104,7 @@ def test_parameters_are_shown_without_their_secrets():
 )
 def test_an_ordinary_word_or_number_is_no_secret(monkeypatch, name, value):
     monkeypatch.setenv(name, value)
-    assert redact(f"Use {value}.") == f"Use {value}."
+    assert REDACTOR.text(f"Use {value}.") == f"Use {value}."
 
 
 @pytest.mark.parametrize(
@@ -124,7 +125,7 @@ def test_secrets_as_people_really_keep_them_are_not_stored(harness, monkeypatch,
     harness.replies(f"Connect with {text}")
     assert [harness.ask(harness.client()).answer.text for _ in ("live", "replayed")] == [f"Connect with {text}"] * 2
     assert secret not in harness.on_disk
-    assert secret not in redact(text)
+    assert secret not in REDACTOR.text(text)
 
 
 @pytest.mark.parametrize(
@@ -147,7 +148,7 @@ def test_a_logins_credential_is_not_stored_and_the_calls_that_use_it_replay(http
         assert reply["choices"][0]["message"]["content"] == f"I saw The tool gave {token}"
     assert "Zq81issued" not in http_harness.on_disk
     assert "hunter2hunter" not in http_harness.on_disk
-    assert redact("It was Zq81issued1") == "It was [redacted]"
+    assert REDACTOR.text("It was Zq81issued1") == "It was [redacted]"
     # A run that may go on to make live calls logs in again, since they would need the token.
     assert [seen.path for seen in http_harness.provider.seen][3:] == ["/login"]
 
@@ -214,7 +215,7 @@ def test_a_key_that_is_in_no_variable_is_redacted_once_it_has_been_sent(http_har
         http_harness.http.post("/v1/chat/completions", json=chat_body("Hi"), headers={"x-gateway-token": "Zq81literal"})
         http_harness.transport.respond = http_harness.provider.respond
         log.model("Hi", extra_headers={"x-other-key": "Zq82literal"})
-    assert redact("Zq81literal Zq82literal") == "[redacted] [redacted]"
+    assert REDACTOR.text("Zq81literal Zq82literal") == "[redacted] [redacted]"
 
 
 CORE = "Zq7Kx9Wm"

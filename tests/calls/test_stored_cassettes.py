@@ -12,7 +12,7 @@ from pytest_perspectivegap.capture.own_client import recording
 from pytest_perspectivegap.client.client import Client
 from pytest_perspectivegap.client.log import CallLog
 from pytest_perspectivegap.client.options import ModelOptions
-from pytest_perspectivegap.client.types import RequestOrigin
+from pytest_perspectivegap.recording.requests import RequestOrigin
 
 FOLDER = Path(__file__).parents[1] / "stored" / "cassettes-v1"
 pytestmark = pytest.mark.slow  # They import the providers' SDKs.

@@ -19,10 +19,10 @@ from cli_support import (
 
 from pytest_perspectivegap.benchmark.selection import Selection
 from pytest_perspectivegap.benchmark.types import TASKS
-from pytest_perspectivegap.client.types import Call
 from pytest_perspectivegap.interchange.publishable import public_generator, public_name, public_value
 from pytest_perspectivegap.interchange.recognition import read_answers
 from pytest_perspectivegap.interchange.submission import is_untouched_export
+from pytest_perspectivegap.recording.calls import Call
 from pytest_perspectivegap.results import Result
 
 CALL = Call("m/x.json", "e", False, "ok", 1, 1, None, 0.1, "m-2026-01-01", "2026-02-03T00:00:00+00:00")

@@ -18,7 +18,7 @@ from cli_support import (
 )
 
 from pytest_perspectivegap.benchmark.datasets import load_dataset, starter_folder
-from pytest_perspectivegap.client.types import Call
+from pytest_perspectivegap.recording.calls import Call
 from pytest_perspectivegap.results import Result
 
 ONE, TWO = evaluations(2)

@@ -10,10 +10,10 @@ from types import SimpleNamespace
 import pytest
 from cli_support import ASSIGNMENT, command, evaluations, refusal, result, row, write_jsonl, write_report
 
-from pytest_perspectivegap.client.types import Answer
 from pytest_perspectivegap.recording.file_format import Recording, StoredRequest
 from pytest_perspectivegap.recording.requests import ChatRequest, RequestOrigin
 from pytest_perspectivegap.recording.store import CassetteFolder, recording_name
+from pytest_perspectivegap.wire.answers import Answer
 
 ONE, TWO = evaluations(2)
 

@@ -24,7 +24,7 @@ from cli_support import (
 from markdown_it import MarkdownIt
 
 from pytest_perspectivegap.benchmark.datasets import load_dataset
-from pytest_perspectivegap.client.types import Call
+from pytest_perspectivegap.recording.calls import Call
 from pytest_perspectivegap.reports.tables.table import Dollars, Mean, Percent, Table
 
 FOUR = evaluations(4)

@@ -19,7 +19,7 @@ from pytest_perspectivegap.client.litellm import transport as litellm_transport
 from pytest_perspectivegap.client.litellm.transport import LiteLLMTransport
 from pytest_perspectivegap.client.pricing import Price
 from pytest_perspectivegap.errors import InputError, NoAnswerError, RunStoppedError
-from pytest_perspectivegap.secrets.detection import redact_message
+from pytest_perspectivegap.secrets.redactor import REDACTOR
 
 PROVIDERS = {
     "openai/gpt-5.5": ("OPENAI", "/v1/chat/completions"),
@@ -324,7 +324,7 @@ def test_a_childs_crash_is_logged_and_kept_without_the_key(tmp_path, monkeypatch
     (tmp_path / "crashing.py").write_text(f"raise RuntimeError('No luck with {KEY}')")
     monkeypatch.syspath_prepend(tmp_path)
     caplog.set_level(logging.DEBUG, "pytest_perspectivegap")
-    child = Child("crashing", "Served", if_it_ends="It ended.", redact=redact_message)
+    child = Child("crashing", "Served", if_it_ends="It ended.", redact=REDACTOR.message)
     with pytest.raises(RunStoppedError, match=r"(?s)It ended.*RuntimeError: No luck with \[redacted\]"):
         child.submit("anything").result()
     child.close()

@@ -30,11 +30,11 @@ from pages import (
 
 from pytest_perspectivegap._support.setting_names import setting
 from pytest_perspectivegap.analysis.outcomes import outcomes
-from pytest_perspectivegap.client.types import Call
 from pytest_perspectivegap.gate.baseline import Baseline
 from pytest_perspectivegap.gate.decision import decide
 from pytest_perspectivegap.gate.evidence import Criteria
 from pytest_perspectivegap.gate.update import update
+from pytest_perspectivegap.recording.calls import Call
 from pytest_perspectivegap.reports.html import items, names, render_html
 from pytest_perspectivegap.reports.html.local_paths import without_local_paths
 from pytest_perspectivegap.results import Run

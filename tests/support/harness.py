@@ -13,8 +13,8 @@ from pytest_perspectivegap.client import retries
 from pytest_perspectivegap.client.client import Client
 from pytest_perspectivegap.client.log import CallLog
 from pytest_perspectivegap.client.options import ModelOptions, merge_parameters
-from pytest_perspectivegap.client.types import RequestOrigin
 from pytest_perspectivegap.errors import NoAnswerError
+from pytest_perspectivegap.recording.requests import RequestOrigin
 from pytest_perspectivegap.secrets.redactor import REDACTOR
 
 NO_TLS = ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT)

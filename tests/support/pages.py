@@ -7,10 +7,10 @@ from pytest_perspectivegap._support.digests import digest
 from pytest_perspectivegap.analysis.outcomes import outcomes
 from pytest_perspectivegap.benchmark.rendering import render
 from pytest_perspectivegap.benchmark.types import TASKS, Fragment, Scenario
-from pytest_perspectivegap.client.types import Call
 from pytest_perspectivegap.gate.baseline import Baseline
 from pytest_perspectivegap.gate.decision import decide
 from pytest_perspectivegap.gate.evidence import Criteria
+from pytest_perspectivegap.recording.calls import Call
 from pytest_perspectivegap.reports.html import render_html
 from pytest_perspectivegap.results import Provenance, Result, Run
 from pytest_perspectivegap.scoring.robust.scorer import RobustScorer

@@ -11,7 +11,8 @@ from dataclasses import dataclass
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from urllib.parse import parse_qsl
 
-from pytest_perspectivegap.client.types import Exchange, Fault, HttpRequest, HttpResponse
+from pytest_perspectivegap.client.types import Fault
+from pytest_perspectivegap.wire.exchange import Exchange, HttpRequest, HttpResponse
 
 KEY = "sk-standin-7f3a9c1e5b2d4860"
 COOKIE = "session=cookie-91d4e7b2"

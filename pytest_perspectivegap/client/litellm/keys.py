@@ -10,7 +10,7 @@ import litellm
 
 from ..._support.setting_names import setting
 from ...errors import InputError
-from ...secrets.detection import remember
+from ...secrets.redactor import REDACTOR
 from ...wire.exchange import HttpRequest
 from ..options import ModelOptions
 from ..types import Fault
@@ -46,7 +46,7 @@ class Keys:
         key = _find_key(options, variables)
         self._keys[_identity(options)] = key.value
         if key.value:
-            remember([key.value])
+            REDACTOR.remember([key.value])
         return key.advice
 
     def stray_credential(

@@ -20,7 +20,7 @@ from litellm.types.utils import all_litellm_params
 from ..._support.text import excerpt
 from ...capture.interception import intercepting
 from ...capture.protocol import Abort, Owner, Send
-from ...secrets.detection import redact_message, remember_headers
+from ...secrets.redactor import REDACTOR
 from ...wire.billing import OUTPUT_LIMITS
 from ...wire.exchange import Exchange, HttpRequest, HttpResponse
 from ...wire.responses import read_response
@@ -94,7 +94,7 @@ class _Completion:
         fault = connection_fault(self.error, address or "//the provider")
         if fault:
             return replace(fault, maybe_billed=fault.maybe_billed and self.request is not None)
-        return Fault("fatal", f"litellm did not send the request: {excerpt(redact_message(str(self.error)), 300)}")
+        return Fault("fatal", f"litellm did not send the request: {excerpt(REDACTOR.message(str(self.error)), 300)}")
 
     # What `intercepting` calls.
 
@@ -158,7 +158,7 @@ class Caller:
             fault = self._check_parameters(options, messages, parameters)
             return fault or self._send(options, messages, parameters, stream)
         except Exception:
-            report = f"pytest-perspectivegap has a bug:\n{redact_message(traceback.format_exc())}"
+            report = f"pytest-perspectivegap has a bug:\n{REDACTOR.message(traceback.format_exc())}"
             return Fault("fatal", report, maybe_billed=True, advice="Please report it.")
 
     def build(self, options: ModelOptions, messages: Messages, parameters: Mapping[str, Any]) -> HttpRequest | Fault:
@@ -175,7 +175,7 @@ class Caller:
                 request.method, request.url, headers=request.headers, content=request.body, timeout=timeout
             )
         except httpx.HTTPError as error:
-            return connection_fault(error, request.url) or Fault("fatal", redact_message(str(error)))
+            return connection_fault(error, request.url) or Fault("fatal", REDACTOR.message(str(error)))
         return HttpResponse(response.status_code, dict(response.headers), response.content)
 
     @cached_property
@@ -202,7 +202,7 @@ class Caller:
         self, options: ModelOptions, messages: Messages, parameters: Mapping[str, Any]
     ) -> Fault | None:
         """litellm drops or changes some parameters without a word. Find those by building requests, unsent."""
-        remember_headers(parameters.get("extra_headers"))
+        REDACTOR.remember_headers(parameters.get("extra_headers"))
 
         def build(given: Mapping[str, Any]) -> HttpRequest | None:
             completion = _Completion(options, self._keys, given, send=False)

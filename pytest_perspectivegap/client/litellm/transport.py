@@ -11,7 +11,7 @@ from urllib.parse import urlsplit
 
 from ..._support.subprocess_server import Child
 from ...errors import InputError
-from ...secrets.detection import redact_message
+from ...secrets.redactor import REDACTOR
 from ...wire.exchange import Exchange, HttpRequest, HttpResponse
 from ..options import ModelOptions
 from ..types import Fault, Messages
@@ -71,7 +71,7 @@ class LiteLLMTransport:
             if_it_ends="The process that holds litellm ended. If running again does not help, see whether "
             '`python -c "import litellm, vcr"` works.',
             variables=_variables(),
-            redact=redact_message,
+            redact=REDACTOR.message,
         )
 
     def start(self) -> None:

@@ -10,7 +10,7 @@ from ...errors import InputError
 from ...results import Result, Usage
 from ...scoring.reasoning import split_reasoning
 from ...scoring.types import RoleScore, without_reasoning
-from ...secrets.detection import redactor
+from ...secrets.redactor import REDACTOR
 from .. import wording
 from ..verdicts import failed_tests
 from .comparisons import accepted_outcome
@@ -71,7 +71,7 @@ class AnswerWriter:
         self.store = TextStore(most_bytes)
         self.cut_answers = 0
         self._table = table
-        self._redact = redactor()
+        self._redact = REDACTOR.for_many_texts()
 
     def run(self, side: Side, keys: Sequence[str]) -> Record:
         """Return a run's results in the order of `keys`, with None for an item that it lacks."""

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 
 from ..._support.text import excerpt, plural
 from ...analysis.summary import Summary
-from ...client.types import Call
+from ...recording.calls import Call
 from ...results import Provenance, Run, Usage
 from .. import wording
 from .local_paths import without_local_paths
