@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import Unpack
 
 from ._support.setting_names import spell
+from ._support.subprocess_server import keeping_warm
 from ._support.text import excerpt
 from .errors import InputError, PerspectiveGapError, RunStoppedError
 from .interchange.labels import labels
@@ -16,6 +17,7 @@ from .interchange.loading import LoadOptions, read_runs
 from .options.table import DatasetOptions, RunOptions, ScorerOptions, options_of
 from .recording.normalizing import RecordingHooks
 from .run.evaluation import check_session, run_session
+from .run.host import restoring_host
 from .run.run_report import RunReport
 from .run.session import Session
 from .run.settings import Settings, parse_settings
@@ -60,13 +62,16 @@ def evaluate(
     """
     folder = Path.cwd()
     say = _print_progress if progress else _print_nothing
-    with _settings_spelled_as_keywords():
+    with _settings_spelled_as_keywords(), restoring_host():
         defaults = {"cassettes": folder / "cassettes"}
         settings = Settings.of(defaults, parse_settings(options, folder))
         session = Session(settings, hooks=RecordingHooks.of(normalize, ignore_host))
-        with contextlib.closing(session):
+        try:
             generator = check_session(session, [folder])
             report = run_session(session, generator, say)
+        finally:
+            with keeping_warm():  # So the next call need not import litellm, or load the tokenizer, again.
+                session.close()
     if report.stopped:
         error = RunStoppedError(report.stopped)
         error.run = report

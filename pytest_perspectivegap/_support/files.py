@@ -9,6 +9,7 @@ from pathlib import Path
 from ..errors import InputError
 
 _SPARE_OPEN_FILES = 1024
+_earlier_open_file_limits: list[int] = []
 
 
 def read_text(path: Path, *, max_bytes: int | None = None) -> str:
@@ -76,8 +77,21 @@ def allow_open_files(needed: int) -> int:
     if soft_limit < wanted:
         with contextlib.suppress(OSError, ValueError):
             resource.setrlimit(resource.RLIMIT_NOFILE, (wanted, hard_limit))
+            _earlier_open_file_limits.append(soft_limit)
             return wanted
     return soft_limit
+
+
+def restore_open_files() -> None:
+    """Undo what `allow_open_files` did."""
+    if not _earlier_open_file_limits:
+        return
+    import resource
+
+    _, hard_limit = resource.getrlimit(resource.RLIMIT_NOFILE)
+    with contextlib.suppress(OSError, ValueError):
+        resource.setrlimit(resource.RLIMIT_NOFILE, (_earlier_open_file_limits[0], hard_limit))
+    _earlier_open_file_limits.clear()
 
 
 def safe_name(text: str) -> str:

@@ -1,5 +1,6 @@
 """Finding the generator that the user names."""
 
+import contextlib
 import importlib
 import importlib.util
 import inspect
@@ -22,6 +23,7 @@ from .trivial import BUILT_IN
 from .types import Generator
 
 _PACKAGE = str(Path(__file__).parents[1])
+_added_to_import_path: list[str] = []
 
 
 def load_generator(spec: str | Generator | None, folders: list[Path]) -> Generator:
@@ -45,12 +47,29 @@ def _find(spec: str, where: str, folders: list[Path]) -> object:
     file = next(filter(Path.is_file, (folder / source for folder in folders)), None)
     if source.endswith(".py") and file is None:
         raise InputError(f"{where}: there is no file {folders[0] / source}")
-    sys.path += [str(folder) for folder in ([file.parent] if file else []) + folders if str(folder) not in sys.path]
+    if file:
+        _add_to_import_path(file.parent)
+    for folder in folders:
+        _add_to_import_path(folder)
     try:
         module = _import_file(file) if file and source.endswith(".py") else importlib.import_module(source)
     except (Exception, SystemExit) as error:
         raise InputError(f"{where} cannot be imported:\n{users_traceback(error)}") from None
     return reduce(getattr, name.split("."), module)
+
+
+def _add_to_import_path(folder: Path) -> None:
+    # It stays for the whole run, since a generator may import more when it is called.
+    if str(folder) not in sys.path:
+        sys.path.append(str(folder))
+        _added_to_import_path.append(str(folder))
+
+
+def restore_import_path() -> None:
+    """Take the folders in which generators were looked for out of `sys.path` again."""
+    while _added_to_import_path:
+        with contextlib.suppress(ValueError):
+            sys.path.remove(_added_to_import_path.pop())
 
 
 def _import_file(file: Path) -> ModuleType:

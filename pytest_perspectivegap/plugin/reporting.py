@@ -145,3 +145,9 @@ def attach_message(report: pytest.TestReport) -> None:
     if len(message) > _LONGEST_MESSAGE:
         message = message[:_LONGEST_MESSAGE] + "..."
     setattr(report, MESSAGE_FIELD, printable(message))
+
+
+def attach_blocks(report: pytest.TestReport, watcher: "AgentWatcher") -> None:
+    """Put the records of a test's watched blocks on the report of its teardown, by when they are final."""
+    records = [record.to_dict() for record in watcher.records()]
+    setattr(report, BLOCKS_FIELD, json.dumps(records))

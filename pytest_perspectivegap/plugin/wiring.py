@@ -1,5 +1,6 @@
 """Building each process's half of the plugin, once, when it is first needed."""
 
+import contextlib
 import threading
 from typing import TYPE_CHECKING
 
@@ -34,14 +35,18 @@ def coordinator(config: pytest.Config) -> "Coordinator":
 
 
 def _open_session(config: pytest.Config, invocation: Invocation) -> "Session":
+    from ..run.host import restoring_host
     from ..run.outputs import withdraw_outputs
     from ..run.preflight import start_early
     from ..run.session import Session
     from .config import only_lists_tests, output_paths, read_settings
 
+    until_pytest_ends = contextlib.ExitStack()
+    config.add_cleanup(until_pytest_ends.close)
+    until_pytest_ends.enter_context(restoring_host())
     try:
         session = Session(read_settings(config, invocation))
-        config.add_cleanup(session.close)
+        until_pytest_ends.callback(session.close)
         if invocation.runs_suite:
             if not invocation.picks_tests and not only_lists_tests(config):
                 start_early(session)

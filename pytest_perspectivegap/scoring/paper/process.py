@@ -48,9 +48,24 @@ class PaperProcess(PaperScorer):
 class WritingScorer:
     """The other process's side."""
 
+    def __init__(self) -> None:
+        self._loaded: tuple[object, ...] | None = None
+
     def load(self, file: Path | None) -> None:
-        tokenize = load_tokenizer(file)
-        self._scorer = PaperScorer(lambda: tokenize)
+        """Load a tokenizer, unless an earlier run has left this process with that very file loaded."""
+        version = _version_of(file)
+        if version != self._loaded:
+            tokenize = load_tokenizer(file)
+            self._scorer = PaperScorer(lambda: tokenize)
+            self._loaded = version
 
     def score(self, evaluation: Evaluation, answer: str) -> Score:
         return self._scorer.score(evaluation, "prompt_writing", answer)
+
+
+def _version_of(file: Path | None) -> tuple[object, ...]:
+    """Return what changes when a tokenizer's file does. None is the hub's file, whose revision is pinned."""
+    if file is None or not file.is_file():
+        return (file,)
+    status = file.stat()
+    return file, status.st_size, status.st_mtime_ns, status.st_ctime_ns
