@@ -16,9 +16,9 @@ from .._support.setting_names import spell
 from .._support.text import printable
 from ..errors import InputError, RunStoppedError
 from ..gate.absent import AbsentSamples
-from ..results import Result, Scope
+from ..results import Result, Run, Scope
 from ..run import gating, preflight
-from ..run.conclusion import conclude, conclude_without_items, dry_run_lines
+from ..run.conclusion import conclude, conclude_without_items, dry_run_lines, note_unused_recordings
 from ..run.outputs import write_outputs
 from ..run.progress import Progress, waiting_line
 from ..run.run_report import RunReport
@@ -273,8 +273,20 @@ class Coordinator:
             interrupted=self._cut_short,
             narrowed=self._invocation.narrowed,
         )
+        if self._left_nothing_out(report.run):
+            note_unused_recordings(self.session, report)
         junit.add_verdict(self._config, report)
         return report
+
+    def _left_nothing_out(self, run: Run) -> bool:
+        """Return whether every test of ours ran to its end, so that none can need a recording that is unused."""
+        collected = self._collected
+        if not self._started or run.narrowed or run.interrupted or run.not_run:
+            return False
+        if collected.unanswered or collected.skipped or collected.uncollected:
+            return False
+        # A test that failed may have stopped short of some requests, unless it got as far as its result.
+        return all(test.result_key or test.outcome in ("passed", "xpassed") for test in run.tests if test.ours)
 
     def _has_items(self) -> bool:
         """Return whether the run was to score anything. If it owes a verdict it was, even if no item ran."""

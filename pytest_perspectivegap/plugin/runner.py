@@ -265,6 +265,9 @@ class Runner:
 
     def _end_test(self, test: pytest.Item, report: pytest.TestReport, state: reporting.ItemState) -> None:
         del test.stash[_STATE]  # pytest keeps every item to the end.
+        # Transcripts are large, so they are made and sent only if a file will hold them.
+        if state.watcher and (self._settings.outputs or self._config.getoption("json_report", False)):
+            reporting.attach_blocks(report, state.watcher)
         made_by_test = state.log.entries[state.calls_by_generator :]
         if self._wants_threads and not all(entry.call.replayed for entry in made_by_test):
             self._session.note(

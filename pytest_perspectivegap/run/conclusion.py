@@ -8,6 +8,7 @@ from pathlib import Path
 
 from .. import __version__
 from .._support.setting_names import spell
+from .._support.text import plural
 from ..reports import wording
 from ..results import Provenance, Result, Run, Scope
 from ..secrets.detection import redact, redact_fields
@@ -57,6 +58,16 @@ def conclude_without_items(session: Session) -> RunReport:
         versions=_versions(),
     )
     return RunReport(_run_of(session, provenance, []), notes=_notes(session))
+
+
+def note_unused_recordings(session: Session, report: RunReport) -> None:
+    """Say how many recordings a whole run has left unused, as it does after a prompt is edited or a test removed."""
+    unused = session.client.recorder.unused()
+    if unused:
+        report.notes.append(
+            f"This run did not use {plural(len(unused), 'recording')} of its models and tools. To list the stale ones, "
+            f"add --json-report, and then run `perspectivegap prune .report.json`."
+        )
 
 
 def _notes(session: Session) -> list[str]:

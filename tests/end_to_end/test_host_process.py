@@ -28,6 +28,7 @@ def state():
     }
 
 resource.setrlimit(resource.RLIMIT_NOFILE, (512, resource.getrlimit(resource.RLIMIT_NOFILE)[1]))
+os.environ.pop("PYTEST_CURRENT_TEST")  # pytest itself removes it.
 before = state()
 %s
 print(json.dumps([before, state()]))
