@@ -11,7 +11,8 @@ from pages import FIND, FLAWED, MARKUP, PERFECT
 
 from pytest_perspectivegap.agents.record import Check
 from pytest_perspectivegap.analysis.summary import summarize
-from pytest_perspectivegap.gate.verdict import decide
+from pytest_perspectivegap.gate.decision import decide
+from pytest_perspectivegap.gate.evidence import Criteria
 from pytest_perspectivegap.reports.html import render_html, render_watch_html
 from pytest_perspectivegap.reports.markdown import render_markdown
 from pytest_perspectivegap.reports.verdicts import run_verdicts
@@ -20,7 +21,7 @@ from pytest_perspectivegap.results import ReportedTest
 CLEAN = helpdesk(leaks=False)
 LEAKING = helpdesk()
 PASSING_TEST = watched_test(CLEAN, name="test_clean")
-PASSING_GATE = decide(PERFECT, None, fail_under=0.5)
+PASSING_GATE = decide(PERFECT, Criteria(None, fail_under=0.5))
 
 
 def verdicts(run, gate=None):
