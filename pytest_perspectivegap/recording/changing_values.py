@@ -1,10 +1,10 @@
 """The values in a prompt that change from run to run, dates and UUIDs, and how a response's echo of one is renewed."""
 
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from datetime import date
-from functools import lru_cache
+from functools import cache, lru_cache
 
 from ..secrets.formats import UUID
 
@@ -30,15 +30,12 @@ _DATES = (
 # An escape such as `\n`, in the JSON that a prompt quotes, is no part of a word.
 _START = r"(?:(?<![A-Za-z0-9])|(?<=\\[nrt]))"
 _END = r"(?![A-Za-z0-9])"
-_DATE_PATTERNS = [
-    re.compile(
-        rf"{_START}(?:(?P<weekday>{_WEEKDAY}),? (?:the )?)?{spelling}{_TIME}"
-        rf"(?:(?:,? | \()(?P<weekday_after>{_WEEKDAY})\)?)?{_END}"
-    )
-    for spelling in _DATES
-]
+_BEFORE_DATE = rf"{_START}(?:(?P<weekday>{_WEEKDAY}),? (?:the )?)?"
+_AFTER_DATE = rf"{_TIME}(?:(?:,? | \()(?P<weekday_after>{_WEEKDAY})\)?)?{_END}"
 _UUID_PATTERN = re.compile(rf"{_START}(?:{UUID}|[0-9a-f]{{12}}4[0-9a-f]{{3}}[89ab][0-9a-f]{{15}}){_END}")
-_HAS_A_DIGIT = re.compile(r"\d")
+_REACH = 40
+"""No date or UUID has so many characters before its first digit, or after its last."""
+_DIGITS_CLOSE_TOGETHER = re.compile(rf"\d(?:\D{{0,{2 * _REACH}}}+\d)*+")
 _NO_YEAR = 4
 """Stands for the year of a date that names none. It is a leap year."""
 
@@ -65,14 +62,9 @@ Renewals = Sequence[tuple[ChangingValue, ChangingValue]]
 @lru_cache(maxsize=1024)  # Each request repeats the history.
 def changing_values(text: str) -> tuple[ChangingValue, ...]:
     """Return the dates and UUIDs of a text, in order."""
-    if not _HAS_A_DIGIT.search(text):
-        return ()
-    found = [ChangingValue(uuid[0], uuid.start()) for uuid in _UUID_PATTERN.finditer(text)]
-    for pattern in _DATE_PATTERNS:
-        for spelled in pattern.finditer(text):
-            days = (_read(spelled, day_first=False), _read(spelled, day_first=True))
-            if any(days):
-                found.append(ChangingValue(spelled[0], spelled.start(), days))
+    found: list[ChangingValue] = []
+    for digits in _DIGITS_CLOSE_TOGETHER.finditer(text):  # The patterns are slow, and most prose has few digits.
+        found += _values_between(text, max(0, digits.start() - _REACH), digits.end() + _REACH)
 
     found.sort(key=lambda value: (value.start, -len(value.text)))
     apart: list[ChangingValue] = []
@@ -80,6 +72,21 @@ def changing_values(text: str) -> tuple[ChangingValue, ...]:
         if not apart or value.start >= apart[-1].start + len(apart[-1].text):
             apart.append(value)
     return tuple(apart)
+
+
+def _values_between(text: str, start: int, end: int) -> Iterator[ChangingValue]:
+    for uuid in _UUID_PATTERN.finditer(text, start, end):
+        yield ChangingValue(uuid[0], uuid.start())
+    for pattern in _date_patterns():
+        for spelled in pattern.finditer(text, start, end):
+            days = (_read(spelled, day_first=False), _read(spelled, day_first=True))
+            if any(days):
+                yield ChangingValue(spelled[0], spelled.start(), days)
+
+
+@cache  # A run whose requests all match exactly need not compile them.
+def _date_patterns() -> list[re.Pattern[str]]:
+    return [re.compile(_BEFORE_DATE + spelling + _AFTER_DATE) for spelling in _DATES]
 
 
 def without_changing_values(text: str) -> str:
@@ -92,18 +99,27 @@ def without_changing_values(text: str) -> str:
     return "".join([*pieces, text[end:]])
 
 
-def renewed_echoes(echoes: Iterable[ChangingValue], renewals: Renewals) -> dict[str, str] | None:
-    """Return today's text for each value in a response that repeats one of its request, or None if that is in doubt."""
+def renewed_echoes(answer: str, renewals: Renewals) -> dict[str, str] | None:
+    """Return today's text for each value in an answer that repeats one of its request, or None if that is in doubt."""
     renewed = {}
-    for echo in echoes:
+    for echo in changing_values(answer):
         choices = {new.text for old, new in renewals if old.text == echo.text}
         if not choices:  # The model may have spelled it in its own way.
             for old, new in renewals:
                 choices |= _respelled(echo, old, new)
+        if not choices or echo.text in choices:  # It is no echo, or the request still has that value.
+            continue
         if len(choices) > 1:
             return None
-        if choices and echo.text not in choices:
-            renewed[echo.text] = choices.pop()
+        renewed[echo.text] = choices.pop()
+
+    # A model often shortens a UUID to its first or last group of digits.
+    for old, new in renewals:
+        if old.days or old.text == new.text:
+            continue
+        for group in (slice(0, 8), slice(-12, None)):
+            if old.text[group] in answer:
+                renewed[old.text[group]] = new.text[group]
     return renewed
 
 
@@ -152,7 +168,7 @@ def _parts(spelled: re.Match[str], *, day_first: bool) -> dict[str, str]:
 
 def _spell_date(day: date, like: str, *, day_first: bool) -> str:
     """Write a day as another date is written."""
-    spelled = next(filter(None, (pattern.fullmatch(like) for pattern in _DATE_PATTERNS)))
+    spelled = next(filter(None, (pattern.fullmatch(like) for pattern in _date_patterns())))
     parts = _parts(spelled, day_first=day_first)
     old = {name: text for name, text in spelled.groupdict().items() if text}
     old_month, old_day = old[parts["month"]], old[parts["day"]]

@@ -14,15 +14,14 @@ from urllib.parse import parse_qsl, urlencode, urlsplit
 from .._support.digests import digest
 from ..secrets.environment import WITHHELD_PLACEHOLDER
 from ..secrets.fields import (
-    credentials_in_fields,
     is_credential,
     is_credential_header,
-    possible_keys_in_address,
+    remember_secrets_of,
     without_account,
     without_multipart_credentials,
 )
 from ..secrets.masking import KnownSecrets
-from ..secrets.redactor import REDACTED, REDACTOR
+from ..secrets.redactor import REDACTED
 from ..wire.exchange import HttpRequest
 from ..wire.routing import model_of as model_of
 from .normalizing import Normalizer
@@ -76,11 +75,7 @@ def request_for_http(
 ) -> CaughtRequest:
     """Identify a call of the user's own client, as its first occurrence. The `Redactor` learns of its secrets."""
     model = model_of(sent)
-    REDACTOR.remember_headers(sent.headers)
-    if model is None:
-        REDACTOR.remember(credentials_in_fields(sent))
-        REDACTOR.remember_address_parts(possible_keys_in_address(sent.url))
-
+    remember_secrets_of(sent, to_model=model is not None)
     address = urlsplit(sent.url)
     endpoint = endpoint_digest(f"{address.scheme}://{address.hostname}:{address.port}")
     content = _matched_content(sent, to_model=model is not None)

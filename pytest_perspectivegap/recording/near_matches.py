@@ -242,9 +242,9 @@ def _echoes(path: Path, renewals: Renewals | None, history: _History) -> dict[st
     if recording is None:
         return None
     answer = recording.answer
-    said = changing_values("\n".join([answer.text, answer.reasoning or "", *answer.tool_calls]))
+    said = "\n".join([answer.text, answer.reasoning or "", *answer.tool_calls])
     if renewals is None:
-        return None if said else {}
+        return None if changing_values(said) else {}
     # A provider that keeps the conversation can repeat a UUID that only an earlier request held.
     in_request = {old.identity for old, _ in renewals}
     earlier = [pair for identity, pair in history.uuids.items() if identity not in in_request]

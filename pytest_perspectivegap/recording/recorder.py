@@ -14,6 +14,7 @@ from .._support.files import safe_name
 from .._support.setting_names import setting
 from .._support.text import excerpt, plural
 from ..errors import DryRunError, NoAnswerError
+from ..secrets.fields import possible_keys_in_address
 from ..secrets.masking import SENT, KnownSecrets, letters_and_digits, name_of_placeholder, secrets_to_put_back
 from ..secrets.redactor import REDACTOR
 from ..secrets.spellings import replace_all
@@ -118,6 +119,8 @@ class Recorder:
         """Return the recorded reply, or None if the request is to be sent. Raise if the record mode forbids that."""
         options = self._options
         self._check_no_secret_is_lost(request, secrets)
+        if not request.to_model:  # Later prompts may quote these, and are compared with recordings that mask them.
+            REDACTOR.remember_address_parts(possible_keys_in_address(request.path))
         if match := self.find(request, secrets):
             self._near_matcher.note_replayed(request, match)
             return self._reply(request, match, secrets)

@@ -13,6 +13,7 @@ from ..secrets.fields import (
     hide_sensitive_fields,
     possible_keys_in_address,
     quoted_credentials,
+    remember_secrets_of,
     sent_credentials,
     without_account,
 )
@@ -38,6 +39,8 @@ _TOOL_HEADERS = re.compile(
 
 def make_recording(request: Request, exchange: Exchange, answer: Answer, secrets: KnownSecrets) -> Recording:
     """Return the recording of an answer, with its whole request."""
+    # Under xdist the request was caught in another process.
+    remember_secrets_of(exchange.request, to_model=request.to_model)
     response = exchange.response
     sent = sent_credentials(exchange.request)
     body = response.body.decode(errors="surrogateescape")
@@ -49,7 +52,7 @@ def make_recording(request: Request, exchange: Exchange, answer: Answer, secrets
     elif response.status >= 400:  # A refusal's body can name the account.
         body = REDACTOR.message(body, sent)
     in_variables = "\n".join(spelling for value in secrets.environment.values() for spelling in spellings(value))
-    for secret, name in _secrets_known_by_look(request, body, answer, headers.values()).items():
+    for secret, name in _other_secrets(request, body, answer, headers.values()).items():
         if secret not in in_variables:  # A variable can give that one back.
             credentials.setdefault(secret, name)
 
@@ -94,10 +97,9 @@ def without_secrets(content: dict[str, Any], also: Iterable[str] = ()) -> dict[s
     shown = hide_sensitive_fields(content, mask_with_check)
     if "path" in shown:
         keys = possible_keys_in_address(shown["path"])
-        REDACTOR.remember_address_parts(keys)  # A later prompt may quote the address, in a tool's error.
         masks = {spelling: mask_with_check(key) for key in keys for spelling in spellings(key)}
         shown["path"] = replace_all(shown["path"], masks)
-    redacted: dict[str, Any] = REDACTOR.data(shown, [*also, *_quoted_in(content)], mask_with_check)
+    redacted: dict[str, Any] = REDACTOR.data(shown, [*also, *_secrets_in_texts(content)], mask_with_check)
     return redacted
 
 
@@ -130,10 +132,11 @@ def _received_credentials(body: str, headers: Iterable[str]) -> dict[str, str]:
     return {value: name for name, value in credential_fields(documents)}
 
 
-def _secrets_known_by_look(request: Request, body: str, answer: Answer, headers: Iterable[str]) -> dict[str, str]:
-    """Return, by value, a name for each secret that no field and no variable gives away."""
-    found = dict.fromkeys([*possible_keys_in_address(request.path), *_quoted_in(request.content)], SENT)
-    found = {secret: name for secret, name in found.items() if secret in request.text or not request.to_model}
+def _other_secrets(request: Request, body: str, answer: Answer, headers: Iterable[str]) -> dict[str, str]:
+    """Return, by value, a name for each secret of the request's text, and each token of a well-known format."""
+    request_text = request.text
+    asked = [*REDACTOR.known(), *possible_keys_in_address(request.path), *_secrets_in_texts(request.content)]
+    found = {secret: SENT for secret in asked if secret in request_text}
     # Decoded texts come first. Only there is a private key free of escapes, and a streamed token in one piece.
     decoded = [*strings_in(events(body)[0]), answer.text, answer.reasoning or "", *answer.tool_calls]
     for text in ("\n".join(decoded), body, *headers):
@@ -141,8 +144,13 @@ def _secrets_known_by_look(request: Request, body: str, answer: Answer, headers:
     return found
 
 
-def _quoted_in(content: dict[str, Any]) -> list[str]:
-    return [secret for text in strings_in(content) for secret in _quoted_credentials(text)]
+def _secrets_in_texts(content: dict[str, Any]) -> list[str]:
+    """Return the possible secrets that a prompt quotes, as it may from a tool's result or error."""
+    texts = list(strings_in(content))
+    found = REDACTOR.address_parts_in("\n".join(texts))
+    for text in texts:
+        found += _quoted_credentials(text)
+    return found
 
 
 _quoted_credentials = lru_cache(maxsize=1024)(quoted_credentials)  # Each request repeats the history.

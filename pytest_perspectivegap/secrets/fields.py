@@ -93,7 +93,7 @@ def sent_credentials(request: HttpRequest) -> list[str]:
     for cookie in request.headers.get("cookie", "").split(";"):
         values.append(cookie.partition("=")[2])
 
-    values += credentials_in_fields(request)
+    values += _credentials_in_fields(request)
     address = urlsplit(request.url)
     for name, value in parse_qsl(address.query):
         if _plain(name).endswith(("key", "token")):
@@ -102,10 +102,23 @@ def sent_credentials(request: HttpRequest) -> list[str]:
     return list(filter(None, values))
 
 
-def credentials_in_fields(request: HttpRequest) -> list[str]:
+def _credentials_in_fields(request: HttpRequest) -> list[str]:
     """Return the credentials in a request's query, form or JSON."""
     query = dict(parse_qsl(urlsplit(request.url).query))
     return [value for _, value in credential_fields([query, _fields_of_body(request)])]
+
+
+def remember_secrets_of(request: HttpRequest, *, to_model: bool) -> None:
+    """Have the `Redactor` take what a request carries out of all later output."""
+    REDACTOR.remember_headers(request.headers)
+    if to_model:
+        return
+    REDACTOR.remember(_credentials_in_fields(request))
+    REDACTOR.remember_address_parts(possible_keys_in_address(request.url))
+    for name, value in parse_qsl(urlsplit(request.url).query):
+        name = _plain(name)
+        if _KEY_IN_QUERY.search(name) and not _POSITION_FIELD.search(name) and looks_like_a_key(value):
+            REDACTOR.remember([value])
 
 
 def possible_keys_in_address(url: str) -> list[str]:

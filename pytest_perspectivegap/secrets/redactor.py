@@ -18,6 +18,7 @@ _SECRET_IN_MESSAGE = re.compile(
     r"|(?<![A-Za-z0-9])(?:sk-|ak-|nvapi-|xai-|gsk_|hf_|AIza|org-|proj_|acct_|user_)(?=[\w*.-]{0,200}[A-Z0-9*])[\w*.-]{4,}"
     r"|\b[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}\b"
 )
+_WORD_OF_AN_ADDRESS = re.compile(r"\w[\w.:~%+-]{4,}[\w%-]")
 _PART_OF_AN_ADDRESS = re.compile(r"(?<=[/=])[\w.:~%+-]*[\w%-]")
 _SHORTEST_QUOTED_PIECE = 5
 
@@ -89,6 +90,12 @@ class Redactor:
             if any(spelling in text for spelling in spellings(secret)):
                 found.append(secret)
         return found
+
+    def address_parts_in(self, text: str) -> list[str]:
+        """Return the remembered parts of addresses that a text holds, in an address or not."""
+        if not self._address_parts:
+            return []
+        return sorted(self._address_parts.intersection(_WORD_OF_AN_ADDRESS.findall(text)))
 
     # Taking secrets out.
 

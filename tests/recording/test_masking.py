@@ -103,6 +103,16 @@ def test_a_key_in_an_address_is_matched_and_never_shown(application, address):
     assert OTHER not in str(raised.value)
 
 
+def test_a_key_of_an_address_is_not_stored_where_a_later_prompt_and_its_answer_quote_it(application):
+    application.provider.respond = lambda seen: f"Try {CORE}" if "/chat/" in seen.path else Raw(200, {"by": CORE})
+    for mode, day in (("missing", "2026-03-01"), ("none", "2026-03-02")):
+        REDACTOR.forget()
+        with application.run(mode):
+            found = application.http.get(f"/v6/{CORE}/latest").text
+            assert application.ask(f"On {day} the tool said {found}") == f"Try {CORE}"
+    assert CORE not in application.harness.on_disk
+
+
 def test_what_stands_in_place_of_a_masked_value_is_not_shown(application, monkeypatch):
     monkeypatch.setenv("DB_PASSWORD", "Tr0ub4dor&3xy")
     with application.run("missing"):

@@ -53,13 +53,15 @@ def test_other_text_is_no_date(text):
         ("March 21, 2026", "May 2, 2026", "21.03.2026", "02.05.2026"),
         ("01/03/2026", "23/11/2027", "2026-03-01", "2027-11-23"),
         ("2026-03-01", "2027-11-23", "March 11, 2026", "March 11, 2026"),
+        (OLD, NEW, OLD[:8], NEW[:8]),
+        ("2026-03-01, 2026-03-01", "2026-03-02, 2026-03-01", "1 March", "1 March"),
         (OLD, NEW, OLD.upper(), NEW.upper()),
         (OLD, NEW, OLD.replace("-", ""), NEW.replace("-", "")),
     ],
 )
 def test_an_echo_is_renewed_in_its_own_spelling(old, new, said, renewed):
     renewals = list(zip(changing_values(old), changing_values(new), strict=True))
-    assert renewed_echoes(changing_values(said), renewals).get(said, said) == renewed
+    assert renewed_echoes(said, renewals).get(said, said) == renewed
 
 
 @pytest.mark.parametrize(("record", "stream"), [("none", False), ("missing", True)])
@@ -131,7 +133,7 @@ def test_the_newest_run_answers_after_recording_again(application):
     ("old", "new"),
     [
         (f"Copy {OLD} to {OLD}", f"Copy {NEW} to {OTHER}"),
-        ("Today is 2026-03-01. Born 2026-03-01.", "Today is 2026-03-02. Born 2026-03-01."),
+        ("Today is 2026-03-01. Born 2026-03-01.", "Today is 2026-03-02. Born 2026-03-03."),
     ],
     ids=["one id became two", "which date is echoed"],
 )
