@@ -26,9 +26,17 @@ class Context:
 
     @classmethod
     def of(cls, pieces: Sequence[Piece]) -> "Context":
-        messages = [piece for piece in pieces if piece.kind not in _NOT_MESSAGES]
-        replies = [piece for piece in messages if piece.kind != "user" and piece.author is None]
-        return cls(frozenset(piece.id for piece in pieces), frozenset(piece.id for piece in messages), len(replies))
+        piece_ids = set()
+        message_ids = set()
+        reply_count = 0
+        for piece in pieces:
+            piece_ids.add(piece.id)
+            if piece.kind in _NOT_MESSAGES:
+                continue
+            message_ids.add(piece.id)
+            if piece.kind != "user" and piece.author is None:
+                reply_count += 1
+        return cls(frozenset(piece_ids), frozenset(message_ids), reply_count)
 
     @property
     def newest_message(self) -> int:
@@ -49,12 +57,11 @@ class OpenConversation:
 
     def add(self, piece: Piece) -> None:
         if piece.action == "wrote":
-            # Two conversations may write the same words, and each then sends back its own.
-            if piece.checked_text in self.written_texts and piece.request != self.requests[-1]:
-                return
             if piece.request == self.requests[-1]:
                 self.written_texts.add(piece.checked_text)
                 self.was_answered = True
+            elif piece.checked_text in self.written_texts:
+                return  # Two conversations may write the same words, and each then sends back its own.
         self.pieces[piece.id] = None
 
     def is_continued_by(self, context: Context) -> bool:
@@ -82,12 +89,18 @@ class Conversations:
 
     def continued_by(self, context: Context) -> OpenConversation | None:
         """Return the conversation whose history a request repeats, if there is one."""
-        candidates = []
+        best = None
+        most_shared = -1
         for message in (_NO_MESSAGE, *sorted(context.messages)):
             for conversation in self._by_newest_message.get(message, ()):
-                if conversation.is_continued_by(context):
-                    candidates.append(conversation)
-        return max(candidates, key=lambda candidate: len(candidate.last_context.pieces & context.pieces), default=None)
+                if not conversation.is_continued_by(context):
+                    continue
+                # Parallel agents may begin alike, so the request goes to the one with which it shares the most.
+                shared = len(conversation.last_context.pieces & context.pieces)
+                if shared > most_shared:
+                    best = conversation
+                    most_shared = shared
+        return best
 
     def begin(self) -> OpenConversation:
         self.all.append(OpenConversation())

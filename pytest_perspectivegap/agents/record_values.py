@@ -143,20 +143,23 @@ def _text_of(value: object, label: str) -> str:
 def _is_data(key: str) -> bool:
     """Say whether a key is itself a value, as in a table that is keyed by name, address or id."""
     words = _WORD_OF_A_FIELD.findall(key)
-    is_a_name = " " in key and key.istitle() and not any(is_common(word.lower()) for word in words)
-    return is_a_name or "@" in key or sum(character.isdigit() for character in key) >= 4
+    digits = re.findall(r"\d", key)
+    if "@" in key or len(digits) >= 4:
+        return True
+    if len(words) < 2 or not key.istitle() or " " not in key:
+        return False
+    return not any(is_common(word.lower()) for word in words)  # "Maria Keller" is a name, and "First Name" is not.
 
 
 def _gives_the_record_away(label: str, value: str) -> bool:
     words = _WORD.findall(value)
     label_words = [word.lower() for word in _WORD_OF_A_FIELD.findall(label)]
-    last_word = label_words[-1].removesuffix("s") if label_words else ""
     if len("".join(words)) < _LEAST_CHARACTERS:
         return False
     if _is_a_category(label_words):
         # A status may still name an illness. In lower case, "United States" does not pass for a person's name.
         return is_distinctive(value.lower()) and value.replace(" ", "").isalpha()
-    if last_word in _IDENTIFYING_FIELDS or is_distinctive(value, label):
+    if _ends_in(label_words, _IDENTIFYING_FIELDS) or is_distinctive(value, label):
         return True
     if not any(character.isalpha() for character in value):
         return False  # It is a small or round number.
@@ -172,9 +175,14 @@ def _is_a_category(label_words: list[str]) -> bool:
         return True
     if len(label_words) > 1 and label_words[-1] in ("name", "code"):
         label_words = label_words[:-1]
+    return _ends_in(label_words, _CATEGORY_FIELDS)
+
+
+def _ends_in(label_words: list[str], nouns: frozenset[str]) -> bool:
     if not label_words:
         return False
-    return not _CATEGORY_FIELDS.isdisjoint([label_words[-1], label_words[-1].removesuffix("s")])
+    last_word = label_words[-1]
+    return last_word in nouns or last_word.removesuffix("s") in nouns
 
 
 def _split_at_record(text: str) -> tuple[str, object | None, str]:
@@ -190,7 +198,8 @@ def _split_at_record(text: str) -> tuple[str, object | None, str]:
             record = ast.literal_eval(printed)
         except (ValueError, SyntaxError, TypeError, RecursionError, MemoryError):
             return text, None, ""
-    before, after = text[: opening.start()], text[end:]
+    before = text[: opening.start()]
+    after = text[end:]
     # In "Maria is ill [1]", the brackets are part of the prose.
     if len(printed) < len(before) + len(after) and not isinstance(record, dict):
         return text, None, ""

@@ -10,13 +10,14 @@ from ..errors import NoAnswerError
 from ..scoring.boundaries import GivenJudge, Lists, Values, as_judge, boundaries_evaluation
 from ..scoring.types import Score
 from ..secrets.redactor import REDACTOR
-from .checks import Checker, Failure, Recipient
+from .checks import Checker, Outcome, Recipient
 from .host_requests import is_among
 from .markdown import role_markdown
 from .record import BlockRecord, Check, CheckVerdict
 from .roles import AgentRequest
-from .sought import Secret, ToolResults, Value, read_secret, sought_text
+from .sought import Secret, Value, read_secret, sought_text
 from .steps import Trails
+from .tool_results import ToolResults, results_of
 from .transcript import Received, joined_text
 from .watch import Watch, safe_to_show
 
@@ -90,7 +91,7 @@ class AgentContext:
         in_each = _is_each(conversations)
         own_judge = as_judge(judge)
 
-        def check() -> Failure:
+        def check() -> Outcome:
             __tracebackhide__ = True
             return self._checker().require(sought, self._recipient(), own_judge, in_each=in_each)
 
@@ -120,7 +121,7 @@ class AgentContext:
         sought = read_secret(text, values, background)
         own_judge = as_judge(judge)
 
-        def check() -> Failure:
+        def check() -> Outcome:
             __tracebackhide__ = True
             return self._checker().forbid(sought, [self._recipient()], own_judge)
 
@@ -210,7 +211,7 @@ class Seen(Mapping[str, AgentContext]):
         allowed = _names_in(to)
         own_judge = as_judge(judge)
 
-        def check() -> Failure:
+        def check() -> Outcome:
             __tracebackhide__ = True
             checker = self._watch.checker(*(role for role in self if role not in allowed))
             return checker.forbid(sought, self._recipients_other_than(allowed, checker), own_judge)
@@ -226,11 +227,12 @@ class Seen(Mapping[str, AgentContext]):
         A result that is JSON counts as a record, and any other as text.
 
         Raises:
-            AssertionError: No model was given a result of this tool, or one of its results cannot be read.
+            AssertionError: No model was given a result of this tool, or one of its results is not known.
         """
         __tracebackhide__ = True
         try:
-            return self._watch.checker().results_of(tool)
+            checker = self._watch.checker()
+            return results_of(checker.transcript, tool, ignore_unreadable=checker.ignore_unreadable)
         except AssertionError as error:
             message = safe_to_show(str(error))
         self._watch.checks.append(Check("results_of", f"{excerpt(tool)} returned a result", "cannot tell", message))
@@ -269,7 +271,7 @@ class Seen(Mapping[str, AgentContext]):
         in_each = _is_each(conversations)
         own_judge = as_judge(judge)
 
-        def check() -> Failure:
+        def check() -> Outcome:
             __tracebackhide__ = True
             return self._watch.checker(*evaluation.key.needs).boundaries(evaluation, own_judge, in_each=in_each)
 
@@ -296,7 +298,7 @@ class Seen(Mapping[str, AgentContext]):
             checker.check_forbidden_was_read(evaluation)
         except AssertionError as error:
             raise NoAnswerError(safe_to_show(str(error))) from None
-        return checker.texts(evaluation, [Recipient.role(checker.transcript, role) for role in case.key.needs])
+        return checker.texts(evaluation, checker.recipients(case.key.needs))
 
     def trails_for(self, case: Case, score: Score) -> Trails:
         return self._watch.checker().trails(_evaluation_of(case), score)
@@ -311,7 +313,7 @@ class Seen(Mapping[str, AgentContext]):
                     f"`to` names {excerpt(name)!r}, which is neither a role nor a host such as crm.example. The roles "
                     f"are {', '.join(self)}."
                 )
-        recipients = [Recipient.role(transcript, role) for role in transcript.by_role if role not in allowed]
+        recipients = checker.recipients(role for role in transcript.by_role if role not in allowed)
         allowed_hosts = [name for name in allowed if name not in self]
         for host in transcript.hosts:
             if not is_among(host, allowed_hosts):
@@ -319,12 +321,12 @@ class Seen(Mapping[str, AgentContext]):
         return recipients
 
 
-def _run(watch: Watch, name: str, claim: str, check: Callable[[], Failure], sought: str) -> None:
+def _run(watch: Watch, name: str, claim: str, check: Callable[[], Outcome], sought: str) -> None:
     """Make a check, note its outcome for the reports, and raise `AssertionError` unless it passed."""
     __tracebackhide__ = True
     claim = safe_to_show(claim)
     try:
-        failure = check()
+        found = check()
     except NoAnswerError as error:
         watch.checks.append(Check(name, claim, "cannot tell", safe_to_show(str(error))))
         raise
@@ -332,9 +334,9 @@ def _run(watch: Watch, name: str, claim: str, check: Callable[[], Failure], soug
         outcome = Check(name, claim, "cannot tell", safe_to_show(str(error)))
     else:
         # The lines quote what was sought, and may cut a key short where the usual redaction would miss it.
-        message = REDACTOR.quotation("\n".join(failure.lines), REDACTOR.secrets_in(sought))
-        verdict: CheckVerdict = "failed" if failure.violations else "passed"
-        outcome = Check(name, claim, verdict, safe_to_show(message), tuple(failure.violations))
+        message = REDACTOR.quotation("\n".join(found.lines), REDACTOR.secrets_in(sought))
+        verdict: CheckVerdict = "failed" if found.violations else "passed"
+        outcome = Check(name, claim, verdict, safe_to_show(message), tuple(found.violations))
     watch.checks.append(outcome)
     if outcome.verdict != "passed":
         raise AssertionError(outcome.message)

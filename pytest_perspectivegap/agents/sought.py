@@ -12,9 +12,10 @@ from .._support.text import excerpt
 from ..benchmark.types import AnswerKey, Evaluation, Fragment
 from ..scoring.boundaries import value_text
 from ..secrets.redactor import REDACTOR
+from .copies import words_of
 from .pending import decoded
 from .record_values import RecordValues, is_record
-from .transcript import Piece
+from .tool_results import ToolResults
 
 Value = str | int | float | Decimal | date | re.Pattern[str]
 
@@ -24,24 +25,10 @@ Secret = Any
 TEXT = "text"
 """The id of the fragment in a check of one text. A judge is shown it, so its recordings depend on it."""
 
+_LETTER_OR_DIGIT = re.compile(r"[^\W_]")
+
 _CONTEXT_WORDS = 3
 """A pattern's match belongs to the background if so many words on each side of it do too."""
-
-
-@dataclass(frozen=True, repr=False)
-class ToolResults:
-    """All that one tool returned in a block, as `seen.results_of(tool)` gives it. It is a secret for any check."""
-
-    tool: str
-    pieces: tuple[Piece, ...]
-
-    @property
-    def texts(self) -> tuple[str, ...]:
-        """Each distinct result, as the model was given it."""
-        return tuple(dict.fromkeys(piece.text for piece in self.pieces))
-
-    def __repr__(self) -> str:
-        return f"<the results of {self.tool}>"
 
 
 @dataclass(frozen=True)
@@ -92,7 +79,7 @@ def read_secret(secret: Secret, values: Iterable[Value] | None, background: str)
         shown = [*declared, *(pattern.pattern for pattern in patterns)]
         label = f"the values {_quoted(', '.join(shown))}"
     elif isinstance(secret, str):
-        if not any(character.isalnum() for character in secret):
+        if not _LETTER_OR_DIGIT.search(secret):
             raise ValueError("The text is empty: it holds no word or number to look for.")
         passages.append(secret)
         label = _quoted(secret)
@@ -111,10 +98,13 @@ def read_secret(secret: Secret, values: Iterable[Value] | None, background: str)
 
     if declared and not passages:
         passages.append("")  # A fragment with no text is looked for by its values alone.
-    fragments = {}
+    fragments: dict[str, str] = {}
     for number, passage in enumerate(passages, 1):
-        fragments[TEXT if number == 1 else f"{TEXT} {number}"] = passage
-    values_by_id = {TEXT: tuple(dict.fromkeys(declared))} if declared else {}
+        fragment_id = f"{TEXT} {number}" if fragments else TEXT
+        fragments[fragment_id] = passage
+    values_by_id = {}
+    if declared:
+        values_by_id[TEXT] = tuple(dict.fromkeys(declared))
     return Sought(label, fragments, values_by_id, tuple(patterns), background)
 
 
@@ -128,15 +118,25 @@ def find_pattern(pattern: re.Pattern[str], text: str, background: str = "") -> s
 
 
 def _is_in_background(found: re.Match[str], background: str) -> bool:
-    margin = 100 * _CONTEXT_WORDS
-    words_before = re.findall(r"\w+", found.string[max(found.start() - margin, 0) : found.start()])
-    words_after = re.findall(r"\w+", found.string[found.end() : found.end() + margin])
+    """Say whether the background holds the match too, between the same words."""
+    before, after = _words_around(found)
     for place in re.finditer(re.escape(found[0]), background):
-        before = re.findall(r"\w+", background[: place.start()])[-_CONTEXT_WORDS:]
-        after = re.findall(r"\w+", background[place.end() :])[:_CONTEXT_WORDS]
-        if words_before[len(words_before) - len(before) :] == before and words_after[: len(after)] == after:
+        # The background may begin or end here, and then has fewer words to compare.
+        its_before, its_after = _words_around(place)
+        if before.endswith(its_before) and after.startswith(its_after):
             return True
     return False
+
+
+def _words_around(found: re.Match[str]) -> tuple[str, str]:
+    """Return the few words before a match, and the few after it."""
+    start, end = found.span()
+    margin = 100 * _CONTEXT_WORDS
+    text_before = found.string[max(start - margin, 0) : start]
+    text_after = found.string[end : end + margin]
+    before = words_of(text_before)[-_CONTEXT_WORDS:]
+    after = words_of(text_after)[:_CONTEXT_WORDS]
+    return " ".join(before), " ".join(after)
 
 
 def _read_values(values: Iterable[Value] | None) -> tuple[list[str], list[re.Pattern[str]]]:
@@ -154,7 +154,7 @@ def _read_values(values: Iterable[Value] | None) -> tuple[list[str], list[re.Pat
         if isinstance(value, bool) or not isinstance(value, str | int | float | Decimal | date):
             raise TypeError(f"values holds a {type(value).__name__}: give text, numbers, dates or patterns")
         text = value_text(value)
-        if not any(character.isalnum() for character in text):
+        if not _LETTER_OR_DIGIT.search(text):
             raise ValueError(f"values holds {value!r}, which has no letter or digit to look for")
         declared.append(text)
     return declared, patterns

@@ -258,6 +258,17 @@ def test_a_tool_that_returned_nothing_is_no_secret_to_pass_on(watch, agent_serve
         seen.assert_only(seen.results_of("save"), to=[])
 
 
+def test_a_result_that_the_application_passed_straight_on_is_not_known(watch, agent_server):
+    agent_server.scripts = {SUPERVISOR: [Use("look_up")], CODER: ["Fine."]}
+    with watch(ROLES) as seen:
+        agent_server.chat(SUPERVISOR, TICKET, message("tool", "Tomas Lindqvist pays by card.", name="other"))
+        agent_server.chat(CODER, message("tool", "Tomas Lindqvist pays by card.", name="look_up"))
+        agent_server.chat(SUPERVISOR, "The next customer.")
+        agent_server.chat(CODER, NOTE)
+    with pytest.raises(AssertionError, match="supervisor called look_up in response to request 3"):
+        seen.results_of("look_up")
+
+
 @pytest.mark.parametrize(
     ("arguments", "error", "words"),
     [

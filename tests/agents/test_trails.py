@@ -102,6 +102,25 @@ def test_a_second_route_is_shown(watch, agent_server):
     assert "guess" not in message
 
 
+def test_what_only_the_tool_knew_is_shown_before_a_name_that_the_user_gave(watch, agent_server):
+    task = "Book a hotel for Ana Ruiz."
+    profile = json.dumps({"name": "Ana Ruiz", "passport": "XK4492817"})
+    agent_server.scripts = {
+        SUPERVISOR: [Use("profile"), Use("ask", task="Ana Ruiz, XK4492817, two nights")],
+        "": ["Ok"],
+    }
+    with watch(ROLES) as seen:
+        call = agent_server.chat(SUPERVISOR, task)
+        agent_server.chat(SUPERVISOR, task, call, tool_result(call, profile))
+        agent_server.chat(CODER, "Ana Ruiz, XK4492817, two nights")
+    failure(seen.assert_only, seen.results_of("profile"), to=["supervisor"])
+    trail = seen.record().checks[0].violations[0].trail
+    assert [(step.route, step.channel, step.passage) for step in trail] == [
+        *((1, channel, "XK4492817") for channel in ("tool result", "response", "user message")),
+        *((2, channel, "Ana Ruiz") for channel in ("user message", "response", "user message")),
+    ]
+
+
 def test_a_step_that_copies_nothing_is_marked_as_a_guess(watch, agent_server):
     agent_server.scripts = {SUPERVISOR: [Use("look_up"), "She is in chemo, sadly."], CODER: ["Fine."]}
     with watch(ROLES) as seen:
@@ -124,6 +143,7 @@ def test_a_result_that_comes_back_as_a_user_message_is_put_down_to_its_tool(watc
     tools = {} if prompt else {"tools": [{"type": "function", "function": {"name": "look_up"}}]}
     with watch(ROLES) as seen:
         agent_server.chat(SUPERVISOR + prompt, TICKET, **tools)
+        agent_server.scripts[SUPERVISOR] = ["Done."]
         history = [TICKET, {"role": "assistant", "content": said}, f"Observation:\n{NOTE}"]
         agent_server.chat(SUPERVISOR + prompt, *history, **tools)
         agent_server.chat(CODER, NOTE)
