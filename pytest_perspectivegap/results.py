@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any, ClassVar, Literal
 
 from ._support.digests import digest
 from ._support.validation import adapter
-from .agents.trail_text import Trails, explain_trails
+from .agents.steps import Trails, explain_trails
 from .benchmark.types import Evaluation, FragmentSource, Item
 from .client.pricing import total_cost
 from .recording.calls import Call
