@@ -43,11 +43,17 @@ jobs:
   frameworks:
     runs-on: ubuntu-latest
     timeout-minutes: 30
+    strategy:
+      fail-fast: false
+      matrix:
+        include:
+          - { extra: frameworks, tests: tests/frameworks --ignore=tests/frameworks/more }
+          - { extra: more-frameworks, tests: tests/frameworks/more }
     steps:
       - uses: actions/checkout@v4
       - uses: actions/setup-python@v5
         with:
           python-version: "3.11"
       - run: pip install uv
-      - run: uv pip install --system --compile-bytecode -e '.[test,frameworks]'
-      - run: PERSPECTIVEGAP_NO_SKIPS=1 pytest tests/frameworks
+      - run: uv pip install --system --compile-bytecode -e '.[test,${{ matrix.extra }}]'
+      - run: PERSPECTIVEGAP_NO_SKIPS=1 pytest ${{ matrix.tests }}

@@ -7,7 +7,10 @@ from pathlib import Path
 
 import pytest
 
-MODULES = ("agents", "crewai", "langchain_openai", "langgraph_supervisor", "pydantic_ai", "pytest_asyncio")
+MODULES_OF_EXTRA = {
+    "frameworks": ("agents", "crewai", "langchain_openai", "langgraph_supervisor", "pydantic_ai", "pytest_asyncio"),
+    "more-frameworks": ("deepagents", "dspy", "langchain_openai", "smolagents", "strands"),
+}
 OFFLINE = {
     "OPENAI_AGENTS_DISABLE_TRACING": "1",
     "LANGSMITH_TRACING": "false",
@@ -16,16 +19,20 @@ OFFLINE = {
     "CREWAI_TRACING_ENABLED": "false",
     "OTEL_SDK_DISABLED": "true",
     "LITELLM_LOCAL_MODEL_COST_MAP": "true",
+    "LITELLM_OFFLINE_MODE": "true",
+    "HF_HUB_OFFLINE": "1",
+    "AWS_EC2_METADATA_DISABLED": "true",
 }
 
 
-@pytest.fixture(scope="session")
-def run_pytest(tmp_path_factory):
+@pytest.fixture(scope="module")
+def run_pytest(request, tmp_path_factory):
     """Run pytest in a folder, and return, by test name, the outcome and the failure's message."""
     from outside import unavailable
 
-    if not all(map(find_spec, MODULES)):
-        unavailable("needs the agent frameworks: pip install -e '.[frameworks]'")
+    extra = "more-frameworks" if request.path.parent.name == "more" else "frameworks"
+    if not all(map(find_spec, MODULES_OF_EXTRA[extra])):
+        unavailable(f"needs the agent frameworks: pip install -e '.[{extra}]'")
     home = str(tmp_path_factory.mktemp("home"))  # CrewAI keeps files there, and locks in the temporary folder.
     path = os.pathsep.join(filter(None, (str(Path(__file__).parent), os.environ.get("PYTHONPATH"))))
 

@@ -10,16 +10,16 @@ from agent_team import CODER, NOTE, SUPERVISOR
 from standin import KEY
 
 APPLICATION = Path(__file__).with_name("application")
-FROM_THE_TOOL = "1. It first appeared in a tool result from look_up_customer, which supervisor received in request 2."
+FROM_THE_TOOL = "1. It first appeared in a tool result from look_up_customer, which supervisor received in request 2:"
 THROUGH_A_CALL = [
-    "2. supervisor wrote it in its call of ask_coder",
+    "2. supervisor wrote in its call of ask_coder",
     "3. coder received it in request 3, in a user message",
 ]
 THROUGH_HISTORY = ["2. coder received it in request 3, in shared history (a tool result from look_up_customer)"]
 TRAILS = {
     "test_sync[subagents": THROUGH_A_CALL,
     "test_sync[supervisor": THROUGH_HISTORY,
-    "test_sync[crew": ["2. supervisor wrote it in its answer", "3. coder received it in request 3, in a user message"],
+    "test_sync[crew": ["2. supervisor wrote in its answer", "3. coder received it in request 3, in a user message"],
     "test_async[handoffs": THROUGH_HISTORY,
     "test_async[agents_as_tools": THROUGH_A_CALL,
     "test_async[previous_response_id": THROUGH_HISTORY,
