@@ -16,7 +16,7 @@ from ..reports import terminal, wording
 from ..reports.tables.builders import by_run
 from ..reports.tables.table import Table
 from ..results import Usage
-from ..run.estimate import estimate
+from ..run.estimate import estimate, unpriced_models
 from ..run.run_report import RunReport
 from ..study.file_format import read_study
 from ..study.folder import PAGE, TABLE, StudyFolder
@@ -70,8 +70,10 @@ def _dry_run(study: Study) -> int:
     for variant in study.variants:
         say(f"{variant.label}: {plural(len(variant.session.items()), 'item')}")
     exact = all(session.settings.predictable for session in study.sessions if session.client.recorder.unsent)
-    say(*(spell(line, "python") for line in estimate([session.client for session in study.sessions], exact=exact)))
-    if (cap := study.sessions[0].settings.max_cost) is not None:
+    clients = [session.client for session in study.sessions]
+    say(*(spell(line, "python") for line in estimate(clients, exact=exact)))
+    cap = study.sessions[0].settings.max_cost
+    if cap is not None and not unpriced_models(clients):
         say(f"The study stops before it has spent more than {wording.dollars(cap)}")
     status = OK
     for variant in study.variants:

@@ -150,7 +150,8 @@ def test_a_dry_run_sends_nothing_and_prices_what_it_would(harness):
     for prompt in "ab":
         with pytest.raises(DryRunError):
             harness.ask(client, prompt)
-    counts, _, cost = estimate([client], exact=True)
+    counts, _, cost, likely = estimate([client], exact=True)
+    assert "going by 1 recorded answer" in likely
     assert counts == "Dry run: 1 request recorded, 2 would be made"
     assert cost.endswith("$2.00 with every answer at its limit")
     assert len(harness.provider.seen) == 1
