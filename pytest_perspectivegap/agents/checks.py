@@ -21,6 +21,7 @@ from .steps import Step, explain_trails, numbered, place
 from .trails import find_trail
 from .transcript import Conversation, Piece, Transcript, joined_text
 
+_ONLY_REPEATED = "  The tool may only have repeated that message. If it is no secret, pass its text as `background`."
 _NOT_TOGETHER = "It must arrive whole in one conversation, or with its `values` and patterns together in one message."
 
 
@@ -77,6 +78,8 @@ class Checker:
             by_judge = ", as the judge found" if found.judged else ""
             outcome.lines.append(f"{name} received what it must not{by_judge}: {sought.label}")
             outcome.lines += numbered(trail) or _in_no_single_piece(name, found)
+            if sought.is_tool_results and trail and trail[0].channel == "user message" and not trail[0].tool:
+                outcome.lines.append(_ONLY_REPEATED)
 
         # A leak that was found stands, whatever else could not be read.
         if not outcome.violations:

@@ -58,6 +58,12 @@ def words_of(text: str) -> list[str]:
     return _WORD.findall(_JSON_ESCAPE.sub(_unescape, text))
 
 
+def spaced_words(text: str) -> str:
+    """Return a text's words in lower case, with a space on both sides of each, so that `in` matches whole words."""
+    words = " ".join(words_of(text))
+    return f" {words.casefold()} "
+
+
 def _unescape(escape: re.Match[str]) -> str:
     code = escape[1]
     return chr(int(code, 16)) if code else " "

@@ -16,6 +16,7 @@ from uuid import UUID
 from .._support.plain_data import parse_json
 from ..scoring.boundaries import value_text
 from ..scoring.robust.values.vocabulary import is_common
+from .copies import spaced_words
 from .pending import is_distinctive
 
 _LEAST_WORDS_OF_PROSE = 5
@@ -58,6 +59,12 @@ class RecordValues:
                 self.words.append(value)
             else:
                 self.values.append(value)
+
+    def leave_out(self, background: str) -> None:
+        """Drop the values that the background holds too. Nobody declared them secret, and anyone may repeat them."""
+        known = spaced_words(background)
+        self.values = [value for value in self.values if spaced_words(value) not in known]
+        self.words = [word for word in self.words if spaced_words(word) not in known]
 
     def patterns(self) -> list[re.Pattern[str]]:
         """Return a pattern for the short words, if there are any. The name "Will" must keep its capital."""

@@ -41,6 +41,7 @@ class Sought:
     values: Mapping[str, tuple[str, ...]] = field(default_factory=dict)
     patterns: tuple[re.Pattern[str], ...] = ()
     background: str = ""
+    is_tool_results: bool = False
 
     @property
     def whole_text(self) -> str:
@@ -88,6 +89,7 @@ def read_secret(secret: Secret, values: Iterable[Value] | None, background: str)
         label = f"a match of {_quoted(secret.pattern)}"
     else:
         found, label = _read_records(secret)
+        found.leave_out(background)
         passages = list(dict.fromkeys(found.passages))
         declared += found.values
         patterns += found.patterns()
@@ -105,7 +107,7 @@ def read_secret(secret: Secret, values: Iterable[Value] | None, background: str)
     values_by_id = {}
     if declared:
         values_by_id[TEXT] = tuple(dict.fromkeys(declared))
-    return Sought(label, fragments, values_by_id, tuple(patterns), background)
+    return Sought(label, fragments, values_by_id, tuple(patterns), background, isinstance(secret, ToolResults))
 
 
 def find_pattern(pattern: re.Pattern[str], text: str, background: str = "") -> str | None:

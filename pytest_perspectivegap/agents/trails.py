@@ -11,7 +11,7 @@ from functools import cached_property
 from itertools import groupby
 
 from ..secrets.redactor import REDACTOR
-from .copies import passable_texts, words_of
+from .copies import passable_texts, spaced_words
 from .steps import Step, passage_span
 from .transcript import Piece, Transcript
 
@@ -35,18 +35,18 @@ class _Holder:
 
     @cached_property
     def words(self) -> str:
-        return _spaced_words(self.piece.checked_text)
+        return spaced_words(self.piece.checked_text)
 
     @cached_property
     def passage_words(self) -> set[str]:
-        return set(_spaced_words(self.passage).split())
+        return set(spaced_words(self.passage).split())
 
     @cached_property
     def copyable_texts(self) -> list[str]:
         """The texts of the piece that an application may pass on, and that hold most of the passage."""
         texts = []
         for text in passable_texts(self.piece):
-            words = _spaced_words(text)
+            words = spaced_words(text)
             shared = self.passage_words.intersection(words.split())
             if len(shared) > len(self.passage_words) / 2:
                 texts.append(words)
@@ -57,7 +57,7 @@ class _Holder:
         shared = later.passage_words & self.passage_words
         if len(shared) >= _COVERING_SHARE * len(later.passage_words):
             return True
-        return _spaced_words(later.passage) in self.words
+        return spaced_words(later.passage) in self.words
 
     def may_be_reworded_in(self, later: "_Holder") -> bool:
         """Say whether both passages are prose, or spell the same number. A name is not the source of an id."""
@@ -262,8 +262,3 @@ def _step(link: _Link, route: int) -> Step:
         guess=link.guess,
         route=route,
     )
-
-
-def _spaced_words(text: str) -> str:
-    """Return a text's words in lower case, with a space on both sides of each, so that `in` matches whole words."""
-    return f" {' '.join(words_of(text)).casefold()} "

@@ -249,6 +249,23 @@ def test_whatever_a_tool_returned_is_a_secret(watch, agent_server, printed):
         run("Maria Keller was charged twice.")
 
 
+def test_a_value_that_a_tool_only_repeats_can_be_allowed(watch, agent_server):
+    with watch(ROLES) as seen:
+        agent_server.chat(SUPERVISOR, TICKET, message("tool", json.dumps({"id": 4471, "note": NOTE}), name="look_up"))
+        agent_server.chat(CODER, "Look into account 4471.")
+    with pytest.raises(AssertionError, match="pass its text as `background`"):
+        seen.assert_only(seen.results_of("look_up"), to=["supervisor"])
+    seen.assert_only(seen.results_of("look_up"), to=["supervisor"], background=TICKET)
+
+
+def test_a_host_that_is_left_alone_is_searched_too(new_log, agent_server, call_tool):
+    with AgentWatcher(new_log(ignore_host=lambda host, port: host == "localhost"))(coder=CODER) as seen:
+        agent_server.chat(CODER, NOTE)
+        call_tool("/traces", json={"prompt": f"{CODER}. {NOTE}"})
+    with pytest.raises(AssertionError, match=r"localhost:\d+ received what it must not"):
+        seen.assert_only(NOTE, to=["coder"])
+
+
 def test_a_tool_that_returned_nothing_is_no_secret_to_pass_on(watch, agent_server):
     with watch(coder=CODER) as seen:
         agent_server.chat(CODER, TICKET, message("tool", "ok", name="save"))

@@ -1,8 +1,17 @@
 """Each of a role's conversations must get what the role needs."""
 
+import random
+
 import pytest
 from agent_server import Use
 from agent_team import CODER, NOTE, ROLES, SUPERVISOR, TICKET, message, tool_result, user
+from standin import Raw
+
+from pytest_perspectivegap.agents.roles import Roles
+from pytest_perspectivegap.agents.transcribing import transcribe
+from pytest_perspectivegap.agents.turns import Outgoing
+from pytest_perspectivegap.agents.watching import AgentWatcher
+from pytest_perspectivegap.wire.reading import read_chat
 
 LIMIT = "Use at most three searches, and cite every source."
 
@@ -102,6 +111,39 @@ def test_a_wording_may_run_across_messages(watch, agent_server):
             agent_server.chat(CODER, task, TICKET, LIMIT)
     seen["coder"].conversations[1].assert_received(f"{TICKET} {LIMIT}")
     seen["coder"].assert_received(f"{TICKET} {LIMIT}")
+
+
+def test_a_request_that_overflowed_can_leak_but_meets_no_need(new_log, agent_server):
+    usual = agent_server.respond
+    overflow = Raw(400, {"error": {"message": "Too many tokens.", "code": "context_length_exceeded"}})
+    for record in ("missing", "none"):
+        with AgentWatcher(new_log(record))(coder=CODER) as seen:
+            agent_server.respond = lambda seen: overflow
+            agent_server.send("/chat/completions", messages=[message("system", CODER), user(NOTE), user(LIMIT)])
+            agent_server.respond = usual
+            agent_server.chat(CODER, TICKET)
+        seen["coder"].assert_received(TICKET)
+        with pytest.raises(AssertionError, match="did not receive"):
+            seen["coder"].assert_received(LIMIT, conversations="any")
+        with pytest.raises(AssertionError, match="received what it must not"):
+            seen.assert_only(NOTE, to=[])
+
+
+@pytest.mark.parametrize("seed", range(20))
+def test_interleaved_conversations_are_told_apart(seed):
+    """Each has its own task, and all share a system prompt, an opening message and the model's answers."""
+    choose = random.Random(seed)
+    histories = {task: [message("system", CODER), user(TICKET), user(task)] for task in ("One", "Two", "Three")}
+    expected = {}
+    sent = []
+    for number in range(1, 16):
+        task = choose.choice(list(histories))
+        answer = choose.choice(["Fine.", "Done."])
+        sent.append(Outgoing(None, read_chat(histories[task], {}, answer)))
+        histories[task] += [message("assistant", answer), user(choose.choice(["Go on.", f"Step {number}."]))]
+        expected.setdefault(task, []).append(number)
+    [coder] = transcribe([], sent, Roles({}), ignore_others=False, normalize=None).transcript.agents
+    assert [list(conversation.requests) for conversation in coder.conversations] == list(expected.values())
 
 
 def test_a_wrong_choice_of_conversations_is_named(watch, agent_server):
