@@ -348,6 +348,15 @@ class LimitOptions(TypedDict, total=False):
             asks_for_model=True,
         ),
     ]
+    batch: Annotated[
+        bool | None,
+        Option(
+            parsers.flag,
+            None,
+            "send what is not recorded through the batch API of OpenAI or Anthropic: half the price, within 24 hours",
+            asks_for_model=True,
+        ),
+    ]
     dry_run: Annotated[
         bool | None,
         # It pays for nothing, but must look for recordings as the live run would.

@@ -32,7 +32,7 @@ class BatchRounds:
         self.filler = BatchFiller(client, self.announcements)
         self._lock = threading.Lock()
 
-    def wrap(self, jobs: Jobs, run_jobs: RunJobs) -> Jobs:
+    def wrap(self, jobs: Jobs, run_jobs: RunJobs) -> dict[str, Callable[[], FinishedCase]]:
         """Return jobs that give what these give in their last round. The first one to start runs all the rounds."""
         finished: dict[str, FinishedCase] = {}
         not_begun = [jobs]

@@ -48,7 +48,12 @@ class Progress:
                 if client.interrupted and client.in_flight:  # A test holds Ctrl-C back until its answers are in.
                     self._write(waiting_line(len(client.in_flight)))
                     return
+                batches = self._session.batches
+                while batches and batches.announcements:
+                    self._write(f"PerspectiveGap: {batches.announcements.popleft()}")
                 delays = _delays(client)
+                if batches and batches.filler.progress:
+                    delays["batch"] = batches.filler.progress
                 if time.monotonic() >= next_line_at:
                     if not watched:
                         interval *= 2

@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 from functools import cache, cached_property, partial
 from itertools import islice
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from .._support.setting_names import spell
 from ..benchmark.datasets import Dataset, load_dataset
@@ -33,6 +34,9 @@ from ..scoring.types import Scorer
 from .pipeline import FinishedCase, error_result, one_at_a_time, run_case
 from .scheduler import Scheduler
 from .settings import Settings
+
+if TYPE_CHECKING:
+    from .batch_rounds import BatchRounds, Jobs
 
 _READ_AHEAD = 80
 """A replay reads so many answers while the tokenizer loads, and is a tenth faster. Many more finish out of order."""
@@ -75,6 +79,12 @@ class Session:
         """Sentences for the end of the run: the keys, in order and each once."""
         self.results_given = 0
         """How many results `run_items` has had so far, for a display of progress."""
+        self.batches: BatchRounds | None = None
+        """Set in a run that buys its answers in batches."""
+        if settings.batch and settings.model_options.live_calls_allowed:
+            from .batch_rounds import BatchRounds
+
+            self.batches = BatchRounds(self.client)
         self._schedulers: list[Scheduler[FinishedCase]] = []
         self._scheduler_by_name: dict[str, Scheduler[FinishedCase]] = {}
 
@@ -157,12 +167,15 @@ class Session:
         `origins` gives, by the same names, the tests that their requests are recorded for.
         """
         settings = self.settings
-        if wait and settings.fail_fast:  # Any failure may end the run, so only one round of requests is paid for.
+        if wait and settings.fail_fast and not self.batches:
+            # Any failure may end the run, so only one round of requests is paid for.
             items = dict(islice(items.items(), settings.concurrency))
-        jobs = {}
+        jobs: dict[str, Callable[[], FinishedCase]] = {}
         for name, item in items.items():
             origin = origins[name] if origins else RequestOrigin(item.id, item.repeat)
             jobs[name] = partial(self._finish_case, item, origin, generator, hooks)
+        if self.batches:
+            jobs = self.batches.wrap(jobs, partial(self._run_all, generator))
         scheduler = Scheduler(
             jobs,
             self._thread_count(generator),
@@ -259,6 +272,17 @@ class Session:
             log.fail(error)
             result = error_result(item, error, log, name_of(generator), self.settings.spelling)
         return FinishedCase(result, log.finish())
+
+    def _run_all(self, generator: Generator, jobs: "Jobs") -> dict[str, FinishedCase]:
+        """Run one round of a batch run. If the run ends meanwhile, the later items are lacking."""
+        scheduler = Scheduler(jobs, self._thread_count(generator), needs_to_run_alone=self._met_untraceable_call)
+        self._schedulers.append(scheduler)
+        finished = {}
+        for name in jobs:
+            case = scheduler.result(name)
+            if case is not None:
+                finished[name] = case
+        return finished
 
     def _met_untraceable_call(self, finished: FinishedCase) -> bool:
         if not isinstance(finished.calls.fault, UnownedCallError):

@@ -81,6 +81,7 @@ class Settings:
     rpm: float | None = None
     max_cost: float | None = None
     price: Price | None = None
+    batch: bool = False
     dry_run: bool = False
 
     label: str | None = None
@@ -112,6 +113,7 @@ class Settings:
         self._check_generator()
         self._check_gate()
         self._check_paths_differ()
+        self._check_batch()
 
     def _check_generator(self) -> None:
         if self.generator and (self.system_prompt or self.template):
@@ -134,6 +136,15 @@ class Settings:
             raise InputError(f"{setting('max_drop')} {needs_baseline}")
         if self.base:
             raise InputError(f"{setting('base')} {needs_baseline}")
+
+    def _check_batch(self) -> None:
+        if not self.batch:
+            return
+        from ..wire.batches import BATCH_APIS
+
+        for options in (self.model_options, self.judge_options):
+            if options and options.model and options.provider not in BATCH_APIS:
+                raise InputError(f"{setting('batch')} serves only OpenAI and Anthropic, and not {options.model}")
 
     def _check_paths_differ(self) -> None:
         named = set()
@@ -187,6 +198,7 @@ class Settings:
             timeout=self.timeout,
             retries=self.retries,
             stream=self.stream,
+            batch=self.batch,
             allowed_secrets=self.allow_secret,
         )
 

@@ -122,7 +122,9 @@ class Study:
         queues = defaultdict(list)
         for variant in self.variants:
             queue_name = _provider(variant.session.settings)
-            if queue_name in providers_with_users_code:
+            if variant.session.batches and is_ours(variant.generator):
+                queue_name = f"batch of {variant.label}"  # It may wait for a day, and needs no turn.
+            elif queue_name in providers_with_users_code:
                 queue_name = min(providers_with_users_code)
             queues[queue_name].append(variant)
         return queues

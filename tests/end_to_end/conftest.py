@@ -18,7 +18,8 @@ def project(user_folder):
 def litellm():
     """One real litellm process for many tests, since each new one takes seconds to import it."""
     transport = LiteLLMTransport()
-    yield SimpleNamespace(start=transport.start, prepare=transport.prepare, send=transport.send, close=lambda: None)
+    methods = ("start", "prepare", "send", "build", "fetch")
+    yield SimpleNamespace(close=lambda: None, **{name: getattr(transport, name) for name in methods})
     transport.close()
 
 
