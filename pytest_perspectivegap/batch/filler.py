@@ -91,6 +91,16 @@ class BatchFiller:
             for batch in self._open.copy():  # It will be billed, though this run does not see for how much.
                 self._close(batch, batch.most_cost)
 
+    def note_on_open_orders(self) -> str | None:
+        """Say which batches are still to be collected, if any are."""
+        count = self._orders.count()
+        if not count:
+            return None
+        return (
+            f"{self._orders.folder} has {plural(count, 'order')} for a batch that is not yet collected. "
+            f"To collect one, repeat the run that placed it."
+        )
+
     def forget_recorded(self, request_ids: Collection[str]) -> None:
         """Take out of the orders those requests that a run recorded just before it was killed."""
         with self._orders.locked():

@@ -39,7 +39,7 @@ class OrderFolder:
     """The orders that belong to one cassette folder."""
 
     def __init__(self, cassettes: Path) -> None:
-        self._folder = cassettes / FOLDER_NAME
+        self.folder = cassettes / FOLDER_NAME
         lock_name = f"perspectivegap-batches-{digest(str(cassettes.resolve()), 8)}.lock"
         self._lock_path = Path(tempfile.gettempdir(), lock_name)
 
@@ -50,10 +50,13 @@ class OrderFolder:
             yield
 
     def path_of(self, order: Order) -> Path:
-        return self._folder / f"{order.name}.batch"
+        return self.folder / f"{order.name}.batch"
+
+    def count(self) -> int:
+        return len(list(self.folder.glob("*.batch")))
 
     def read(self) -> list[Order]:
-        return [_read_order(path) for path in sorted(self._folder.glob("*.batch"))]
+        return [_read_order(path) for path in sorted(self.folder.glob("*.batch"))]
 
     def save(self, order: Order) -> None:
         fields = {"version": FORMAT_VERSION, **asdict(order)}
@@ -63,7 +66,7 @@ class OrderFolder:
     def delete(self, order: Order) -> None:
         self.path_of(order).unlink(missing_ok=True)
         with contextlib.suppress(OSError):  # It has other orders.
-            self._folder.rmdir()
+            self.folder.rmdir()
 
     def forget(self, order: Order, request_ids: Collection[str]) -> None:
         """Take requests out of an order as it is on disk now, and delete it if none is left."""

@@ -3,7 +3,6 @@
 A tier, or a kind of token, for which the table has no rate counts at the model's dearest, so that a cap still holds.
 """
 
-import math
 import re
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
@@ -88,9 +87,7 @@ class Price:
 
     def of(self, tokens: Tokens, tiers: Iterable[str] = ()) -> float:
         """Return the cost of one answer in US dollars. `tiers` name its service, speed and region."""
-        special_tiers = {tier for tier in tiers if tier != "standard"}
-        if self.in_batch or "batch" in special_tiers:
-            special_tiers = special_tiers - {"batch"} | {_BATCH_TIER}
+        special_tiers = self._special_tiers(tiers)
         dollars = 0.0
         for kind, count in _disjoint_counts(tokens).items():
             if count:
@@ -101,39 +98,51 @@ class Price:
         """Return the worst cost of one request. No tokenizer makes more than one token of a byte."""
         most_input = size.input_bytes + size.unseen_input
         # Writing to a provider's cache, and reasoning, can cost more than plain tokens.
-        uses_of_input: list[dict[str, int]] = [{}, {"cache_write": most_input}]
+        kinds_of_input = ["input", "cache_write"]
         if size.asks_for_long_cache:
-            for kind in ("cache_write_1h", "cache_write_12h"):
-                if RateKey(kind) in self.rates:
-                    uses_of_input.append({"cache_write": most_input, kind: most_input})
-            if len(uses_of_input) == 2:
-                uses_of_input.append({"other_input": most_input})
-        costs = []
-        for use in uses_of_input:
-            for reasoning in (0, size.output_limit):
-                tokens = Tokens(most_input, size.output_limit, reasoning, **use)
-                costs.append(self.of(tokens, size.tiers.values()))
-        return max(costs) * size.passes
+            listed = [kind for kind in ("cache_write_1h", "cache_write_12h") if RateKey(kind) in self.rates]
+            kinds_of_input += listed or ["other_input"]
+        tiers = self._special_tiers(size.tiers.values())
+        input_rate = max(self._rate_in_tiers(kind, most_input, tiers) for kind in kinds_of_input)
+        output_rate = max(self._rate_in_tiers(kind, most_input, tiers) for kind in ("output", "reasoning"))
+        one_pass = (most_input * input_rate + size.output_limit * output_rate) / 1e6
+        return one_pass * size.passes
 
     def likely(self, size: Size, output_tokens: int) -> float:
         """Return the cost of a request if its answer has so many tokens."""
         return self.of(Tokens(size.likely_input_tokens, output_tokens), size.tiers.values())
+
+    def _special_tiers(self, tiers: Iterable[str]) -> set[str]:
+        """Return those tiers that change the price, under the table's names."""
+        special = set(tiers) - {"standard"}
+        in_batch = self.in_batch or "batch" in special
+        special.discard("batch")
+        if not self.rates:
+            special.clear()
+        if in_batch:
+            special.add(_BATCH_TIER)
+        return special
 
     def _rate_in_tiers(self, kind: str, input_tokens: int, tiers: set[str]) -> float:
         standard = self._rate(kind, input_tokens, None)
         listed_tiers = {key.tier for key in self.rates}
         factor = 1.0
         for tier in tiers:
-            if tier in listed_tiers:
-                factor *= self._rate(kind, input_tokens, tier) / standard if standard else 1.0
+            if tier in listed_tiers and standard:
+                factor *= self._rate(kind, input_tokens, tier) / standard
             elif tier in self.multipliers:
                 factor *= self.multipliers[tier]
             elif tier == _BATCH_TIER:
                 factor *= _BATCH_DISCOUNT
             elif tier != "flex":  # That one is never dearer than the standard.
-                dearest = max((self._rate(kind, input_tokens, listed) for listed in listed_tiers), default=standard)
-                return dearest * math.prod(max(1.0, multiplier) for multiplier in self.multipliers.values())
+                return self._rate_in_dearest_tier(kind, input_tokens)
         return standard * factor
+
+    def _rate_in_dearest_tier(self, kind: str, input_tokens: int) -> float:
+        rate = max(self._rate(kind, input_tokens, tier) for tier in {key.tier for key in self.rates})
+        for multiplier in self.multipliers.values():
+            rate *= max(1.0, multiplier)
+        return rate
 
     def _rate(self, kind: str, input_tokens: int, tier: str | None) -> float:
         """Return the rate for one kind of token, in the standard tier or one that the table lists."""

@@ -137,6 +137,8 @@ class Coordinator:
             return False
         if settings.judge and plan.normalizes:  # Only the test's own process has that hook.
             return False
+        if settings.batch:  # A batch is bought whole, before the first test.
+            return True
         must_not_pay_ahead = settings.fail_fast or (self.session.unrecorded and settings.concurrency == 1)
         if must_not_pay_ahead:
             # Each process has one item under way by itself. Only a higher concurrency asks to pay for more.

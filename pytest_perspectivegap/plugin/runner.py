@@ -200,14 +200,16 @@ class Runner:
     def _finished_ahead(self, test: pytest.Item, generator: Generator) -> FinishedCase | None:
         """Return the case as the scheduler ran it. The first test to ask for a user's generator schedules the rest."""
         finished = self._session.finished(test.nodeid)
-        if finished or not self._wants_threads:
+        wants_batch = self._live and self._settings.batch
+        if finished or not (self._wants_threads or wants_batch):
             return finished
         if self._workers:
             obstacle: str | None = "under xdist each worker runs its own items; leave out -n to use --pg-concurrency"
         else:
             obstacle = planning.why_not_ahead(test)
         if obstacle:
-            self._session.note(one_at_a_time(obstacle))
+            if self._wants_threads:
+                self._session.note(one_at_a_time(obstacle))
             return None
         # HTTP calls are caught in the whole process, so no test of the user's may run beside the generator.
         wait = not planning.is_built_in(test)

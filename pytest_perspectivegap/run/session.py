@@ -66,6 +66,7 @@ class Session:
     ) -> None:
         self.settings = settings
         self._hooks = hooks
+        self._is_one_of_several = budget is not None
         self._shared = shared or SharedParts()
         self.client = Client(settings.model_options, transport, budget, settings.judge_options)
         self.paper = self._shared.paper_scorer(settings.tokenizer)
@@ -82,9 +83,9 @@ class Session:
         self.batches: BatchRounds | None = None
         """Set in a run that buys its answers in batches."""
         if settings.batch and settings.model_options.live_calls_allowed:
-            from .batch_rounds import BatchRounds
+            from . import batch_rounds
 
-            self.batches = BatchRounds(self.client)
+            self.batches = batch_rounds.BatchRounds(self.client)
         self._schedulers: list[Scheduler[FinishedCase]] = []
         self._scheduler_by_name: dict[str, Scheduler[FinishedCase]] = {}
 
@@ -240,6 +241,11 @@ class Session:
             self.client.drain(announce)
             for scheduler in self._schedulers:
                 scheduler.wait_until_idle()
+        # The other runs of a study may be waiting for theirs.
+        if self.batches and not self._is_one_of_several:
+            open_orders = self.batches.filler.note_on_open_orders()
+            if open_orders:
+                self.note(open_orders)
         judge_was_asked = any(call.purpose == "judge" for call in self.client.recorder.calls)
         if self.settings.judge and not judge_was_asked and not self.stopped:
             self.note("The judge decided nothing. It serves the task prompt_writing, and checks that pass judge=.")

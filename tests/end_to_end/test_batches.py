@@ -1,5 +1,6 @@
 """`--pg-batch`, through real litellm, against a server with both providers' batch APIs."""
 
+import _thread
 import json
 import os
 import shutil
@@ -39,7 +40,7 @@ def run(project, model=OPENAI, **settings):
     """Evaluate the project's four items."""
     usual = {"dataset": project.path / "dishes", "seed": [1], "cassettes": project.path / "cassettes", "batch": True}
     endpoint = {"api_base": api_base(project, model), "api_key_env": "OPENAI_API_KEY"}
-    return evaluate(model=model, progress=False, **usual | endpoint | settings)
+    return evaluate(model=model, **{"progress": False} | usual | endpoint | settings)
 
 
 def statuses(report):
@@ -86,12 +87,13 @@ def test_under_pytest(project, arguments):
 
 def test_a_study_has_all_its_batches_open_at_once(project):
     lines = [f'model = "{OPENAI}"', 'dataset = "dishes"', "seed = [1]", f'api_base = "{project.server.url}"']
-    lines += ['api_key_env = "OPENAI_API_KEY"', "batch = true"]
-    for number, limit in enumerate([100, 200, 200]):  # The last two make the same requests.
+    lines += ['api_key_env = "OPENAI_API_KEY"', "batch = true", "retries = 20"]
+    for number, limit in enumerate([100, 200, 200]):  # The last one's requests are among the second's.
         lines += ["[[run]]", f'label = "run {number}"', f"param = {{ max_tokens = {limit} }}"]
+    lines.append('task = ["role_assignment"]')
     project.write("study.toml", "\n".join(lines))
     project.server.before = lambda stage: error(503) if stage == "poll" and len(project.server.batches) < 2 else None
-    assert main(["study", "study.toml", "--out=out", "--retries=20"]) == 0
+    assert main(["study", "study.toml", "--out=out"]) == 0
     assert_billed_once(project, 8)
 
 
@@ -179,6 +181,12 @@ def test_an_order_that_cannot_be_collected_is_kept_and_not_bought_again(project,
     assert_billed_once(project, 4)
 
 
+def test_an_open_batch_that_no_request_matches_is_not_passed_over_in_silence(project):
+    order = leave_a_batch_open(project)
+    assert order.parent.name in str(run(project, param={"max_tokens": 100}))
+    assert order.exists()
+
+
 def test_a_batch_that_is_over_the_accounts_quota_is_split(project):
     project.server.most_queued = 3
     assert statuses(run(project)) == ["ok"] * 4
@@ -237,13 +245,22 @@ def test_the_providers_own_sdks_accept_the_server(project):
     assert "Hello" in client.files.content(client.batches.retrieve(created.id).output_file_id).text
 
 
-def test_after_ctrl_c_the_printed_command_cancels_the_batch(project):
+def test_after_ctrl_c_the_printed_command_cancels_the_batch(project, capsys, monkeypatch):
+    monkeypatch.setattr("pytest_perspectivegap.run.progress.TICK", 0.01)
     project.server.polls_to_end = 10**6
-    process = project.start(f"--pg-model={OPENAI}", "--pg-batch")
-    command = next(line for line in process.stdout if "curl" in line).partition("To cancel it: ")[2].strip()
-    process.send_signal(signal.SIGINT)
-    assert project.finish(process).ret == 2
-    assert command == f'curl -X POST {project.server.url}/batches/batch_0/cancel -H "Authorization: Bearer $OPENAI_API_KEY"'
+    printed = []
+
+    def interrupt_once_told(stage):
+        if not any("in_progress" in text for text in printed):
+            printed.append(capsys.readouterr().err)
+            if "in_progress" in printed[-1]:
+                _thread.interrupt_main()
+
+    project.server.after = interrupt_once_told
+    with pytest.raises(KeyboardInterrupt):
+        run(project, progress=True)
+    command = f'curl -X POST {project.server.url}/batches/batch_0/cancel -H "Authorization: Bearer $OPENAI_API_KEY"'
+    assert command in "".join(printed)
     assert json.loads(orders(project)[0].read_text())["batch"] == "batch_0"
 
     project.server._cancel("batch_0")

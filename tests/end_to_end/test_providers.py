@@ -85,6 +85,19 @@ def test_an_api_base_gets_no_cloud_credentials(harness, monkeypatch):
     assert KEY not in str(harness.provider.seen)
 
 
+@pytest.mark.parametrize(
+    "variable", ["AZURE_API_KEY", "AZURE_OPENAI_API_KEY", "AZURE_AD_TOKEN", "AZURE_OPENAI_AD_TOKEN"]
+)
+def test_azures_own_variables_work(harness, monkeypatch, variable):
+    monkeypatch.setenv("AZURE_OPENAI_ENDPOINT", harness.provider.origin)
+    monkeypatch.setenv(variable, KEY)
+    harness.provider.key = None
+    harness.ask(harness.client("azure/deployment", api_base=None, api_key_env=None))
+    (seen,) = harness.provider.seen
+    assert KEY in seen.headers["authorization" if variable.endswith("TOKEN") else "api-key"]
+    assert KEY not in harness.on_disk
+
+
 def test_a_key_of_several_lines_stops_the_run_and_is_not_shown(harness, monkeypatch):
     monkeypatch.setenv("STAND_IN", "Zq81first-line\nZq81second-line")
     client = harness.client("anthropic/stand-in")

@@ -79,8 +79,10 @@ def _with_clean_keys(environment: Mapping[str, str]) -> dict[str, str]:
             variables[name] = value
         elif value.strip():
             variables[name] = value.strip()
-    if "AZURE_OPENAI_AD_TOKEN" in variables:  # OpenAI's SDK has this name, and litellm the other.
-        variables.setdefault("AZURE_AD_TOKEN", variables["AZURE_OPENAI_AD_TOKEN"])
+    # litellm documents the first name, but on some routes only OpenAI's SDK looks for the token, under the second.
+    azure_token = variables.get("AZURE_AD_TOKEN") or variables.get("AZURE_OPENAI_AD_TOKEN")
+    if azure_token:
+        variables["AZURE_AD_TOKEN"] = variables["AZURE_OPENAI_AD_TOKEN"] = azure_token
     return variables
 
 
