@@ -90,7 +90,9 @@ class BatchServer(StandIn):
 
     def _create_inline(self, order):
         assert all(re.fullmatch(r"[a-zA-Z0-9_-]{1,64}", request["custom_id"]) for request in order["requests"])
-        return self._create("/v1/messages", [(request["custom_id"], request["params"]) for request in order["requests"]])
+        return self._create(
+            "/v1/messages", [(request["custom_id"], request["params"]) for request in order["requests"]]
+        )
 
     def _create(self, path, requests, upload=None):
         assert len(dict(requests)) == len(requests)
@@ -161,8 +163,13 @@ class BatchServer(StandIn):
         if batch.upload:
             files = {f"{kind}_file_id": f"{kind}-{batch.id}" for kind in ("output", "error")}
             return {
-                **{"id": batch.id, "object": "batch", "endpoint": batch.path, "input_file_id": batch.upload},
-                **{"completion_window": "24h", "created_at": 1, "errors": {"object": "list", "data": batch.errors}},
+                "id": batch.id,
+                "object": "batch",
+                "endpoint": batch.path,
+                "input_file_id": batch.upload,
+                "completion_window": "24h",
+                "created_at": 1,
+                "errors": {"object": "list", "data": batch.errors},
                 **{field: name if name in self.files else None for field, name in files.items()},
                 "status": "in_progress" if batch.results is None else batch.state,
                 "request_counts": {"total": len(batch.bodies), "completed": good, "failed": len(results) - good},
@@ -170,8 +177,11 @@ class BatchServer(StandIn):
         counts = {"succeeded": good, "expired": results.count("expired"), "canceled": results.count("canceled")}
         counts |= {"errored": len(results) - sum(counts.values()), "processing": len(batch.bodies) - len(results)}
         return {
-            **{"id": batch.id, "type": "message_batch", "request_counts": counts},
-            **{"created_at": "2026-01-01T00:00:00Z", "expires_at": "2026-01-02T00:00:00Z"},
+            "id": batch.id,
+            "type": "message_batch",
+            "request_counts": counts,
+            "created_at": "2026-01-01T00:00:00Z",
+            "expires_at": "2026-01-02T00:00:00Z",
             "processing_status": "in_progress" if batch.results is None else "ended",
             "results_url": batch.results and f"{self.url}/messages/batches/{batch.id}/results",
         }
