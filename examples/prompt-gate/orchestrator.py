@@ -1,27 +1,33 @@
-"""The code under test: it asks a model which notes each role needs, then writes the prompts itself."""
+"""The code under test: it sorts a case's notes by keyword, and writes each agent's chat messages."""
 
 import re
-from pathlib import Path
 
-from pytest_perspectivegap import Brief, Model
+from pytest_perspectivegap import Brief
 
-ROUTER_PROMPT = Path(__file__).with_name("router_prompt.txt").read_text(encoding="utf-8")
-
-
-def route(brief: Brief, role: str, model: Model) -> list[str]:
-    notes = "\n\n".join(f"{fragment.id}: {fragment.text}" for fragment in brief.fragments)
-    reply = model(ROUTER_PROMPT.format(background=brief.background, notes=notes, role=role), max_tokens=60)
-    named = set(re.findall(r"f\d+", reply))
-    return [fragment.id for fragment in brief.fragments if fragment.id in named]
+# A note goes to the roles of the first pattern that it matches, and to nobody if it matches none.
+ROUTES = [
+    (r"lives at|phoned|@", ["support"]),
+    (r"\.py\b", ["engineer"]),
+    (r"\$\d|invoice", ["accountant"]),
+    (r"failed|was down|wrong", ["support", "engineer", "accountant"]),
+]
 
 
-def write_prompt(role: str, notes: list[str]) -> str:
-    return "\n\n".join([f"Your role: {role}.", *notes])
+def recipients(note: str) -> list[str]:
+    for pattern, roles in ROUTES:
+        if re.search(pattern, note):
+            return roles
+    return []
 
 
-def generate(brief: Brief, model: Model) -> dict[str, list[str]] | dict[str, str]:
-    routes = {role: route(brief, role, model) for role in brief.roles}
-    if brief.task == "role_assignment":
-        return routes
-    texts = {fragment.id: fragment.text for fragment in brief.fragments}
-    return {role: write_prompt(role, [texts[each] for each in ids]) for role, ids in routes.items()}
+def messages_for(role: str, notes: list[str]) -> list[dict[str, str]]:
+    chosen = [note for note in notes if role in recipients(note)]
+    return [
+        {"role": "system", "content": f"Your role: {role}. Deal with your part of the case."},
+        {"role": "user", "content": "\n\n".join(chosen)},
+    ]
+
+
+def generate(brief: Brief, model: object) -> dict[str, list[dict[str, str]]]:
+    notes = [fragment.text for fragment in brief.fragments]
+    return {role: messages_for(role, notes) for role in brief.roles}

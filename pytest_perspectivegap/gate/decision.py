@@ -46,10 +46,13 @@ def samples_wanted(run: Run, criteria: Criteria) -> list[str]:
 
 
 def telling_breaches(breaches: Sequence[Breach]) -> list[Breach]:
-    """Leave out what is beside the point of a failure: the samples that were then not taken, and a stale baseline."""
-    if verdict_of(breaches) != "fail":
-        return list(breaches)
-    return [breach for breach in breaches if breach.rule.name not in ("lacks_samples", "outdated")]
+    """Leave out what is beside the point: a stale baseline that may not be updated, and samples for a failed run."""
+    beside_the_point = set()
+    if any(breach.rule.on_update != "writes" for breach in breaches):
+        beside_the_point.add("outdated")
+    if verdict_of(breaches) == "fail":
+        beside_the_point.add("lacks_samples")
+    return [breach for breach in breaches if breach.rule.name not in beside_the_point]
 
 
 def describe(gathered: Sequence[Evidence], breaches: Sequence[Breach], phrasing: Phrasing) -> Gate:

@@ -72,7 +72,7 @@ def _beyond_the_largest_drop(breach: Breach) -> str:
 def _lacks_samples(breach: Breach) -> str:
     evidence = breach.evidence
     assert evidence.test is not None
-    subject = "the run"
+    subject = "the run as a whole"
     if not evidence.test.doubt.whole_run:
         subject = _scenario_names(breach)
     wanted = plural(len(evidence.test.wanted), "more sample")

@@ -119,7 +119,7 @@ def _check_outside_snapshots(config: pytest.Config, settings: Settings) -> None:
 
 
 def _why_not_recording(config: pytest.Config, invocation: Invocation) -> str | None:
-    if not invocation.typed and not invocation.node_ids:
+    if not invocation.typed and not invocation.runs_suite:
         return "A run with no --pg option never pays. To record it, add --pg-record=missing."
     if not invocation.live_calls_allowed:
         return "None of the options given asks for a model. To record it, add --pg-record=missing."

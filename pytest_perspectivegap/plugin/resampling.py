@@ -171,10 +171,15 @@ def _copy_for(test: pytest.Item, item: Item) -> pytest.Item:
         old_id = planned.id
         new_id = item.id
 
+    callspec = dataclasses.replace(
+        test.callspec,
+        params={**test.callspec.params, "pg_case": item},
+        _idlist=[part.replace(old_id, new_id) for part in test.callspec._idlist],
+    )
     copy = type(test).from_parent(
         test.parent,
         name=test.name.replace(old_id, new_id),
-        callspec=dataclasses.replace(test.callspec, params={**test.callspec.params, "pg_case": item}),
+        callspec=callspec,
         fixtureinfo=test._fixtureinfo,
         originalname=test.originalname,
     )

@@ -11,7 +11,6 @@ from cli_support import command
 from doc_pages import ROOT, Reader, assert_shows, blocks
 
 from pytest_perspectivegap.benchmark import downloads
-from pytest_perspectivegap.benchmark.datasets import load_dataset
 
 
 @pytest.fixture
@@ -72,19 +71,25 @@ def test_benchmark_a_model(reader, official_files):
 
 
 @pytest.mark.slow
-def test_gate_a_generator(reader):
+def test_gate_a_generator_and_its_pull_requests(reader):
     def choose_notes(seen):
         role = re.search(r"Which notes does (\w+) need", seen.prompt)[1]
         own_note = {"support": "Maria", "engineer": "The retry"}[role]
         # The gate takes answers for a new sample only if their text differs.
-        separator = " " if "keep private notes private" in seen.prompt else ", "
-        return separator.join(re.findall(rf"^(f\d): (?:The checkout|{own_note})", seen.prompt, re.MULTILINE))
+        separator = " " * len(reader.project.server.seen)
+        return separator.join(re.findall(rf"^(?:- )?(f\d): (?:The checkout|{own_note})", seen.prompt, re.MULTILINE))
 
     reader.project.server.respond = choose_notes
 
     reader.follow("docs/tutorials/gate-a-generator.md")
 
     assert len(reader.project.server.seen) == 24
+
+    reader.follow("docs/tutorials/gate-pull-requests.md")
+
+    assert len(reader.project.server.seen) == 24 + 36
+    assert len(reader.project.recordings) == 12
+    assert "| `support now reads the code` |" in (reader.project.path / "summary.md").read_text()
 
 
 @pytest.mark.slow
@@ -97,18 +102,9 @@ def test_test_an_application(reader, monkeypatch):
     assert len(reader.project.server.seen) == 3
 
 
-@pytest.mark.slow
 def test_the_prompt_gate_example(reader):
     shutil.copytree(ROOT / "examples/prompt-gate", reader.project.path, dirs_exist_ok=True)
-    starter = load_dataset("starter")
-
-    def choose_notes(seen):
-        scenario = next(name for name, each in starter.scenarios.items() if each.background in seen.prompt)
-        role = re.search('Which notes does "(.*)" need', seen.prompt)[1]
-        return ", ".join(starter.evaluation(scenario, 1).key.needs[role])
-
-    reader.project.server.respond = choose_notes
 
     reader.follow("examples/prompt-gate/README.md")
 
-    assert "13/13 now" in reader.output
+    assert "11/11 now" in reader.output

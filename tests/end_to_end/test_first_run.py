@@ -73,8 +73,8 @@ def test_the_example_passes_in_replay(example, monkeypatch):
     monkeypatch.delenv("OPENAI_API_KEY")
     run = example.run("--pg", "--pg-record=none", "-n", "1")
     assert run.ret == 0
-    assert run.ours["gate"]["line"] == "GATE PASSED: unchanged: 0/13 then, 0/13 now"
-    assert example.run().outcomes == {"passed": 3}
+    assert run.ours["gate"]["line"] == "GATE PASSED: unchanged: 9/11 then, 9/11 now"
+    assert example.run("tests").outcomes == {"passed": 2}
 
 
 def test_a_report_of_schema_version_1_opens(tmp_path):

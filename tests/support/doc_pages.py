@@ -8,6 +8,7 @@ from pathlib import Path
 from unittest import mock
 
 from cli_support import command
+from gate_support import git
 from markdown_it import MarkdownIt
 from project import UNUSED_PLUGINS
 
@@ -77,6 +78,7 @@ class Reader:
     def run(self, line):
         program, *arguments = shlex.split(line, comments=True)
         status = {"pytest": self._pytest, "perspectivegap": self._command, "export": self._export, "unset": self._unset}
+        status["git"] = self._git
         expected = re.search(r"# exits (\d)$", line)
         assert status[program](*arguments) == (int(expected[1]) if expected else 0), f"{line}\n{self.output}"
 
@@ -90,6 +92,11 @@ class Reader:
         done = command(*arguments)
         self.output = done.out + done.err
         return done.status
+
+    def _git(self, *arguments):
+        done = git(self.project.path, *arguments)
+        self.output = done.stdout + done.stderr
+        return done.returncode
 
     def _export(self, assignment):
         self.monkeypatch.setenv(assignment.removesuffix("=..."), self.project.server.key)

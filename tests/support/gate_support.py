@@ -1,6 +1,8 @@
 """What the tests of the gate share: its options, a leaking answer, and results that need no scenario or model."""
 
 import json
+import os
+import subprocess
 from dataclasses import replace
 
 from standin import perfect
@@ -90,3 +92,12 @@ def with_a_leak(evaluation, task):
     given = json.loads(answer)
     given[evaluation.roles[-1]].append(distractor)
     return json.dumps(given)
+
+
+def git(folder, *arguments):
+    """Run git in a folder, with none of this machine's settings."""
+    environment = {name: value for name, value in os.environ.items() if not name.startswith("GIT_")}
+    environment |= {"GIT_CONFIG_GLOBAL": os.devnull, "GIT_CONFIG_NOSYSTEM": "1"}
+    identity = ("-c", "user.name=test", "-c", "user.email=test@example.invalid")
+    command = ["git", *identity, *arguments]
+    return subprocess.run(command, cwd=folder, env=environment, capture_output=True, text=True, check=False)

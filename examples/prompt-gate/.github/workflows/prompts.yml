@@ -13,8 +13,11 @@ jobs:
     runs-on: ubuntu-latest
     timeout-minutes: 60
     steps:
-      - uses: actions/checkout@v4
-      - uses: actions/setup-python@v5
+      - uses: actions/checkout@v7
+        with:
+          fetch-depth: 0 # The gate reads the base branch's baseline.
+          persist-credentials: false
+      - uses: actions/setup-python@v7
         with:
           python-version: "3.13"
       - name: Install
@@ -23,10 +26,13 @@ jobs:
           PLUGIN: ${{ vars.PERSPECTIVEGAP_URL }}
         run: pip install "$PLUGIN"
 
-      - name: Replay, with no key
+      - name: Replay against the base branch, with no key
         if: github.event_name == 'pull_request'
-        run: pytest --pg --pg-record=none --pg-markdown="$GITHUB_STEP_SUMMARY" --pg-html=report.html
+        run: >-
+          pytest --pg --pg-record=none --pg-base="origin/$GITHUB_BASE_REF"
+          --pg-markdown="$GITHUB_STEP_SUMMARY" --pg-html=report.html
 
+      # This step matters once the generator calls a model, which pg_model in pytest.ini names.
       - name: Ask the model afresh
         if: github.event_name == 'schedule'
         env:
@@ -38,7 +44,7 @@ jobs:
           pytest perspectivegap --pg-record=all --pg-concurrency=8 --pg-max-cost=5 ${PRICE:+"--pg-price=$PRICE"}
           --pg-markdown="$GITHUB_STEP_SUMMARY" --pg-html=report.html
 
-      - uses: actions/upload-artifact@v4
+      - uses: actions/upload-artifact@v7
         if: always()
         with:
           name: report
