@@ -13,13 +13,14 @@ from ..client.replies import needs_handling
 from ..client.service import Wait
 from ..client.types import Fault
 from ..recording.calls import Reply
-from ..recording.matching import model_of, next_occurrence, request_for_http
+from ..recording.matching import next_occurrence, request_for_http
 from ..recording.normalizing import Normalizer
 from ..recording.requests import Request
 from ..recording.sanitizing import with_origin
 from ..secrets.fields import sent_credentials
 from ..secrets.masking import Withheld
 from ..wire.exchange import ASK_ELSEWHERE, Exchange, HttpRequest, HttpResponse
+from ..wire.routing import model_of
 from .interception import intercepting
 from .interrupts import interrupts
 from .protocol import Abort, Decision, Owner, Replay, Send

@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 from typing import Any, Protocol
 
 from ..errors import RunStoppedError
-from ..recording.calls import Reply as Reply
+from ..recording.calls import Reply
 from ..recording.requests import Purpose, Request, RequestOrigin
 from ..secrets.masking import KnownSecrets
 from ..wire.exchange import Exchange

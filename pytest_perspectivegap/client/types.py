@@ -4,12 +4,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, Literal
 
-from ..recording.calls import Call as Call
-from ..recording.recorder import RecordMode as RecordMode
-from ..recording.requests import Purpose as Purpose, Request as Request, RequestOrigin as RequestOrigin
-from ..wire.answers import Answer as Answer, AnswerStatus as AnswerStatus
 from ..wire.errors import ErrorKind
-from ..wire.exchange import Exchange as Exchange, HttpRequest as HttpRequest, HttpResponse as HttpResponse
 
 Messages = Sequence[Mapping[str, Any]]
 

@@ -16,7 +16,7 @@ from .._support.setting_names import setting
 from .._support.text import printable
 from ..capture.stand_in_keys import stand_in_keys as stand_in_keys
 from ..errors import InputError
-from ..secrets.detection import redact_message
+from ..secrets.redactor import REDACTOR
 from .ablations import ABLATIONS
 from .prompter import Prompter
 from .trivial import BUILT_IN
@@ -100,4 +100,4 @@ def users_traceback(error: BaseException) -> str:
         for frame in report.stack
         if not frame.filename.startswith((_PACKAGE, "<frozen importlib")) and frame.filename != importlib.__file__
     ]
-    return printable(redact_message("".join(report.format()).rstrip()))
+    return printable(REDACTOR.message("".join(report.format()).rstrip()))

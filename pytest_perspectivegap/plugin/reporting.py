@@ -14,7 +14,7 @@ from ..errors import DryRunError, NoAnswerError, RunStoppedError
 from ..results import Result, StrictPassError, result_key
 from ..run.pipeline import error_message, error_result
 from ..run.settings import Settings
-from ..secrets.detection import redact
+from ..secrets.redactor import REDACTOR
 from .planning import is_built_in
 
 if TYPE_CHECKING:
@@ -141,7 +141,7 @@ def attach_message(report: pytest.TestReport) -> None:
         text = report.longreprtext
         marked = [line[1:] for line in text.splitlines() if line.startswith("E ")]
         message = textwrap.dedent("\n".join(marked)) or text
-    message = redact(message).removeprefix("Failed: ")
+    message = REDACTOR.text(message).removeprefix("Failed: ")
     if len(message) > _LONGEST_MESSAGE:
         message = message[:_LONGEST_MESSAGE] + "..."
     setattr(report, MESSAGE_FIELD, printable(message))

@@ -1,6 +1,7 @@
 """The values in a prompt that change from run to run, dates and UUIDs, and how a response's echo of one is renewed."""
 
 import re
+import uuid
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from datetime import date
@@ -11,10 +12,12 @@ from ..secrets.formats import UUID
 # Not from `calendar`, whose names follow the locale.
 _MONTHS = "January February March April May June July August September October November December".split()  # noqa: SIM905
 _WEEKDAYS = ["Monday", "Tuesday", "Wednesday", "Thursday", "Friday", "Saturday", "Sunday"]
+_SHORT_WEEKDAYS = [name[:3] for name in _WEEKDAYS]
+_ORDINALS = {1: "st", 2: "nd", 3: "rd", 21: "st", 22: "nd", 23: "rd", 31: "st"}
 _SHORT_MONTHS = [name[:3] for name in _MONTHS]
 
 _MONTH = rf"(?P<month>{'|'.join([*_MONTHS, 'Sept', *_SHORT_MONTHS])})"
-_WEEKDAY = "|".join([*_WEEKDAYS, *(name[:3] for name in _WEEKDAYS)])
+_WEEKDAY = "|".join([*_WEEKDAYS, *_SHORT_WEEKDAYS])
 _DAY = r"(?P<day>\d{1,2})(?P<ordinal>st|nd|rd|th)?"
 _YEAR = r"(?P<year>(?:19|20)\d\d)"
 _CLOCK = r"\d{1,2}:\d\d(?::\d\d(?:[.,]\d+)?)?"
@@ -50,6 +53,14 @@ class ChangingValue:
     """The date as read with the month first and with the day first, since 03/04/2026 can be either. None for a UUID."""
 
     @property
+    def end(self) -> int:
+        return self.start + len(self.text)
+
+    @property
+    def is_date(self) -> bool:
+        return self.days is not None
+
+    @property
     def identity(self) -> object:
         """What two values share if they name the same thing."""
         return self.days or self.text.lower().replace("-", "")
@@ -64,19 +75,20 @@ def changing_values(text: str) -> tuple[ChangingValue, ...]:
     """Return the dates and UUIDs of a text, in order."""
     found: list[ChangingValue] = []
     for digits in _DIGITS_CLOSE_TOGETHER.finditer(text):  # The patterns are slow, and most prose has few digits.
-        found += _values_between(text, max(0, digits.start() - _REACH), digits.end() + _REACH)
+        start = max(0, digits.start() - _REACH)
+        found += _values_between(text, start, digits.end() + _REACH)
 
     found.sort(key=lambda value: (value.start, -len(value.text)))
     apart: list[ChangingValue] = []
     for value in found:
-        if not apart or value.start >= apart[-1].start + len(apart[-1].text):
+        if not apart or value.start >= apart[-1].end:
             apart.append(value)
     return tuple(apart)
 
 
 def _values_between(text: str, start: int, end: int) -> Iterator[ChangingValue]:
-    for uuid in _UUID_PATTERN.finditer(text, start, end):
-        yield ChangingValue(uuid[0], uuid.start())
+    for found in _UUID_PATTERN.finditer(text, start, end):
+        yield ChangingValue(found[0], found.start())
     for pattern in _date_patterns():
         for spelled in pattern.finditer(text, start, end):
             days = (_read(spelled, day_first=False), _read(spelled, day_first=True))
@@ -94,8 +106,8 @@ def without_changing_values(text: str) -> str:
     pieces = []
     end = 0
     for value in changing_values(text):
-        pieces += [text[end : value.start], "<date>" if value.days else "<uuid>"]
-        end = value.start + len(value.text)
+        pieces += [text[end : value.start], "<date>" if value.is_date else "<uuid>"]
+        end = value.end
     return "".join([*pieces, text[end:]])
 
 
@@ -115,7 +127,7 @@ def renewed_echoes(answer: str, renewals: Renewals) -> dict[str, str] | None:
 
     # A model often shortens a UUID to its first or last group of digits.
     for old, new in renewals:
-        if old.days or old.text == new.text:
+        if old.is_date or old.text == new.text:
             continue
         for group in (slice(0, 8), slice(-12, None)):
             if old.text[group] in answer:
@@ -132,9 +144,15 @@ def _respelled(echo: ChangingValue, old: ChangingValue, new: ChangingValue) -> s
 
     choices = set()
     for day_first in (False, True):
-        echoed, old_day, new_day = (value.days[day_first] for value in (echo, old, new) if value.days)
-        if echoed and old_day and new_day and _is_same_day(echoed, old_day):
-            choices.add(echo.text if new_day == old_day else _spell_date(new_day, echo.text, day_first=day_first))
+        echoed_day = echo.days[day_first]
+        old_day = old.days[day_first]
+        new_day = new.days[day_first]
+        if not (echoed_day and old_day and new_day and _is_same_day(echoed_day, old_day)):
+            continue
+        if new_day == old_day:
+            choices.add(echo.text)
+        else:
+            choices.add(_spell_date(new_day, echo.text, day_first=day_first))
     return choices
 
 
@@ -150,9 +168,11 @@ def _read(spelled: re.Match[str], *, day_first: bool) -> date | None:
     year = int(spelled["year"] or _NO_YEAR)
     if len(spelled["year"] or "") == 2:
         year += 2000
+    day = int(spelled[parts["day"]])
     try:
-        month_number = int(month) if month.isdigit() else _SHORT_MONTHS.index(month[:3]) + 1
-        return date(year, month_number, int(spelled[parts["day"]]))
+        if month.isdigit():
+            return date(year, int(month), day)
+        return date(year, _SHORT_MONTHS.index(month[:3]) + 1, day)
     except ValueError:
         return None
 
@@ -168,31 +188,44 @@ def _parts(spelled: re.Match[str], *, day_first: bool) -> dict[str, str]:
 
 def _spell_date(day: date, like: str, *, day_first: bool) -> str:
     """Write a day as another date is written."""
-    spelled = next(filter(None, (pattern.fullmatch(like) for pattern in _date_patterns())))
-    parts = _parts(spelled, day_first=day_first)
-    old = {name: text for name, text in spelled.groupdict().items() if text}
-    old_month, old_day = old[parts["month"]], old[parts["day"]]
-    is_padded = old_day.startswith("0") or (old_month.isdigit() and len(old_month) == len(old_day) == 2)
-    width = 2 if is_padded else 1
+    matches = [pattern.fullmatch(like) for pattern in _date_patterns()]
+    spelled = next(filter(None, matches))
+    groups = _parts(spelled, day_first=day_first)
+    old_month = spelled[groups["month"]]
+    old_day = spelled[groups["day"]]
+    has_two_digits = old_month.isdigit() and len(old_month) == len(old_day) == 2
+    width = 2 if has_two_digits or old_day.startswith("0") else 1
 
-    new = {parts["day"]: f"{day.day:0{width}}", parts["month"]: f"{day.month:0{width}}"}
-    if not old_month.isdigit():
-        new["month"] = _MONTHS[day.month - 1] if old_month in _MONTHS else _SHORT_MONTHS[day.month - 1]
-    if "ordinal" in old:
-        new["ordinal"] = {1: "st", 2: "nd", 3: "rd", 21: "st", 22: "nd", 23: "rd", 31: "st"}.get(day.day, "th")
+    new_parts = {"ordinal": _ORDINALS.get(day.day, "th")}
+    new_parts[groups["day"]] = str(day.day).zfill(width)
+    if old_month.isdigit():
+        new_parts[groups["month"]] = str(day.month).zfill(width)
+    elif old_month in _MONTHS:
+        new_parts["month"] = _MONTHS[day.month - 1]
+    else:
+        new_parts["month"] = _SHORT_MONTHS[day.month - 1]
     if day.year != _NO_YEAR:
-        if "year" in old:
-            new["year"] = str(day.year)[-len(old["year"]) :]
-        weekday = _WEEKDAYS[day.weekday()]
-        for name in old.keys() & {"weekday", "weekday_after"}:
-            new[name] = weekday if old[name] in _WEEKDAYS else weekday[:3]
+        year_digits = len(spelled["year"] or "")
+        new_parts["year"] = str(day.year)[-year_digits:]
+        for group in ("weekday", "weekday_after"):
+            names = _WEEKDAYS if spelled[group] in _WEEKDAYS else _SHORT_WEEKDAYS
+            new_parts[group] = names[day.weekday()]
+    return _with_groups_replaced(spelled, new_parts)
 
-    for name in sorted(new, key=spelled.start, reverse=True):  # From the end, so that the other places hold.
-        like = like[: spelled.start(name)] + new[name] + like[spelled.end(name) :]
-    return like
+
+def _with_groups_replaced(match: re.Match[str], new_parts: dict[str, str]) -> str:
+    """Return the text of a match with a new text for each of these groups that it has."""
+    text = match.string
+    present = [group for group in new_parts if match.groupdict().get(group)]
+    for group in sorted(present, key=match.start, reverse=True):  # From the end, so that the other places hold.
+        start, end = match.span(group)
+        text = text[:start] + new_parts[group] + text[end:]
+    return text
 
 
 def _spell_uuid(digits: str, like: str) -> str:
     if "-" in like:
-        digits = "-".join([digits[:8], digits[8:12], digits[12:16], digits[16:20], digits[20:]])
-    return digits.upper() if like.isupper() else digits
+        digits = str(uuid.UUID(digits))
+    if like.isupper():
+        return digits.upper()
+    return digits

@@ -64,7 +64,10 @@ def apply_delta(delta: Any, base: Any) -> Any:
             return base[:start] + middle + base[len(base) - end :]
     if not isinstance(base, dict):
         return delta
-    return {name: apply_delta(value, base[name]) if name in base else value for name, value in delta.items()}
+    fields = delta.copy()
+    for name in delta.keys() & base.keys():
+        fields[name] = apply_delta(delta[name], base[name])
+    return fields
 
 
 def shared_start(one: str, other: str) -> int:
@@ -98,7 +101,10 @@ def _delta(new: Any, old: Any) -> Any:
 
 
 def _delta_of_object(new: dict[str, Any], old: dict[str, Any]) -> dict[str, Any]:
-    return {name: _delta(value, old[name]) if name in old else value for name, value in new.items()}
+    delta = new.copy()
+    for name in new.keys() & old.keys():
+        delta[name] = _delta(new[name], old[name])
+    return delta
 
 
 def _delta_of_list(new: list[Any], old: list[Any]) -> list[Any]:
@@ -113,14 +119,18 @@ def _delta_of_list(new: list[Any], old: list[Any]) -> list[Any]:
             delta.append({"$items": copied})
         else:
             copied = None
-            delta.append(_delta(item, old[place]) if place < len(old) else item)
+            if place < len(old):  # It may be the old item, grown.
+                item = _delta(item, old[place])
+            delta.append(item)
     return delta
 
 
 def _delta_of_text(new: str, old: str) -> Any:
     """Some applications keep their whole history in one text, which grows at its end or in its middle."""
     start = shared_start(new, old)
-    end = shared_start(new[start:][::-1], old[start:][::-1])
+    rest_of_new = new[start:]
+    rest_of_old = old[start:]
+    end = shared_start(rest_of_new[::-1], rest_of_old[::-1])
     if start + end < _SHORTEST_COPY:
         return new
     return {"$text": [start, new[start : len(new) - end], end]}
@@ -132,4 +142,7 @@ def _sizes(content: Any) -> dict[str, int]:
 
 
 def _shared_size(one: dict[str, int], other: dict[str, int]) -> int:
-    return sum(min(one[opening], other[opening]) for opening in one.keys() & other.keys())
+    size = 0
+    for opening in one.keys() & other.keys():
+        size += min(one[opening], other[opening])
+    return size

@@ -2,6 +2,7 @@
 
 import contextlib
 import json
+import re
 from collections.abc import Container, Iterator
 from dataclasses import dataclass
 from difflib import SequenceMatcher
@@ -11,10 +12,10 @@ from typing import Any
 
 from .._support.digests import digest
 from .._support.text import excerpt
-from ..secrets.masking import MASK, KnownSecrets, check_of, mask_with_check
+from ..secrets.masking import MASK, KnownSecrets, mask_with_check
 from ..secrets.redactor import REDACTOR
 from .deltas import shared_start
-from .file_format import Recording
+from .file_format import FORMAT_VERSION, Recording
 from .requests import CaughtRequest, Request, file_stem
 from .sanitizing import storable_content, without_secrets
 from .store import CassetteFolder, recording_name
@@ -83,9 +84,11 @@ def _candidates(
     recordings.sort(key=lambda found: found[1].recorded_at)  # Then each one's base has just been read.
 
     views = {}
-    for version in (1, 2, 3):
-        form = request.older_forms.get(version) or request.older_forms.get(max(version, 2)) or request
-        views[version] = _view(form.model, storable_content(form, secrets), form.origin.repeat, form.occurrence)
+    form = request
+    for version in range(FORMAT_VERSION, 0, -1):
+        form = request.older_forms.get(version, form)  # A version with no form of its own has that of the next.
+        shown = storable_content(form, secrets)
+        views[version] = _view(form.model, shown, form.origin.repeat, form.occurrence)
 
     candidates = []
     for path, recording in recordings:
@@ -99,7 +102,8 @@ def _candidates(
         differences = list(_differences(old, views[max(recording.format_version, 1)], ""))
         name = recording_name(path)
         likeness = _likeness(system_prompt, _system_prompt(content))
-        candidates.append(_Candidate(name, likeness, bool(system_prompt) and name in used, differences))
+        is_used = bool(system_prompt) and name in used
+        candidates.append(_Candidate(name, likeness, is_used, differences))
     return candidates, len(recordings) - len(candidates)
 
 
@@ -108,7 +112,8 @@ def _paths_of_item(cassettes: CassetteFolder, request: Request) -> Iterator[Path
     folders = [request.folder]
     with contextlib.suppress(OSError):
         folders += sorted(path.name for path in cassettes.root.iterdir() if path.name != request.folder)
-    stems = [request.file_stem, file_stem(request.label), file_stem(request.label.partition("-repeat_")[0])]
+    first_repeat = request.label.partition("-repeat_")[0]
+    stems = [request.file_stem, file_stem(request.label), file_stem(first_repeat)]
     for folder in folders:
         for stem in dict.fromkeys(stems):
             yield from cassettes.paths_named(folder, stem)
@@ -144,10 +149,11 @@ def _texts(value: object) -> Iterator[str]:
 
 def _likeness(one: str, other: str) -> float:
     """Return the share of their words that two texts have in common."""
-    all_words = {*one.split(), *other.split()}
-    if not all_words:
+    words = set(one.split())
+    other_words = set(other.split())
+    if not (words or other_words):
         return 1.0
-    return len(set(one.split()) & set(other.split())) / len(all_words)
+    return len(words & other_words) / len(words | other_words)
 
 
 def _differences(old: Any, new: Any, place: str) -> Iterator[_Difference]:
@@ -155,19 +161,26 @@ def _differences(old: Any, new: Any, place: str) -> Iterator[_Difference]:
         return
     if isinstance(old, dict) and isinstance(new, dict):
         for name in old | new:
-            yield from _differences(old.get(name, _ABSENT), new.get(name, _ABSENT), f"{place}.{name}".lstrip("."))
+            place_of_field = f"{place}.{name}".lstrip(".")
+            yield from _differences(old.get(name, _ABSENT), new.get(name, _ABSENT), place_of_field)
     elif isinstance(old, list) and isinstance(new, list):
         yield from _differences_of_lists(old, new, place)
-    elif not (isinstance(old, str) and isinstance(new, str) and (_is_masked(old, new) or _is_masked(new, old))):
+    elif isinstance(old, str) and isinstance(new, str):
+        if not _is_masked(old, new) and not _is_masked(new, old):
+            yield place, old, new
+    else:
         yield place, old, new
 
 
 def _differences_of_lists(old: list[Any], new: list[Any], place: str) -> Iterator[_Difference]:
     """Align the lists first, so that one added message is one difference."""
     same = 0
-    while same < min(len(old), len(new)) and old[same] == new[same]:  # A long history need not be digested.
+    for was, now in zip(old, new, strict=False):  # A long history need not be digested.
+        if was != now:
+            break
         same += 1
-    old, new = old[same:], new[same:]
+    old = old[same:]
+    new = new[same:]
     matcher = SequenceMatcher(None, list(map(digest, old)), list(map(digest, new)))
     for _, old_start, old_end, new_start, new_end in matcher.get_opcodes():
         pairs = zip_longest(old[old_start:old_end], new[new_start:new_end], fillvalue=_ABSENT)
@@ -186,13 +199,17 @@ def _is_masked(masked: str, plain: str) -> bool:
     start = len(first)
     for mask, following in zip(masks, between, strict=True):
         end = plain.find(following, start + 1) if following else len(plain)
-        secret = plain[start:end]
-        # A mask with no check is of a credential, or of an older version. Any other mask may be of the same secret.
-        fits = secret == mask[0] or check_of(secret) == mask["check"] or (not mask["check"] and MASK.fullmatch(secret))
-        if end < 0 or not fits:
+        if end < 0 or not _may_hide(mask, plain[start:end]):
             return False
         start = end + len(following)
     return start == len(plain)
+
+
+def _may_hide(mask: re.Match[str], value: str) -> bool:
+    if mask["check"]:
+        return mask_with_check(value) == mask[0]
+    # With no check it is of a credential, or of an older version, so any other mask may be of the same secret.
+    return MASK.fullmatch(value) is not None
 
 
 def _describe_all(differences: list[_Difference]) -> list[str]:
@@ -207,11 +224,14 @@ def _describe_all(differences: list[_Difference]) -> list[str]:
 def _describe(place: str, old: Any, new: Any) -> str:
     if isinstance(old, str) and isinstance(new, str):
         # Masked before they are cut, since the end of a key does not look like one.
-        old, new = (REDACTOR.message(text, mask=mask_with_check) for text in (old, new))
+        old = REDACTOR.message(old, mask=mask_with_check)
+        new = REDACTOR.message(new, mask=mask_with_check)
         start = _start_of_difference(old, new)
         if start > 0:
-            old, new = "..." + old[start:], "..." + new[start:]
-    was, now = _shown(old), _shown(new)
+            old = "..." + old[start:]
+            new = "..." + new[start:]
+    was = _shown(old)
+    now = _shown(new)
 
     # Where only one side has a mask, the other may have another secret in that place.
     more_masks = len(MASK.findall(was)) - len(MASK.findall(now))
@@ -220,7 +240,8 @@ def _describe(place: str, old: Any, new: Any) -> str:
         now = hidden
     elif more_masks < 0 and old is not _ABSENT:
         was = hidden
-    return f"{excerpt(REDACTOR.message(place))}: was {excerpt(was, 120)}, is now {excerpt(now, 120)}"
+    place = excerpt(REDACTOR.message(place))
+    return f"{place}: was {excerpt(was, 120)}, is now {excerpt(now, 120)}"
 
 
 def _start_of_difference(old: str, new: str) -> int:

@@ -28,21 +28,29 @@ class _Chunk:
         return str(self.holder[self.key])
 
 
+def any_of_words(words: Collection[str]) -> re.Pattern[str]:
+    """Return a pattern that finds the longest of these texts, where it is not part of a longer word."""
+    longest_first = sorted(words, key=len, reverse=True)
+    alternatives = "|".join(map(re.escape, longest_first))
+    return re.compile(f"{_WORD_START}(?:{alternatives}){_WORD_END}")
+
+
 def replace_words(text: str, replacements: Mapping[str, str]) -> str:
     """Replace each key with its value, where it is not part of a longer word."""
-    present = sorted((old for old in replacements if old in text), key=len, reverse=True)
+    present = [old for old in replacements if old in text]
     if not present:
         return text
-    pattern = f"{_WORD_START}(?:{'|'.join(map(re.escape, present))}){_WORD_END}"
-    return re.sub(pattern, lambda found: replacements[found[0]], text)
+    return any_of_words(present).sub(lambda found: replacements[found[0]], text)
 
 
 def replace_in_body(body: bytes, replacements: Mapping[str, str]) -> bytes:
     """Do what `replace_words` does to the texts inside a JSON body, or a stream of JSON events."""
     escaped = dict(replacements)
     for old, new in replacements.items():
-        in_json = json.dumps(old)[1:-1]
-        escaped[in_json] = escaped[in_json.replace("/", "\\/")] = json.dumps(new)[1:-1]
+        new_in_json = json.dumps(new)[1:-1]
+        old_in_json = json.dumps(old)[1:-1]
+        escaped[old_in_json] = new_in_json
+        escaped[old_in_json.replace("/", "\\/")] = new_in_json
     text = join_split_texts(body.decode(errors="surrogateescape"), list(replacements))
     return replace_words(text, escaped).encode(errors="surrogateescape")
 
@@ -78,7 +86,9 @@ def _cut_around(chunks: list[_Chunk], texts: Collection[str]) -> list[str]:
         if text not in joined:
             continue
         for found in re.finditer(re.escape(text), joined):
-            cuts = [found.end() if found.start() < cut < found.end() else cut for cut in cuts]
+            for number, cut in enumerate(cuts):
+                if found.start() < cut < found.end():
+                    cuts[number] = found.end()
     return [joined[start:end] for start, end in pairwise([0, *cuts])]
 
 

@@ -23,7 +23,7 @@ from ..secrets.fields import (
 from ..secrets.masking import KnownSecrets
 from ..secrets.redactor import REDACTED
 from ..wire.exchange import HttpRequest
-from ..wire.routing import model_of as model_of
+from ..wire.routing import model_of
 from .normalizing import Normalizer
 from .requests import NOT_A_MODEL, CaughtRequest, ChatRequest, Purpose, Request, RequestOrigin, strings_in
 
@@ -106,7 +106,9 @@ def next_occurrence(first: Request, count: Callable[[object], int]) -> Request:
     """Number a request by how often its item has now made it. `count` counts a key, and returns its new total."""
     occurrence = count(first.digest)
     # Two requests may have been one in an older version, so each form is counted by itself.
-    older_occurrences = {version: count([version, form.digest]) for version, form in first.older_forms.items()}
+    older_occurrences = {}
+    for version, form in first.older_forms.items():
+        older_occurrences[version] = count([version, form.digest])
     if max([occurrence, *older_occurrences.values()]) == 1:
         return first  # A copy would have to be digested again.
     older_forms = {}
@@ -145,16 +147,24 @@ def _body(sent: HttpRequest) -> Any:
     """Return a form's fields, or the parsed JSON, or else the text."""
     form = _form(sent)
     if form is not None:
-        fields: dict[str, list[str]] = {}
-        for name, value in form:
-            fields.setdefault(name, []).append(value)
-        return {name: values if len(values) > 1 else values[0] for name, values in fields.items()}
+        return _fields_of(form)
     if sent.json:
         return sent.json
     body = sent.body
     if boundary := re.search(r'boundary="?([^";]+)', sent.headers.get("content-type", "")):
         body = body.replace(boundary[1].encode(), b"boundary")  # It is drawn at random for each request.
     return body.decode(errors="backslashreplace")
+
+
+def _fields_of(form: list[tuple[str, str]]) -> dict[str, Any]:
+    """Return each field's value, or the list of them if it is repeated."""
+    fields: dict[str, Any] = {}
+    for name, value in form:
+        fields.setdefault(name, []).append(value)
+    for name, values in fields.items():
+        if len(values) == 1:
+            fields[name] = values[0]
+    return fields
 
 
 def _form(sent: HttpRequest) -> list[tuple[str, str]] | None:

@@ -5,16 +5,18 @@ same pattern (see `patterns.py`), and serves one request in a run. Where anythin
 """
 
 import json
-import re
 import threading
+from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
+from itertools import chain
 from pathlib import Path
 from typing import Any
 
 from .._support.plain_data import parse_json
 from ..secrets.masking import KnownSecrets
 from .changing_values import ChangingValue, Renewals, changing_values, renewed_echoes, without_changing_values
+from .echoes import any_of_words
 from .file_format import Recording
 from .patterns import pattern_of, prompt_texts, unordered_pattern_of, values_in
 from .requests import Request, RequestOrigin
@@ -45,6 +47,11 @@ class _History:
     uuids: dict[object, tuple[ChangingValue, ChangingValue]] = field(default_factory=dict)
     """By a recorded UUID's identity: that UUID, and the one that has taken its place."""
 
+    def note_renewals(self, renewals: Renewals) -> None:
+        for old, new in renewals:
+            if not old.is_date:
+                self.uuids[old.identity] = (old, new)
+
 
 class NearMatcher:
     """Finds the near matches of one run."""
@@ -68,6 +75,10 @@ class NearMatcher:
             if match.recording.parallel:
                 history = self._histories.setdefault(request.origin, _History())
                 history.parallel_answers[match.path] = match.recording.answer.text
+
+    @property
+    def match_count(self) -> int:
+        return len(self._chosen)
 
     def find(self, request: Request, secrets: KnownSecrets, *, any_endpoint: bool) -> Match | None:
         """Return the near match of a request that has no exact one, if there is one."""
@@ -112,7 +123,7 @@ class NearMatcher:
                 echoes = _echoes(candidate.path, renewals, history)
                 if echoes is not None:
                     self._taken.add(candidate.path)
-                    history.uuids |= {old.identity: (old, new) for old, new in renewals or () if not old.days}
+                    history.note_renewals(renewals or [])
                     return candidate.path, echoes
         return None
 
@@ -154,23 +165,29 @@ class NearMatcher:
         recorded = self._cassettes.content_of(candidate.path)
         if recorded is None:
             return False
-        old_text, new_text = (without_changing_values("\n".join(prompt_texts(data))) for data in (recorded, content))
+        old_text = _prompt_without_changing_values(recorded)
+        new_text = _prompt_without_changing_values(content)
         landmarks = _landmarks(list(history.parallel_answers.values()), new_text)
         if not landmarks:
             return False
-        longest_first = sorted(landmarks, key=len, reverse=True)
-        pattern = re.compile(rf"(?:(?<!\w)|(?<=\\n))(?:{'|'.join(map(re.escape, longest_first))})(?!\w)")
-        old_order, new_order = ([landmarks[found] for found in pattern.findall(text)] for text in (old_text, new_text))
+        pattern = any_of_words(landmarks)
+        old_order = [landmarks[found] for found in pattern.findall(old_text)]
+        new_order = [landmarks[found] for found in pattern.findall(new_text)]
         return old_order != new_order
+
+
+def _prompt_without_changing_values(content: dict[str, Any]) -> str:
+    return "\n".join(map(without_changing_values, prompt_texts(content)))
 
 
 def _landmarks(answers: Sequence[str], prompt: str) -> dict[str, int]:
     """Return, with the number of its answer, each of the longest pieces of the prompt that only one answer has."""
     pieces_by_answer = [set(_pieces(without_changing_values(answer))) for answer in answers]
+    answers_by_piece = Counter(chain.from_iterable(pieces_by_answer))
     landmarks: dict[str, int] = {}
     for number, pieces in enumerate(pieces_by_answer):
-        own = pieces.difference(*pieces_by_answer[:number], *pieces_by_answer[number + 1 :])
-        in_prompt = sorted(piece for piece in own if piece and piece in prompt)
+        own = [piece for piece in pieces if piece and answers_by_piece[piece] == 1]
+        in_prompt = sorted(piece for piece in own if piece in prompt)
         in_prompt.sort(key=len, reverse=True)
         landmarks |= dict.fromkeys(in_prompt[:_LANDMARKS_PER_ANSWER], number)
     return landmarks
@@ -210,7 +227,7 @@ def _pair_in_any_order(old: list[ChangingValue], new: list[ChangingValue], histo
         else:
             unpaired_old.append(value)
     rest = _pair_in_order(unpaired_old, list(unpaired_new.values()))
-    if rest is None or any(bool(was.days) != bool(now.days) for was, now in rest):
+    if rest is None or any(was.is_date != now.is_date for was, now in rest):
         return None
     return [*renewals, *rest]
 
@@ -224,8 +241,11 @@ def _can_stand_in(
         return not siblings and request.purpose != "judge"
 
     # Two ids must not have become one, nor one two. Nor two dates for a judge, who is asked whether they are the same.
-    pairs = {(old.identity, new.identity) for old, new in renewals if not old.days or request.purpose == "judge"}
-    if not len(pairs) == len({old for old, _ in pairs}) == len({new for _, new in pairs}):
+    if request.purpose == "judge":
+        strict = renewals
+    else:
+        strict = [(old, new) for old, new in renewals if not old.is_date]
+    if not _is_one_to_one(strict):
         return False
 
     # A day that told the run's requests apart is what they ask about, and not the day on which they were made.
@@ -234,6 +254,14 @@ def _can_stand_in(
         if not changed_days <= {value.days for value in sibling.values or ()}:
             return False
     return True
+
+
+def _is_one_to_one(renewals: Renewals) -> bool:
+    successors: dict[object, object] = {}
+    for old, new in renewals:
+        if successors.setdefault(old.identity, new.identity) != new.identity:
+            return False
+    return len(set(successors.values())) == len(successors)
 
 
 def _echoes(path: Path, renewals: Renewals | None, history: _History) -> dict[str, str] | None:

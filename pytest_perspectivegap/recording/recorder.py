@@ -176,7 +176,8 @@ class Recorder:
 
     def _is_allowed(self, name: str) -> bool:
         """Say whether the user has allowed a secret, by its field's name in any style, such as `access_token`."""
-        return any(letters_and_digits(allowed).lower() == name.lower() for allowed in self._options.allowed_secrets)
+        allowed = map(letters_and_digits, self._options.allowed_secrets)
+        return name.lower() in map(str.lower, allowed)
 
     def _reply(self, request: Request, match: Match, secrets: KnownSecrets) -> Reply:
         """Give an answer back with its secrets. A live run gets its answers this way too, so a replay equals it."""
@@ -315,7 +316,13 @@ class Recorder:
     def notes(self) -> list[str]:
         """Return what the user should know about how this run was replayed or recorded."""
         notes = []
-        for asked, count in sorted(Counter(self._from_other_endpoints.copy().values()).items()):
+        if self._near_matcher.match_count:
+            notes.append(
+                f"The replay used {plural(self._near_matcher.match_count, 'recording')} whose request had other dates, "
+                f"other UUIDs or another order of results."
+            )
+        from_other_endpoints = Counter(self._from_other_endpoints.copy().values())
+        for asked, count in sorted(from_other_endpoints.items()):
             notes.append(
                 f"The replay used {plural(count, 'recording')} of {excerpt(asked)} from another endpoint than this "
                 f"run's, which may answer otherwise."

@@ -30,6 +30,7 @@ from .requests import Request, strings_in
 
 # An address can name an account, in its host or its path, so none is stored.
 _STORED_ORIGIN = "https://endpoint.invalid"
+_LONGEST_FORM = 10_000
 _KEPT_HEADERS = ("content-type", "content-encoding", "nvcf-reqid")
 _TOOL_HEADERS = re.compile(
     r"link|(.*-)?location|etag|last-modified|content-(range|disposition)|.*\b(total|count|pages?|pagination|cursor)\b.*"
@@ -41,19 +42,18 @@ def make_recording(request: Request, exchange: Exchange, answer: Answer, secrets
     """Return the recording of an answer, with its whole request."""
     # Under xdist the request was caught in another process.
     remember_secrets_of(exchange.request, to_model=request.to_model)
-    response = exchange.response
+    status = exchange.response.status
     sent = sent_credentials(exchange.request)
-    body = response.body.decode(errors="surrogateescape")
-    headers = {name: response.headers[name] for name in _KEPT_HEADERS if name in response.headers}
+    body = exchange.response.body.decode(errors="surrogateescape")
+    headers = _kept_headers(exchange.response)
     credentials = dict.fromkeys(sent, SENT)
-    if not request.to_model or 300 <= response.status < 400:
+    if not request.to_model or 300 <= status < 400:
         headers |= _headers_to_go_on(exchange)
         credentials |= _received_credentials(body, headers.values())
-    elif response.status >= 400:  # A refusal's body can name the account.
+    elif status >= 400:  # A refusal's body can name the account.
         body = REDACTOR.message(body, sent)
-    in_variables = "\n".join(spelling for value in secrets.environment.values() for spelling in spellings(value))
     for secret, name in _other_secrets(request, body, answer, headers.values()).items():
-        if secret not in in_variables:  # A variable can give that one back.
+        if not _is_in_a_variable(secret, secrets):  # A variable can give that one back.
             credentials.setdefault(secret, name)
 
     # Later requests are matched with these placeholders in them, so they stay as version 2 made them.
@@ -63,27 +63,35 @@ def make_recording(request: Request, exchange: Exchange, answer: Answer, secrets
     headers = {name: masker.mask(value) for name, value in headers.items()}
     answer = _masked(answer, masker.mask)
 
-    content = storable_content(request, secrets, sent)
-    redact = REDACTOR.for_many_texts([*sent, *secrets.environment.values()])
-    path = content.get("path") or redact(without_account(exchange.request.path))
-    stored_request = StoredRequest(
-        model=request.model,
-        content=content,
-        endpoint=request.endpoint,
-        label=redact(request.label) if request.origin.test else request.label,  # A test's parameter may be a key.
-        test=request.origin.test and redact(request.origin.test),
-        repeat=request.origin.repeat,
-        occurrence=request.occurrence,
-    )
+    stored_request = _stored_request(request, secrets, sent)
+    path = stored_request.content.get("path")
+    if path is None:  # litellm chose it.
+        path = REDACTOR.data(without_account(exchange.request.path), sent)
     return Recording(
         recorded_at=datetime.now(UTC).isoformat(timespec="milliseconds"),
         digest=request.digest,
         request=stored_request,
         answer=answer,
-        interactions=[interaction(exchange.request.method, _STORED_ORIGIN + path, response.status, headers, body)],
+        interactions=[interaction(exchange.request.method, _STORED_ORIGIN + path, status, headers, body)],
         masked=masker.masked,
         withheld=masker.withheld,
         gave_credential=not request.to_model and holds_new_credential(masker.withheld, tag),
+    )
+
+
+def _stored_request(request: Request, secrets: KnownSecrets, sent: Iterable[str]) -> StoredRequest:
+    label = request.label
+    test = request.origin.test
+    if test and "[" in test:  # A test's parameter may be a key.
+        label, test = REDACTOR.data([label, test], secrets.environment.values())
+    return StoredRequest(
+        model=request.model,
+        content=storable_content(request, secrets, sent),
+        endpoint=request.endpoint,
+        label=label,
+        test=test,
+        repeat=request.origin.repeat,
+        occurrence=request.occurrence,
     )
 
 
@@ -105,13 +113,27 @@ def without_secrets(content: dict[str, Any], also: Iterable[str] = ()) -> dict[s
 
 def with_origin(response: HttpResponse, url: str) -> HttpResponse:
     """Return a recorded response whose headers point to the host of `url` again."""
-    headers = {name: value.replace(f"{_STORED_ORIGIN}/", _origin(url)) for name, value in response.headers.items()}
+    origin = _origin(url)
+    headers = {}
+    for name, value in response.headers.items():
+        headers[name] = value.replace(f"{_STORED_ORIGIN}/", origin)
     return replace(response, headers=headers)
 
 
 def _origin(url: str) -> str:
     address = urlsplit(url)
     return f"{address.scheme}://{address.netloc.rpartition('@')[2]}/"
+
+
+def _kept_headers(response: HttpResponse) -> dict[str, str]:
+    return {name: response.headers[name] for name in _KEPT_HEADERS if name in response.headers}
+
+
+def _is_in_a_variable(secret: str, secrets: KnownSecrets) -> bool:
+    for value in secrets.environment.values():
+        if any(secret in spelling for spelling in spellings(value)):
+            return True
+    return False
 
 
 def _headers_to_go_on(exchange: Exchange) -> dict[str, str]:
@@ -125,7 +147,10 @@ def _headers_to_go_on(exchange: Exchange) -> dict[str, str]:
 
 def _received_credentials(body: str, headers: Iterable[str]) -> dict[str, str]:
     """Return, by value, the name of each credential in a JSON or form body, or in the addresses in headers."""
-    documents = events(body)[0] or [dict(parse_qsl(body[:10_000]))]
+    documents, _ = events(body)
+    if not documents:
+        form = parse_qsl(body[:_LONGEST_FORM])
+        documents = [dict(form)]
     for header in headers:
         for query in re.findall(r"[?#]([^?#>\s]*)", header):
             documents.append(dict(parse_qsl(query)))
@@ -135,10 +160,13 @@ def _received_credentials(body: str, headers: Iterable[str]) -> dict[str, str]:
 def _other_secrets(request: Request, body: str, answer: Answer, headers: Iterable[str]) -> dict[str, str]:
     """Return, by value, a name for each secret of the request's text, and each token of a well-known format."""
     request_text = request.text
-    asked = [*REDACTOR.known(), *possible_keys_in_address(request.path), *_secrets_in_texts(request.content)]
-    found = {secret: SENT for secret in asked if secret in request_text}
+    candidates = REDACTOR.remembered()
+    candidates += possible_keys_in_address(request.path)
+    candidates += _secrets_in_texts(request.content)
+    found = {secret: SENT for secret in candidates if secret in request_text}
     # Decoded texts come first. Only there is a private key free of escapes, and a streamed token in one piece.
-    decoded = [*strings_in(events(body)[0]), answer.text, answer.reasoning or "", *answer.tool_calls]
+    documents, _ = events(body)
+    decoded = [*strings_in(documents), answer.text, answer.reasoning or "", *answer.tool_calls]
     for text in ("\n".join(decoded), body, *headers):
         found |= tokens_in(text)
     return found

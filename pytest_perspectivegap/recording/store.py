@@ -72,7 +72,8 @@ class CassetteFolder:
 
     def paths_named(self, folder: str, stem: str) -> list[Path]:
         """Return the files of one item or test in a model's folder."""
-        return [self.root / folder / name for name in self._listing(folder).by_stem.get(stem, ())]
+        names = self._listing(folder).by_stem.get(stem, ())
+        return [self.root / folder / name for name in names]
 
     def matches(self, request: Request) -> Iterator[Match]:
         """Yield the recordings of exactly this request, from any endpoint. Those of the newest version come first."""
@@ -116,7 +117,8 @@ class CassetteFolder:
         return next(filter(None, recordings), None)
 
     def _paths_with_digest(self, folder: str, request_digest: str) -> list[Path]:
-        return [self.root / folder / name for name in self._listing(folder).by_digest.get(request_digest, ())]
+        names = self._listing(folder).by_digest.get(request_digest, ())
+        return [self.root / folder / name for name in names]
 
     def _listing(self, folder: str) -> _Listing:
         with self._lock:
@@ -133,7 +135,8 @@ class CassetteFolder:
         """Write a recording, and return its path. Raise `RunStoppedError` if the folder cannot be written."""
         # One request has one file, even if it was first recorded for another item. Merged folders may have several.
         ending = f".{request.digest}.{request.endpoint}.json"
-        paths = [path for path in self._paths_with_digest(request.folder, request.digest) if path.name.endswith(ending)]
+        from_any_endpoint = self._paths_with_digest(request.folder, request.digest)
+        paths = [path for path in from_any_endpoint if path.name.endswith(ending)]
         if not paths:
             stored = recording.request  # Its names are free of secrets.
             paths = [self.root / request.folder / (file_stem(stored.label, stored.test) + ending)]
@@ -193,4 +196,5 @@ class CassetteFolder:
         return f"The answers that were in flight are in {folder}: copy its contents there, then run again."
 
     def _scratch(self, purpose: str) -> Path:
-        return Path(tempfile.gettempdir(), f"perspectivegap-{purpose}-{digest(str(self.root.resolve()), 8)}")
+        folder_digest = digest(str(self.root.resolve()), 8)
+        return Path(tempfile.gettempdir(), f"perspectivegap-{purpose}-{folder_digest}")

@@ -11,7 +11,8 @@ from .._support.setting_names import spell
 from .._support.text import plural
 from ..reports import wording
 from ..results import Provenance, Result, Run, Scope
-from ..secrets.detection import redact, redact_fields
+from ..secrets.fields import hide_sensitive_fields
+from ..secrets.redactor import REDACTOR
 from . import gating
 from .estimate import estimate
 from .run_report import RunReport
@@ -87,7 +88,7 @@ def _run_of(session: Session, provenance: Provenance, results: Sequence[Result])
         results,
         other_calls=other_calls,
         lost_costs=tuple(client.lost_costs),
-        stopped=session.stopped and redact(session.stopped),
+        stopped=session.stopped and REDACTOR.text(session.stopped),
         interrupted=bool(session.stopped),
     )
 
@@ -116,7 +117,7 @@ def provenance_of(session: Session, results: Sequence[Result]) -> Provenance:
         scorer=session.scorer.name,
         scorer_revision=session.scorer.revision,
         judge=settings.judge,
-        parameters=redact_fields(dict(settings.param)),
+        parameters=REDACTOR.data(hide_sensitive_fields(dict(settings.param))),
         distractor_count=dataset.distractor_count,
         wording=dataset.wording,
         label=settings.label,

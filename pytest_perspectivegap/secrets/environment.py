@@ -80,7 +80,8 @@ def could_be_secret(value: str) -> bool:
         return False
     if not _WORD_OR_SMALL_NUMBER.fullmatch(value):
         return True
-    return any(value == secret and _PASSWORD_VARIABLE.search(name) for name, secret in secret_variables().items())
+    variables = [name for name, secret in secret_variables().items() if secret == value]
+    return any(map(_PASSWORD_VARIABLE.search, variables))
 
 
 @lru_cache(maxsize=4096)  # The environment is read several times for each request.

@@ -168,7 +168,10 @@ def hide_sensitive_fields(data: Any, mask: Mask = plain_mask, parent: str = "") 
             shown[name] = hide_sensitive_fields(value, mask, str(name))
 
     def hide_in_query(field: re.Match[str]) -> str:
-        return f"{field[1]}={mask(field[2])}" if _is_sensitive_name(field[1]) else field[0]
+        name, value = field.groups()
+        if _is_sensitive_name(name):
+            value = mask(value)
+        return f"{name}={value}"
 
     if isinstance(shown.get("path"), str):
         shown["path"] = _QUERY_FIELD.sub(hide_in_query, shown["path"])

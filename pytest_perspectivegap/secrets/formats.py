@@ -79,5 +79,9 @@ def looks_random(value: str) -> bool:
     changes = 0
     for left, right in pairwise(value):
         if left.isalnum() and right.isalnum():
-            changes += left.isdigit() != right.isdigit() or left.isupper() != right.isupper()
+            changes += _kind_of(left) != _kind_of(right)
     return changes >= len(value) * 0.4
+
+
+def _kind_of(character: str) -> tuple[bool, bool]:
+    return character.isdigit(), character.isupper()

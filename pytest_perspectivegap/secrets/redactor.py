@@ -79,14 +79,18 @@ class Redactor:
         """Return the secrets in the environment, by the name of their variable."""
         return secret_variables(self._key_variables)
 
-    def known(self, also: Iterable[str] = ()) -> list[str]:
+    def remembered(self) -> list[str]:
+        """Return the credentials that requests and responses have carried."""
+        return sorted(self._credentials.copy())
+
+    def _known(self, also: Iterable[str] = ()) -> list[str]:
         """Return the secrets that are known by their value, and not only by their format."""
         return list(filter(could_be_secret, self._candidates(also)))
 
     def secrets_in(self, text: str) -> list[str]:
         """Return the secrets that a text holds, in any spelling."""
         found = list(tokens_in(text))
-        for secret in self.known():
+        for secret in self._known():
             if any(spelling in text for spelling in spellings(secret)):
                 found.append(secret)
         return found
@@ -105,7 +109,7 @@ class Redactor:
 
     def for_many_texts(self, also: Iterable[str] = (), mask: Mask = plain_mask) -> Callable[[str], str]:
         """Return a function that does what `text` does, and reads the environment only once."""
-        remove_known = _remover(self.known(also), mask)
+        remove_known = _remover(self._known(also), mask)
         return lambda text: self._without_likely_secrets(remove_known(text), mask)
 
     def data(self, data: Any, also: Iterable[str] = (), mask: Mask = plain_mask) -> Any:
@@ -115,7 +119,7 @@ class Redactor:
 
     def known_secrets(self, text: str) -> str:
         """Return a text without the secrets that are known by value. For a judge, which must read made-up keys."""
-        return _remover(self.known(), plain_mask)(text)
+        return _remover(self._known(), plain_mask)(text)
 
     def message(self, text: str, also: Iterable[str] = (), mask: Mask = plain_mask) -> str:
         """Return an error's message without its secrets.
@@ -132,7 +136,8 @@ class Redactor:
         size = _SHORTEST_QUOTED_PIECE
         pieces: set[str] = set()
         for secret in map(str.lower, secrets):
-            pieces.update(secret[start : start + size] for start in range(len(secret) - size + 1))
+            for start in range(len(secret) - size + 1):
+                pieces.add(secret[start : start + size])
         if not pieces:
             return text
 
@@ -156,10 +161,14 @@ class Redactor:
     def _without_likely_secrets(self, text: str, mask: Mask) -> str:
         for token in sorted(tokens_in(text), key=len, reverse=True):
             text = text.replace(token, mask(token))
+
+        def mask_if_remembered(part: re.Match[str]) -> str:
+            if part[0] in self._address_parts:
+                return mask(part[0])
+            return part[0]
+
         if self._address_parts:
-            text = _PART_OF_AN_ADDRESS.sub(
-                lambda part: mask(part[0]) if part[0] in self._address_parts else part[0], text
-            )
+            text = _PART_OF_AN_ADDRESS.sub(mask_if_remembered, text)
         return text
 
 

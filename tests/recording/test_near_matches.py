@@ -73,6 +73,7 @@ def test_another_days_request_is_replayed_with_its_own_date_and_uuid(application
             assert application.ask(prompt, stream=stream) == f"You said: {prompt}"
         assert log.entries[0].answer.text == f"You said: {prompt}"
     assert len(application.provider.seen) == 1
+    assert "1 recording whose request had other dates" in application.client.recorder.notes()[0]
 
 
 def test_a_call_of_model_lasts_too_unless_its_scenario_was_edited(application):
