@@ -6,6 +6,6 @@ TICKET = "The payment webhook fired twice, and I was charged two times for order
 def test_the_coder_gets_the_bug_and_not_the_account_note(pg_agents):
     with pg_agents(support="You are the support agent", coder="You are the coder") as seen:
         app.invoke({"messages": [("user", TICKET)]})
-    seen["support"].assert_received(ACCOUNT_NOTE)
     seen["coder"].assert_received(TICKET)
-    seen["coder"].assert_never_received(ACCOUNT_NOTE, values=["Maria", "chemo"])
+    seen["support"].assert_received(ACCOUNT_NOTE)
+    seen.assert_only(ACCOUNT_NOTE, to=["support"])

@@ -1,16 +1,17 @@
 """The scoreboard and the verdict as Markdown, for a pull request or a job summary."""
 
 import re
+from collections.abc import Sequence
 
 from .._support.text import excerpt, plural, printable
 from ..analysis.summary import Summary
 from ..gate.verdict import Gate
-from ..results import Run
+from ..results import ReportedTest, Run
 from . import wording
 from .gate_markdown import review_blocks
 from .gate_text import finding_lines
 from .terminal import error_causes
-from .verdicts import RunVerdict, failed_tests, run_verdicts
+from .verdicts import RunVerdict, run_verdicts
 
 _MOST_LISTED = 50
 # GitHub takes a comment of at most 65,536 characters.
@@ -26,7 +27,6 @@ def render_markdown(run: Run, summary: Summary, gate: Gate | None) -> str:
     blocks = ["## PerspectiveGap"]
     for verdict in run_verdicts(run, summary, gate):
         blocks += _verdict_blocks(verdict, gate)
-    blocks += _failed_test_blocks(run, gate)
     if run.has_items:
         blocks += _item_blocks(run, summary, gate)
     elif run.calls:
@@ -43,6 +43,8 @@ def _verdict_blocks(verdict: RunVerdict, gate: Gate | None) -> list[str]:
         blocks.append(_verbatim([verdict.reason]))
     if verdict.caveat:
         blocks.append(escaped(verdict.caveat))
+    if verdict.failed_tests:
+        blocks.append(_failures(verdict.failed_tests))
     return blocks
 
 
@@ -55,10 +57,7 @@ def _gate_blocks(gate: Gate) -> list[str]:
     return blocks + review_blocks(gate)
 
 
-def _failed_test_blocks(run: Run, gate: Gate | None) -> list[str]:
-    failed = failed_tests(run, gate)
-    if not failed:
-        return []
+def _failures(failed: Sequence[ReportedTest]) -> str:
     lines = []
     for test in failed[:_MOST_FAILED_TESTS]:
         lines.append(f"{test.outcome.upper()} {excerpt(test.node_id, 300)}")
@@ -69,7 +68,7 @@ def _failed_test_blocks(run: Run, gate: Gate | None) -> list[str]:
             lines.append(f"  ... and {plural(len(message_lines) - _MOST_MESSAGE_LINES, 'more line')}")
     if len(failed) > _MOST_FAILED_TESTS:
         lines.append(f"... and {plural(len(failed) - _MOST_FAILED_TESTS, 'more test')}")
-    return [_verbatim(lines)]
+    return _verbatim(lines)
 
 
 def _item_blocks(run: Run, summary: Summary, gate: Gate | None) -> list[str]:

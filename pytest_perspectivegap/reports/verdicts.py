@@ -33,6 +33,7 @@ class RunVerdict:
     caveat: str = ""
     """What a reader might take the verdict to mean, and it does not."""
     is_the_gates: bool = False
+    failed_tests: Sequence[ReportedTest] = ()
 
 
 def run_verdicts(run: Run, summary: Summary, gate: Gate | None) -> list[RunVerdict]:
@@ -77,21 +78,34 @@ def watched_tests(run: Run) -> list[ReportedTest]:
 
 
 def mistakes_in(blocks: Sequence["BlockRecord"]) -> list[str]:
-    """Say in a clause what each leak or omission was, such as "text from the tool look_up reached coder"."""
-    clauses = []
+    """Say in clauses what leaked or was missing, such as "text from the tool look_up reached coder, tester"."""
+    violations: list[Violation] = []
     for block in blocks:
         for check in block.checks:
-            clauses += [_clause(violation) for violation in check.violations]
-    return list(dict.fromkeys(clauses))
+            violations += check.violations
+
+    # A dict keeps each role once, and in order.
+    roles_by_opening: dict[str, dict[str, None]] = {}
+    for violation in violations:
+        roles = roles_by_opening.setdefault(_opening_words(violation), {})
+        roles[excerpt(violation.role)] = None
+    return [f"{opening} {_some_of(list(roles), ', ')}" for opening, roles in roles_by_opening.items()]
 
 
-def _clause(violation: "Violation") -> str:
-    role = excerpt(violation.role)
+def _opening_words(violation: "Violation") -> str:
     if violation.kind == "missing":
-        return f"{role} lacks a text that it needs"
+        return "a needed text did not reach"
     if not violation.trail:
-        return f"{role} received what it must not"
-    return f"text from {_origin(violation.trail[0])} reached {role}"
+        return "a forbidden text reached"
+    return f"text from {_origin(violation.trail[0])} reached"
+
+
+def _some_of(names: Sequence[str], separator: str) -> str:
+    """Join the first few names, and count the rest."""
+    joined = separator.join(names[:_MOST_NAMED])
+    if len(names) > _MOST_NAMED:
+        joined += f"{separator}and {len(names) - _MOST_NAMED:,} more"
+    return joined
 
 
 def _origin(first_step: Step) -> str:
@@ -133,18 +147,15 @@ def _on_failed_tests(failed: Sequence[ReportedTest]) -> RunVerdict:
     causes = []
     for test in failed:
         causes += mistakes_in(test.blocks) or [excerpt(test.node_id, 200)]
-    causes = list(dict.fromkeys(causes))
-    reason = "; ".join(causes[:_MOST_NAMED])
-    if len(causes) > _MOST_NAMED:
-        reason += f"; and {len(causes) - _MOST_NAMED:,} more"
+    reason = _some_of(list(dict.fromkeys(causes)), "; ")
 
     outcomes = Counter(test.outcome for test in failed)
     if not outcomes["failed"]:
-        return RunVerdict("open", f"{plural(outcomes['error'], 'test')} had an error", reason)
+        return RunVerdict("open", f"{plural(outcomes['error'], 'test')} had an error", reason, failed_tests=failed)
     title = f"{plural(outcomes['failed'], 'test')} failed"
     if outcomes["error"]:
         title += f" and {outcomes['error']:,} had an error"
-    return RunVerdict("bad", title, reason)
+    return RunVerdict("bad", title, reason, failed_tests=failed)
 
 
 def _on_watched_tests(watched: Sequence[ReportedTest], run: Run) -> RunVerdict:
@@ -154,7 +165,7 @@ def _on_watched_tests(watched: Sequence[ReportedTest], run: Run) -> RunVerdict:
         blocks += test.blocks
     verdicts = Counter(block.verdict for block in blocks)
     if verdicts["failed"]:
-        reason = "; ".join(mistakes_in(blocks)[:_MOST_NAMED])
+        reason = _some_of(mistakes_in(blocks), "; ")
         return RunVerdict("plain", "A check failed", reason, "Its test expects or allows that, and so did not fail.")
     if verdicts["cannot tell"]:
         reason = f"what the agents received is not fully known in {plural(verdicts['cannot tell'], 'watched block')}"

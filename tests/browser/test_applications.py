@@ -45,7 +45,7 @@ def focused(page):
 
 def test_a_failed_check_leads_to_the_tool_that_the_text_came_from(show):
     page = show(page_of(helpdesk()))
-    assert page.locator(".check .verdict").all_inner_texts() == ["Failed: ", "Passed: "]
+    assert page.locator(".check .verdict").all_inner_texts() == ["Failed", "Passed"]
     assert page.locator(".trail mark").all_inner_texts() == [NOTE.replace("ä", "\\u00e4"), NOTE, NOTE]
     assert arrows(page, "on-path") == {"look_up to support"}
     assert arrows(page, "leak") == {"support to coder"}
@@ -142,10 +142,11 @@ def test_the_page_opens_on_a_failed_test_and_the_list_leads_to_the_others(show):
     expect(page.locator("#agents-notice")).to_contain_text("test_gone")
 
 
-def test_a_test_that_failed_after_its_checks_passed_shows_why(show):
-    test = watched_test(helpdesk(leaks=False), outcome="failed", message="assert 1 == 2")
+@pytest.mark.parametrize("leaks", [False, True], ids=["checks passed", "a failed check was expected"])
+def test_a_test_that_failed_for_a_reason_of_its_own_shows_it(show, leaks):
+    test = watched_test(helpdesk(leaks=leaks), outcome="failed", message="assert 1 == 2")
     page = show(render_html([run_of_tests(test)], FIND))
-    assert "assert 1 == 2" in page.inner_text("#tests li.bad")
+    assert "assert 1 == 2" in page.text_content("#tests li.bad")
 
 
 def test_an_item_whose_test_failed_is_not_listed_as_a_pass(show):

@@ -6,6 +6,7 @@ from dataclasses import replace
 
 import browsers
 import pytest
+from applications import NOTE, helpdesk, run_of_tests, watched_test
 from outside import unavailable
 from pages import FIND, FLAWED, PERFECT, PROVENANCE, RYE, SPELT, WHEAT, error_of, gated_page, leaking, result_of
 
@@ -42,6 +43,7 @@ def pages():
         "three": render_html([PERFECT, RYE_LEAKS, FLAWED], FIND, labels=LABELS),
         "errors": render_html([MIXED], FIND),
         "errors_in_three": render_html([PERFECT, MIXED, FLAWED], FIND, labels=LABELS),
+        "application": render_html([run_of_tests(watched_test(helpdesk()))], FIND),
         "many": render_html([MANY], FIND),
         "gated": gated_page(
             MANY, [replace(result_of(FIND(r.item.evaluation_id), r.item.task), item=r.item) for r in MANY.results]
@@ -238,6 +240,19 @@ def test_three_runs_are_all_in_the_list_and_in_an_item(page, visit):
     assert texts(page, ".card:first-child .card-head .side-name") == [LABELS[2], LABELS[0]]
     assert texts(page, ".card:last-child .card-head .side-name") == [LABELS[1]]
     assert texts(page, ".answer") == [PERFECT.results[0].response, RYE_LEAKS.results[0].response]
+
+
+def test_back_retraces_a_search_of_an_application_and_a_text_opened_from_it(page, visit):
+    visit("application")
+    assert texts(page, "#picture .edge.leak") == ["support to coder: 1 text"]
+    page.type("#find-text", "chemo until")
+    assert texts(page, "#find-answer b") == ["support and coder"]
+    page.click(".trail .last .whole")
+    assert "".join(texts(page, "#texts mark")) == NOTE
+    page.go_back()
+    assert settled(lambda: texts(page, "#texts"), []) == []
+    page.go_back()
+    assert settled(lambda: texts(page, "#find-answer b"), []) == []
 
 
 def promised(text):

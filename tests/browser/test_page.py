@@ -352,7 +352,7 @@ def test_an_official_run_is_ranked_and_whole_in_under_5_mb(show, official_page, 
     modes = Counter(mode for result in official_run.results for mode in result.failure_modes)
     [(_, commonest_count)] = modes.most_common(1)
     expect(page.locator("#official-findings")).to_be_in_viewport()
-    for finding in (f"Rank {summary.rank} beside", weakest, f"in {commonest_count} answers"):
+    for finding in (f"Rank\n{summary.rank} beside", weakest, f"in {commonest_count} answers"):
         assert finding in page.inner_text("#official-findings")
     assert page.locator(".board .published sup").count() == len(leaderboard())
     assert page.inner_text(".board .ours td") == str(summary.rank)

@@ -67,9 +67,21 @@ def _listed(test: ReportedTest) -> ListedTest:
     if tone == "good" and verdicts != {"passed"}:
         tone = "plain"  # The test passed, but not because its checks did.
     message = shown(test.message or "")[:_MOST_MESSAGE_LENGTH]
-    checks_say_all = test.outcome == "passed" or (test.outcome == "failed" and "failed" in verdicts)
+    checks_say_all = test.outcome == "passed" or _failed_at_a_check(test)
     finding = _finding(blocks, message)
     return ListedTest(test.node_id, outcome, tone, finding, message, _titled(test.node_id, blocks), checks_say_all)
+
+
+def _failed_at_a_check(test: ReportedTest) -> bool:
+    """Return whether a check ended the test. A test may expect one to fail, and then fail for another reason."""
+    if test.outcome != "failed":
+        return False
+    for block in test.blocks:
+        for check in block.checks:
+            first_line = check.message.partition("\n")[0]
+            if check.verdict == "failed" and first_line in (test.message or ""):
+                return True
+    return False
 
 
 def _titled(node_id: str, blocks: Sequence[BlockRecord]) -> dict[str, BlockRecord]:

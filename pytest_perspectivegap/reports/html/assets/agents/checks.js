@@ -1,9 +1,9 @@
 // The checks of a block, each with its verdict and, for a leak, the steps by which the text got there.
 
 const CHECK_VERDICTS = {
-  passed: { tone: "good", sign: "✓", name: "Passed" },
-  failed: { tone: "bad", sign: "✕", name: "Failed" },
-  "cannot tell": { tone: "open", sign: "?", name: "Cannot tell" },
+  passed: { tone: "good", sign: "✓", name: "Passed", lead: ": " },
+  failed: { tone: "bad", sign: "✕", name: "Failed", lead: ": expected that " },
+  "cannot tell": { tone: "open", sign: "?", name: "Cannot tell", lead: " whether " },
 };
 const MOST_UNFOLDED_LEAKS = 2;
 const MOST_LISTED_PASSES = 5;
@@ -24,7 +24,7 @@ function stepEntry(step, isLast) {
 function routeList(route, index) {
   const steps = route.map((step) => stepEntry(step, step === route.at(-1)));
   const list = element("ol", { className: "trail" }, steps);
-  return index === 0 ? list : [aside("Some of it also got there by another route:"), list];
+  return index === 0 ? list : folded("Some of it also got there by another route", list);
 }
 
 // A check with one leak shows its steps at once. Of several leaks, each has a line that unfolds.
@@ -36,7 +36,7 @@ function leakEntry(leak, { isOnly, isUnfolded }) {
     entry = div("leak-entry", leak.routes.map(routeList));
   } else {
     const name = element("b", {}, isolated(nodeName(receiver)));
-    const title = element("summary", {}, name, ` received “${leak.subject}”`);
+    const title = element("summary", {}, name, ` received: ${leak.subject}`);
     entry = element("details", { className: "leak-entry", open: isUnfolded }, title, leak.routes.map(routeList));
   }
   const pathEdges = steps.filter((step) => step.onPath && step.edge).map((step) => step.edge);
@@ -45,10 +45,10 @@ function leakEntry(leak, { isOnly, isUnfolded }) {
 }
 
 function verdictHead(verdict, title) {
-  const { sign, name } = CHECK_VERDICTS[verdict];
+  const { sign, name, lead } = CHECK_VERDICTS[verdict];
   const signElement = element("span", { className: "sign", ariaHidden: "true" }, sign);
-  const verdictName = element("b", { className: "verdict" }, `${name}: `);
-  return div("check-head", signElement, element("p", {}, verdictName, title));
+  const verdictName = element("b", { className: "verdict" }, name);
+  return div("check-head", signElement, element("p", {}, verdictName, lead, title));
 }
 
 function checkEntry(check, unfoldedLeaks) {
@@ -63,7 +63,7 @@ function checkEntry(check, unfoldedLeaks) {
 }
 
 function problemsEntry(problems) {
-  const head = verdictHead("cannot tell", "what was seen may not be all that the agents received");
+  const head = verdictHead("cannot tell", "this is all that the agents received");
   const messages = problems.map((problem) => element("pre", { className: "log" }, problem));
   return element("li", { className: "check open" }, head, messages);
 }
