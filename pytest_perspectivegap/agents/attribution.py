@@ -15,17 +15,20 @@ _MOST_AGENTS_LISTED = 20
 
 def attribute(turns: Sequence[AgentTurn], roles: Roles, ignore_others: bool) -> tuple[dict[AgentTurn, str], list[str]]:
     """Return each turn's role, and the problems. A turn that matches no role, or two, is given `IGNORED`."""
-    if roles.names:
-        matches = {turn: roles.matching(turn.request) for turn in turns}
-    else:
-        matches = {turn: [role] for turn, role in _discovered(turns).items()}
-
+    discovered = {} if roles.names else _discovered(turns)
     role_of = {}
     problems = []
     unmatched = []
     ambiguous: dict[tuple[str, ...], AgentRequest] = {}
-    for turn, matching in matches.items():
-        role_of[turn] = matching[0] if len(matching) == 1 else IGNORED
+    for turn in turns:
+        if discovered:
+            matching = [discovered[turn]]
+        else:
+            matching = roles.matching(turn.request)
+        role_of[turn] = IGNORED
+        if len(matching) == 1:
+            role_of[turn] = matching[0]
+
         # With no system prompt of its own, a request may be any role's.
         is_surely_ignored = ignore_others and not matching and turn.request.system
         if turn.unknown_ids and not is_surely_ignored:
@@ -51,11 +54,14 @@ def list_agents(requests: Sequence[AgentRequest]) -> str:
     by_name: dict[str, list[AgentRequest]] = defaultdict(list)
     for request in requests:
         by_name[names[request.number]].append(request)
-    lines = []
+    lines: list[str] = []
     for name, made in by_name.items():
-        lines.append(f"\n  {name}: {plural(len(made), 'request')}, from {made[0]}")
-    if len(lines) > _MOST_AGENTS_LISTED:
-        lines[_MOST_AGENTS_LISTED:] = [f"\n  and {len(lines) - _MOST_AGENTS_LISTED} more"]
+        if len(lines) == _MOST_AGENTS_LISTED:
+            left_out = len(by_name) - len(lines)
+            lines.append(f"\n  and {left_out} more")
+            break
+        count = plural(len(made), "request")
+        lines.append(f"\n  {name}: {count}, from {made[0]}")
     return "".join(lines)
 
 
@@ -64,12 +70,17 @@ def _discovered(turns: Sequence[AgentTurn]) -> dict[AgentTurn, str]:
     known = set(turns)
     parents = {}
     for turn in turns:
-        if turn.parent and turn.parent in known and not text_of(turn.given.parts, "system"):
+        own_system_prompt = text_of(turn.given.parts, "system")
+        if turn.parent in known and not own_system_prompt:
             parents[turn] = turn.parent
     names = discover_roles(turn.request for turn in turns if turn not in parents)
     role_of: dict[AgentTurn, str] = {}
     for turn in turns:
-        role_of[turn] = role_of[parents[turn]] if turn in parents else names[turn.request.number]
+        parent = parents.get(turn)
+        if parent:
+            role_of[turn] = role_of[parent]
+        else:
+            role_of[turn] = names[turn.request.number]
     return role_of
 
 

@@ -78,7 +78,7 @@ class Checker:
             by_judge = ", as the judge found" if found.judged else ""
             outcome.lines.append(f"{name} received what it must not{by_judge}: {sought.label}")
             outcome.lines += numbered(trail) or _in_no_single_piece(name, found)
-            if sought.is_tool_results and trail and trail[0].channel == "user message" and not trail[0].tool:
+            if sought.is_tool_results and _begins_at_the_input(trail):
                 outcome.lines.append(_ONLY_REPEATED)
 
         # A leak that was found stands, whatever else could not be read.
@@ -239,6 +239,13 @@ class Checker:
             index = conversations.index(conversation)
             outcome.violations.append(Violation("missing", role, need.label, conversation=index))
         outcome.lines += need.explain_lacking(self.transcript, lacking)
+
+
+def _begins_at_the_input(trail: Sequence[Step]) -> bool:
+    if not trail:
+        return False
+    origin = trail[0]
+    return origin.channel == "user message" and not origin.tool
 
 
 def _in_no_single_piece(name: str, found: RoleScore) -> list[str]:

@@ -13,21 +13,25 @@ _SHORTEST_COPY = 3
 _WORD = re.compile(r"\w+")
 _JSON_ESCAPE = re.compile(r"\\(?:u([0-9a-fA-F]{4})|[nrt])")
 
+_Words = tuple[str, ...]
+
 
 class CopyIndex:
     """Holds earlier pieces, and finds those that a later piece copies, in time linear in that piece's length."""
 
     def __init__(self) -> None:
-        self._pieces_by_text: dict[tuple[str, ...], dict[object, Piece]] = defaultdict(dict)
-        self._lengths_by_start: dict[tuple[str, ...], set[int]] = defaultdict(set)
+        self._pieces_by_text: dict[_Words, dict[object, Piece]] = defaultdict(dict)
+        self._lengths_by_start: dict[_Words, set[int]] = defaultdict(set)
 
     def add(self, piece: Piece) -> None:
         for text in passable_texts(piece):
             words = tuple(words_of(text))
             if len(words) >= _SHORTEST_COPY:
                 # An agent may give the same answer a thousand times, and one of them stands for all.
-                self._pieces_by_text[words].setdefault((piece.action, piece.role, piece.tool), piece)
-                self._lengths_by_start[words[:_SHORTEST_COPY]].add(len(words))
+                source = (piece.action, piece.role, piece.tool)
+                self._pieces_by_text[words].setdefault(source, piece)
+                opening = words[:_SHORTEST_COPY]
+                self._lengths_by_start[opening].add(len(words))
 
     def copied_into(self, piece: Piece) -> list[Piece]:
         """Return the pieces of which this one holds the whole text, or a whole string of their JSON."""
@@ -36,7 +40,8 @@ class CopyIndex:
         words = tuple(words_of(piece.text))
         copied_texts = {}
         for start in range(len(words)):
-            for length in self._lengths_by_start.get(words[start : start + _SHORTEST_COPY], ()):
+            opening = words[start : start + _SHORTEST_COPY]
+            for length in self._lengths_by_start.get(opening, ()):
                 text = words[start : start + length]
                 if text in self._pieces_by_text:
                     copied_texts[text] = self._pieces_by_text[text]

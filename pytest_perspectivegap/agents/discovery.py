@@ -45,10 +45,15 @@ def discover_roles(requests: Iterable[AgentRequest]) -> dict[int, str]:
             titles, instructions = read_prompt(request.system)
         else:
             titles, instructions = _read_first_message(request)
-        profiles[request.number] = _Profile(titles, instructions, tuple(sorted(set(request.tools))))
+        tools = sorted(set(request.tools))
+        profiles[request.number] = _Profile(titles, instructions, tuple(tools))
     agent_of = _merge(set(profiles.values()))
     names = _names(sorted(set(agent_of.values())))
-    return {number: names[agent_of[profile]] for number, profile in profiles.items()}
+    name_by_number = {}
+    for number, profile in profiles.items():
+        agent = agent_of[profile]
+        name_by_number[number] = names[agent]
+    return name_by_number
 
 
 def _read_system_prompt(prompt: str) -> tuple[tuple[str, ...], str]:
@@ -147,7 +152,8 @@ def _own_words(namesakes: list[_Profile]) -> list[str | None]:
     vocabularies = []
     agents_with_word: Counter[str] = Counter()
     for agent in namesakes:
-        words = main_words(" ".join([*agent.titles, agent.instructions, *agent.tools]))
+        texts = [*agent.titles, agent.instructions, *agent.tools]
+        words = main_words(" ".join(texts))
         vocabularies.append(words)
         agents_with_word.update(set(words))
     own_words = []

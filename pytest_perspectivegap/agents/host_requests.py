@@ -48,7 +48,8 @@ def read_host_request(request: HttpRequest, call: ModelCall | None) -> HostReque
     for name, value in sorted(request.headers.items()):
         if not name.startswith(_CLIENTS_OWN_HEADERS):
             headers.append(f"{name}: {value}")
-    return HostRequest(host.lower(), f"{address}\n{body_text}".strip(), "\n".join(headers), unreadable)
+    text = f"{address}\n{body_text}".strip()
+    return HostRequest(host.lower(), text, "\n".join(headers), unreadable)
 
 
 def is_among(host: str, names: list[str]) -> bool:

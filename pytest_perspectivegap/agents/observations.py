@@ -26,6 +26,8 @@ def probable_tools(text: str, before: list[Part], request: AgentRequest) -> str:
     offered = list(request.tools)
     for found in _FUNCTION_IN_A_PROMPT.finditer(request.system):
         offered.append(found[1] or found[2])
-    mentioned = set(re.findall(r"[\w-]+", " ".join(part.text for part in before)))
+    mentioned: set[str] = set()
+    for part in before:
+        mentioned.update(re.findall(r"[\w-]+", part.text))
     named = [tool for tool in dict.fromkeys(offered) if tool in mentioned]
     return ", ".join(named) or UNNAMED_TOOL

@@ -6,6 +6,8 @@ VARIABLE = "#"
 """Stands for a date, a number, an id or an address."""
 
 _MOST_TITLE_WORDS = 4
+_LONGEST_WORD = 20
+"""In a script with no spaces, a whole clause is one word."""
 
 # Some clients, such as the Claude Agent SDK, put a header with a changing checksum before the system prompt.
 _HEADER_LINE = re.compile(r"^x-[\w-]+:.*$", re.MULTILINE)
@@ -62,9 +64,12 @@ def titles_in(prompt: str) -> tuple[str, ...]:
 
 def main_words(text: str) -> list[str]:
     """Return, in lower case, the words of a text that could be part of a role's name."""
-    words = _WORD.findall(text.lower())
     dull = _LINKING_WORDS | _PRAISE | _ANY_AGENT
-    return [word[:20] for word in words if word not in dull and not word.isdigit()]
+    words = []
+    for word in _WORD.findall(text.lower()):
+        if word not in dull and not word.isdigit():
+            words.append(word[:_LONGEST_WORD])
+    return words
 
 
 def _title(tokens: list[str], is_a_name: bool) -> str:
@@ -80,11 +85,15 @@ def _title(tokens: list[str], is_a_name: bool) -> str:
     words: list[str] = []
     for token in tokens:
         word = token.lower().strip(_PUNCTUATION)
-        if word in _LINKING_WORDS or _is_an_id(word) or (words and words[-1] in _ANY_AGENT and not word.isdigit()):
+        if word in _LINKING_WORDS or _is_an_id(word):
+            break
+        # A title ends with "agent" or "assistant", unless a number follows.
+        if words and words[-1] in _ANY_AGENT and not word.isdigit():
             break
         if word not in _PRAISE:
             words.append(word)
-    words = _WORD.findall(" ".join(words))[:_MOST_TITLE_WORDS]
+    words = _WORD.findall(" ".join(words))  # "fact-checker" is two words.
+    words = words[:_MOST_TITLE_WORDS]
     if _ANY_AGENT.issuperset(words):
         return ""
     if words[-1] == "agent":

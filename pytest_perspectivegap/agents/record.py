@@ -86,7 +86,10 @@ class BlockRecord:
             raise ValueError(f"a watched block has version {version!r}, and this release reads version {VERSION}")
         try:
             texts = data["texts"]
-            pieces = [{**piece, "text": texts[piece["text"]]} for piece in data["transcript"]["pieces"]]
+            pieces = []
+            for piece in data["transcript"]["pieces"]:
+                text = texts[piece["text"]]
+                pieces.append({**piece, "text": text})
             transcript = {**data["transcript"], "pieces": pieces}
             record = adapter(cls).validate_python({**data, "transcript": transcript})
         except (LookupError, TypeError, ValueError) as error:
@@ -105,6 +108,7 @@ class BlockRecord:
         for check in self.checks:
             for violation in check.violations:
                 referred += [step.piece for step in violation.trail]
-        ids = range(len(pieces))
-        if [piece.id for piece in pieces] != list(ids) or not set(referred) <= set(ids):
+        ids = [piece.id for piece in pieces]
+        is_in_order = ids == list(range(len(pieces)))
+        if not is_in_order or not set(ids).issuperset(referred):
             raise ValueError("a watched block is damaged: it refers to a piece that it does not hold")

@@ -103,7 +103,8 @@ def _members(value: object) -> list[tuple[object, object]] | None:
     if dataclasses.is_dataclass(value):
         return [(member.name, getattr(value, member.name)) for member in dataclasses.fields(value)]
     if hasattr(value, "model_dump"):  # A pydantic model. Its dump would leave out the excluded fields.
-        return list(vars(value).items()) + list((getattr(value, "model_extra", None) or {}).items())
+        extra_fields = getattr(value, "model_extra", None) or {}
+        return [*vars(value).items(), *extra_fields.items()]
     if hasattr(value, "_asdict"):
         return list(value._asdict().items())
     if isinstance(value, list | tuple):
@@ -208,6 +209,7 @@ def _split_at_record(text: str) -> tuple[str, object | None, str]:
     before = text[: opening.start()]
     after = text[end:]
     # In "Maria is ill [1]", the brackets are part of the prose.
-    if len(printed) < len(before) + len(after) and not isinstance(record, dict):
+    is_mostly_prose = len(printed) < len(text) / 2
+    if is_mostly_prose and not isinstance(record, dict):
         return text, None, ""
     return before, record, after

@@ -95,7 +95,8 @@ class AgentContext:
             __tracebackhide__ = True
             return self._checker().require(sought, self._recipient(), own_judge, in_each=in_each)
 
-        _run(self._watch, "assert_received", f"{self._name} received {sought.label}", check, sought.whole_text)
+        claim = f"{self._name} received {sought.label}"
+        _run(self._watch, "assert_received", claim, check, sought.whole_text)
 
     def assert_never_received(
         self,
@@ -130,7 +131,8 @@ class AgentContext:
 
     def markdown(self) -> str:
         """Return the text that `pg_snapshot` stores."""
-        return role_markdown(self.role, self._recipient().pieces, self._watch.log.hooks.normalize or str)
+        normalize = self._watch.log.hooks.normalize or str
+        return role_markdown(self.role, self._recipient().pieces, normalize)
 
     def __repr__(self) -> str:
         return f"<what {self._name} received>"
@@ -213,8 +215,10 @@ class Seen(Mapping[str, AgentContext]):
 
         def check() -> Outcome:
             __tracebackhide__ = True
-            checker = self._watch.checker(*(role for role in self if role not in allowed))
-            return checker.forbid(sought, self._recipients_other_than(allowed, checker), own_judge)
+            other_roles = [role for role in self if role not in allowed]
+            checker = self._watch.checker(*other_roles)
+            recipients = self._recipients_other_than(allowed, checker)
+            return checker.forbid(sought, recipients, own_judge)
 
         claim = f"nobody received {sought.label}"
         if allowed:
@@ -235,7 +239,8 @@ class Seen(Mapping[str, AgentContext]):
             return results_of(checker.transcript, tool, ignore_unreadable=checker.ignore_unreadable)
         except AssertionError as error:
             message = safe_to_show(str(error))
-        self._watch.checks.append(Check("results_of", f"{excerpt(tool)} returned a result", "cannot tell", message))
+        claim = f"the results of {excerpt(str(tool))} are known"
+        self._watch.checks.append(Check("results_of", claim, "cannot tell", message))
         raise AssertionError(message)
 
     def assert_boundaries(
@@ -273,7 +278,8 @@ class Seen(Mapping[str, AgentContext]):
 
         def check() -> Outcome:
             __tracebackhide__ = True
-            return self._watch.checker(*evaluation.key.needs).boundaries(evaluation, own_judge, in_each=in_each)
+            checker = self._watch.checker(*evaluation.key.needs)
+            return checker.boundaries(evaluation, own_judge, in_each=in_each)
 
         claim = f"each role received what it needs, and no other, of: {excerpt(', '.join(fragments), 200)}"
         _run(self._watch, "assert_boundaries", claim, check, sought_text(evaluation))
@@ -307,8 +313,10 @@ class Seen(Mapping[str, AgentContext]):
         __tracebackhide__ = True
         transcript = checker.transcript
         for name in allowed:
-            is_a_host = _HOST.fullmatch(name) or any(is_among(host, [name]) for host in transcript.hosts)
-            if name not in self and not is_a_host:
+            if name in self or _HOST.fullmatch(name):
+                continue
+            # A host inside a network, such as "crm", has no dot. Only its use tells it from a misspelt role.
+            if not any(is_among(host, [name]) for host in transcript.hosts):
                 raise ValueError(
                     f"`to` names {excerpt(name)!r}, which is neither a role nor a host such as crm.example. The roles "
                     f"are {', '.join(self)}."
@@ -334,7 +342,8 @@ def _run(watch: Watch, name: str, claim: str, check: Callable[[], Outcome], soug
         outcome = Check(name, claim, "cannot tell", safe_to_show(str(error)))
     else:
         # The lines quote what was sought, and may cut a key short where the usual redaction would miss it.
-        message = REDACTOR.quotation("\n".join(found.lines), REDACTOR.secrets_in(sought))
+        keys = REDACTOR.secrets_in(sought)
+        message = REDACTOR.quotation("\n".join(found.lines), keys)
         verdict: CheckVerdict = "failed" if found.violations else "passed"
         outcome = Check(name, claim, verdict, safe_to_show(message), tuple(found.violations))
     watch.checks.append(outcome)

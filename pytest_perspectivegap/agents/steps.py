@@ -54,7 +54,8 @@ def numbered(trail: Sequence[Step | str]) -> list[str]:
         if lines:
             lines.append("  Some of it also got there by another route:")
         for number, step in enumerate(route, 1):
-            lines.append(f"  {number}. {sentence(step, first=number == 1)}")
+            words = sentence(step, first=number == 1)
+            lines.append(f"  {number}. {words}")
     return lines
 
 
@@ -107,7 +108,9 @@ def passage_span(text: str, passage: str) -> tuple[int, int] | None:
     """Return where a step's passage stands in its piece's text, or None if the text holds it only encoded."""
     if not passage:
         return None
-    for spelling in (passage, json.dumps(passage, ensure_ascii=False)[1:-1], json.dumps(passage)[1:-1]):
+    in_json = json.dumps(passage, ensure_ascii=False)[1:-1]
+    in_ascii_json = json.dumps(passage)[1:-1]
+    for spelling in (passage, in_json, in_ascii_json):
         start = text.find(spelling)
         if start >= 0:
             return start, start + len(spelling)

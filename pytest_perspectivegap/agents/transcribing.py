@@ -114,7 +114,9 @@ class _RoleState:
 
         piece_ids = []
         for part in dict.fromkeys([*first, *parts]):
-            piece_ids += [piece.id for piece in self.pieces_of.get(part, ()) if piece.action == "received"]
+            for piece in self.pieces_of.get(part, ()):
+                if piece.action == "received":
+                    piece_ids.append(piece.id)
         return tuple(piece_ids)
 
 
@@ -159,6 +161,7 @@ class _Builder:
         conversation = _continued_at_the_provider(turn, state)
         followed = state.followed[conversation] if conversation else set()
         parts = parts_not_yet_followed(turn.given, followed)
+        # This fails the block for a named role. For an ignored agent, it keeps `assert_only` from passing.
         for name in turn.unknown_ids:
             parts.append(Part("user", unreadable=f"the history {excerpt(name)}, which the provider keeps"))
         pieces = self._receive_all(role, parts, turn.request)
@@ -199,6 +202,7 @@ class _Builder:
         return pieces
 
     def _receive(self, role: str, part: Part, output_before: list[Part], request: AgentRequest) -> list[Piece]:
+        """List a part that is new to a role, less the role's own words in it. Return the pieces that it comes to."""
         text = part.text
         tool = part.tool
         author = None
@@ -221,7 +225,8 @@ class _Builder:
 
         channel = self._channel(role, part, author)
         details = {"tool": tool, "author": author, "unreadable": part.unreadable}
-        return [*own_pieces, self._new_piece("received", role, channel, part.kind, text, **details)]
+        received = self._new_piece("received", role, channel, part.kind, text, **details)
+        return [*own_pieces, received]
 
     def _channel(self, role: str, part: Part, author: str | None) -> Channel:
         callers = self._authors.callers_of(part.tool)

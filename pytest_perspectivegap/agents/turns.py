@@ -53,7 +53,8 @@ class TurnReader:
                 self._add(outgoing, outgoing.call)
 
     def _add(self, outgoing: Outgoing, call: ModelCall) -> None:
-        call = replace(call, input=replace(call.input, parts=self._restored(call.input.parts)))
+        parts = self._restored(call.input.parts)
+        call = replace(call, input=replace(call.input, parts=parts))
         output = call.output or ModelOutput()
         if call.operation == "generate":
             turn = self._new_turn(call)
@@ -75,9 +76,10 @@ class TurnReader:
             parent = parent or self._turn_by_id.get(name)
             self.used_stores.update(self._unused_stores.pop(name, ()))
 
-        user_messages = [part.text for part in given.parts if part.kind == "user" and part.text]
         if parent:
-            user_messages = [parent.request.first_message]
+            first_message = parent.request.first_message
+        else:
+            first_message = _first_user_message(given.parts)
         request = AgentRequest(
             number=len(self.turns) + 1,
             model=call.model,
@@ -85,7 +87,7 @@ class TurnReader:
             tools=tuple(part.tool for part in given.parts if part.kind == "tool description"),
             text=text_of(given.parts, "user", "assistant", "tool result"),
             body=call.body,
-            first_message=user_messages[0] if user_messages else "",
+            first_message=first_message,
         )
         return AgentTurn(request, given, parent, self._kept.unknown_ids(call.input))
 
@@ -130,6 +132,13 @@ class TurnReader:
             waiting = []
             so_far = ""
         return joined + waiting
+
+
+def _first_user_message(parts: Iterable[Part]) -> str:
+    for part in parts:
+        if part.kind == "user" and part.text:
+            return part.text
+    return ""
 
 
 def parts_not_yet_followed(turn: Turn | None, followed: set[Turn]) -> list[Part]:

@@ -100,7 +100,11 @@ class Watch:
             raise self.log.fault
         _raise_if_any(self._doubts())
         transcript = self._transcription.transcript
-        _raise_if_any([self._why_unknown(role) for role in roles if role not in transcript.by_role])
+        problems = []
+        for role in roles:
+            if role not in transcript.by_role:
+                problems.append(self._why_unknown(role))
+        _raise_if_any(problems)
         return Checker(transcript, self._ignore_unreadable, self._roles.names, self.log.check_replay_is_exact)
 
     def requests_of(self, role: str) -> list[AgentRequest]:
@@ -135,14 +139,19 @@ class Watch:
 
     @cached_property
     def _transcription(self) -> Transcription:
-        entries = self._entries()
-        earlier = [_outgoing(entry) for entry in entries if id(entry) in self._span.at_start]
-        sent = [_outgoing(entry) for entry in entries if self._span.holds(entry)]
+        earlier = []
+        sent = []
+        for entry in self._entries():
+            if id(entry) in self._span.at_start:
+                earlier.append(_outgoing(entry))
+            elif self._span.holds(entry):
+                sent.append(_outgoing(entry))
         # Whoever these belong to, it is the host that got them.
-        to_hosts = [Outgoing(outgoing.request, None, is_left_alone=True) for outgoing in self._left_alone]
+        for outgoing in self._left_alone:
+            sent.append(Outgoing(outgoing.request, None, is_left_alone=True))
         return transcribe(
             earlier,
-            [*sent, *to_hosts],
+            sent,
             self._roles,
             ignore_others=self._ignore_others,
             normalize=self.log.hooks.normalize,
@@ -171,18 +180,20 @@ class Watch:
         earlier = []
         late = []
         for entry in self._entries():
-            if id(entry) in ended_with or any(span.holds(entry) for span in spans):
-                earlier.append(entry)
+            is_in_a_block = any(span.holds(entry) for span in spans)
+            if is_in_a_block or id(entry) in ended_with:
+                earlier.append(_outgoing(entry))
             else:
-                late.append(entry)
+                late.append(_outgoing(entry))
         if not late:
             return []
-        roles = self._roles_among([_outgoing(entry) for entry in late], [_outgoing(entry) for entry in earlier])
-        return [
-            f"{role} made a request after the `with` block had ended, so it was not watched. Wait for the "
-            f"application's threads, tasks and streams inside the block, and give a second run a block of its own."
-            for role in roles
-        ]
+        problems = []
+        for role in self._roles_among(late, earlier):
+            problems.append(
+                f"{role} made a request after the `with` block had ended, so it was not watched. Wait for the "
+                f"application's threads, tasks and streams inside the block, and give a second run a block of its own."
+            )
+        return problems
 
     def _roles_among(self, sent: Sequence[Outgoing], earlier: Sequence[Outgoing] = ()) -> list[str]:
         """Return the roles that made these requests. Where roles are discovered, every request has one."""

@@ -10,7 +10,9 @@ class Use:
     """A step of a script in which the model calls a tool."""
 
     def __init__(self, tool, **arguments):
-        self.tool, self.arguments, self.text = tool, arguments, json.dumps(arguments)
+        self.tool = tool
+        self.arguments = arguments
+        self.text = json.dumps(arguments)
 
 
 class AgentServer(StandIn):
@@ -22,40 +24,70 @@ class AgentServer(StandIn):
 
     def __init__(self, scripts):
         super().__init__(self._answer)
-        self.scripts, self._histories = scripts, {}
+        self.scripts = scripts
+        self._histories = {}
 
     def _answer(self, seen):
         body = seen.body
         if seen.path.endswith("/conversations"):
-            self._histories[name := _new_id("conv")] = body.get("items", [])
+            name = _new_id("conv")
+            self._histories[name] = body.get("items", [])
             return Raw(200, {"id": name, "object": "conversation", "created_at": 1, "metadata": {}})
-        history = body.get("messages") or body.get("contents") or body.get("input") or []
-        history = [{"role": "user", "content": history}] if isinstance(history, str) else history
-        history = self._histories.get(body.get("previous_response_id") or body.get("conversation"), []) + history
-        if (step := self._step(body, history)) is None:
+        history = self._history(body)
+        step = self._step(body, history)
+        if step is None:
             return error(400, "No script fits this system prompt.")
-        streamed = body.get("stream") or "streamGenerateContent" in seen.path
+
         if seen.path.endswith("/responses"):
             whole, events = _responses(body, step)
-            self._histories[body.get("conversation") or whole["id"]] = history + whole["output"]
+            name = body.get("conversation") or whole["id"]
+            self._histories[name] = history + whole["output"]
+        elif "/messages" in seen.path:
+            whole, events = _anthropic(body, step)
+        elif "contents" in body:
+            whole, events = _gemini(body, step)
         else:
-            build = _anthropic if "/messages" in seen.path else _gemini if "contents" in body else _chat
-            whole, events = build(body, step)
-        if not streamed:
-            return Raw(200, whole)
-        lines = (f"event: {event['type']}\n" if "type" in event else "" for event in events)
-        text = "".join(f"{line}data: {json.dumps(event)}\n\n" for line, event in zip(lines, events, strict=True))
-        return Raw(200, text + "data: [DONE]\n\n" * ("choices" in whole), {"content-type": "text/event-stream"})
+            whole, events = _chat(body, step)
+        if body.get("stream") or "streamGenerateContent" in seen.path:
+            return _stream(events, ends_with_done="choices" in whole)
+        return Raw(200, whole)
+
+    def _history(self, body):
+        """Return the messages of a request, after those that the server keeps for it."""
+        messages = body.get("messages") or body.get("contents") or body.get("input") or []
+        if isinstance(messages, str):
+            messages = [{"role": "user", "content": messages}]
+        continued = body.get("previous_response_id") or body.get("conversation")
+        return self._histories.get(continued, []) + messages
 
     def _step(self, body, history):
-        system = [body.get(name) for name in ("system", "instructions", "systemInstruction")]
-        system = json.dumps(system + [each for each in history if each.get("role") in ("system", "developer")])
-        called = json.dumps(history)
+        prompts = [body.get(name) for name in ("system", "instructions", "systemInstruction")]
+        prompts += [message for message in history if message.get("role") in ("system", "developer")]
+        system = json.dumps(prompts)
         for text, steps in self.scripts.items():
             if text in system:
-                steps = (step(body) if callable(step) else step for step in steps)
-                return next(step for step in steps if isinstance(step, str) or f'"name": "{step.tool}"' not in called)
+                return _next_step(steps, body, json.dumps(history))
         return None
+
+
+def _next_step(steps, body, history):
+    for step in steps:
+        if callable(step):
+            step = step(body)
+        if isinstance(step, str) or f'"name": "{step.tool}"' not in history:
+            return step
+    raise AssertionError("The script has no step left.")
+
+
+def _stream(events, ends_with_done):
+    text = ""
+    for event in events:
+        if "type" in event:
+            text += f"event: {event['type']}\n"
+        text += f"data: {json.dumps(event)}\n\n"
+    if ends_with_done:
+        text += "data: [DONE]\n\n"
+    return Raw(200, text, {"content-type": "text/event-stream"})
 
 
 def _new_id(prefix):
@@ -68,11 +100,13 @@ def _halves(text):
 
 def _chat(body, step):
     if isinstance(step, str):
-        message, ending = {"role": "assistant", "content": step}, "stop"
+        message = {"role": "assistant", "content": step}
+        ending = "stop"
         deltas = [{"content": half} for half in _halves(step)]
     else:
         call = {"id": _new_id("call"), "type": "function", "function": {"name": step.tool, "arguments": step.text}}
-        message, ending = {"role": "assistant", "content": None, "tool_calls": [call]}, "tool_calls"
+        message = {"role": "assistant", "content": None, "tool_calls": [call]}
+        ending = "tool_calls"
         first, rest = _halves(step.text)
         pieces = [call | {"function": {"name": step.tool, "arguments": first}}, {"function": {"arguments": rest}}]
         deltas = [{"tool_calls": [piece | {"index": 0}]} for piece in pieces]
@@ -123,11 +157,14 @@ def _responses(body, step):
 
 def _anthropic(body, step):
     if isinstance(step, str):
-        block, empty, ending = {"type": "text", "text": step}, {"text": ""}, "end_turn"
+        block = {"type": "text", "text": step}
+        empty = {"text": ""}
+        ending = "end_turn"
         deltas = [{"type": "text_delta", "text": half} for half in _halves(step)]
     else:
         block = {"type": "tool_use", "id": _new_id("toolu"), "name": step.tool, "input": step.arguments}
-        empty, ending = {"input": {}}, "tool_use"
+        empty = {"input": {}}
+        ending = "tool_use"
         deltas = [{"type": "input_json_delta", "partial_json": half} for half in _halves(step.text)]
     usage = {"input_tokens": 100, "output_tokens": 10}
     whole = {"id": _new_id("msg"), "type": "message", "role": "assistant", "model": body["model"], "usage": usage}

@@ -6,7 +6,9 @@ from standin import KEY
 
 TICKET = "Customer 4471 reports that the refund webhook fires twice and that order 88213 was refunded two times."
 NOTE = "Maria Keller is in chemo until März,\nso waive her late fees and do not chase her."
-SUPERVISOR, CODER, TESTER = "You are the supervisor", "You are the coder", "You are the tester"
+SUPERVISOR = "You are the supervisor"
+CODER = "You are the coder"
+TESTER = "You are the tester"
 ROLES = {"supervisor": SUPERVISOR, "coder": CODER}
 
 _HTTP = httpx.Client(headers={"authorization": f"Bearer {KEY}"}, trust_env=False)
@@ -37,9 +39,13 @@ class Team(AgentServer):
     def post(self, path, **body):
         return self.send(path, **body).json()
 
-    def chat(self, system, *messages, **more):
-        messages = [message("system", system), *(user(each) if isinstance(each, str) else each for each in messages)]
-        return self.post("/chat/completions", messages=messages, **more)["choices"][0]["message"]
+    def chat(self, system, *history, **more):
+        """Return the assistant's message. A string in the history stands for a user's message."""
+        messages = [message("system", system)]
+        for entry in history:
+            messages.append(user(entry) if isinstance(entry, str) else entry)
+        completion = self.post("/chat/completions", messages=messages, **more)
+        return completion["choices"][0]["message"]
 
     def responses(self, instructions, items, **more):
         return self.post("/responses", instructions=instructions, input=items, **more)
