@@ -177,16 +177,17 @@ class Watch:
     def _late_requests(self) -> list[str]:
         ended_with = self._span.at_end or set()
         spans = _spans_by_log[self.log]
-        earlier = []
+        in_time = []
         late = []
         for entry in self._entries():
             is_in_a_block = any(span.holds(entry) for span in spans)
             if is_in_a_block or id(entry) in ended_with:
-                earlier.append(_outgoing(entry))
+                in_time.append(entry)
             else:
                 late.append(_outgoing(entry))
         if not late:
-            return []
+            return []  # Every check asks, so the other calls are read again only if they must be.
+        earlier = [_outgoing(entry) for entry in in_time]
         problems = []
         for role in self._roles_among(late, earlier):
             problems.append(
