@@ -14,7 +14,7 @@ from pytest_perspectivegap.benchmark import downloads
 from pytest_perspectivegap.benchmark.datasets import load_dataset
 from pytest_perspectivegap.scoring.scorers import make_scorer
 
-SLOW_FOLDERS = ("end_to_end", "browser", "frameworks")
+SLOW_FOLDERS = ("end_to_end", "browser", "frameworks", "more")
 
 # pytest also loads this file when the benchmark is run from a clone, where neither the test extras nor
 # tests/support can be imported.

@@ -2,12 +2,13 @@
 
 import contextlib
 from collections.abc import Callable, Mapping
+from dataclasses import replace
 from types import TracebackType
 from typing import Literal
 
 from ..capture.interception import watching_all_routes
 from ..capture.own_client import current_log, recording
-from ..capture.protocol import Abort
+from ..capture.protocol import Abort, Child
 from ..client.log import CallLog
 from .record import BlockRecord
 from .roles import RoleMatcher, Roles
@@ -30,7 +31,8 @@ class AgentWatcher:
     def __init__(self, log: CallLog | None = None) -> None:
         """With no `log`, a block uses the one that is intercepting its calls already."""
         self._log = log
-        self._watches: list[Watch] = []
+        self._blocks: list[_Block] = []
+        """Those that have been entered."""
 
     def __call__(
         self,
@@ -52,9 +54,9 @@ class AgentWatcher:
             raise RuntimeError("watch_agents works inside a generator. In a test, use the fixture pg_agents.")
         named = Roles({**(roles or {}), **more_roles})
 
-        def begin() -> Watch:
+        def begin(block: _Block) -> Watch:
             watch = Watch(log, named, ignore_others=others == "ignore", ignore_unreadable=unreadable == "ignore")
-            self._watches.append(watch)
+            self._blocks.append(block)
             return watch
 
         return _Block(begin, self._log)
@@ -63,14 +65,14 @@ class AgentWatcher:
         return "<pg_agents>"
 
     def check_nothing_came_late(self) -> None:
-        """Raise `AssertionError` if a role has made a request since its block ended."""
+        """Raise `AssertionError` if a role has made a request since its block ended, or may yet make one."""
         __tracebackhide__ = True
-        for watch in self._watches:
-            watch.check_nothing_came_late()
+        for block in self._blocks:
+            block.check_nothing_came_late()
 
     def records(self) -> list[BlockRecord]:
         """Return the record of each block so far, also of those that failed."""
-        return [watch.record() for watch in self._watches]
+        return [block.record() for block in self._blocks]
 
 
 def watch_agents(
@@ -106,19 +108,21 @@ def watch_agents(
 class _Block:
     """A class, since a generator-based context manager would put contextlib's frames into every failure."""
 
-    def __init__(self, begin: Callable[[], Watch], log_to_intercept: CallLog | None) -> None:
+    def __init__(self, begin: Callable[["_Block"], Watch], log_to_intercept: CallLog | None) -> None:
         self._begin = begin
         self._log = log_to_intercept
         self._intercepting = recording(self._log) if self._log else contextlib.nullcontext()
         self._unseen: list[str] = []
         """Why something may have reached a model without being watched."""
+        self._children: list[Child] = []
+        self._late_problems: list[str] = []
         self._watching_all_routes = watching_all_routes(self._unseen)
 
     def __enter__(self) -> Seen:
         with contextlib.ExitStack() as unless_begun:
             unless_begun.enter_context(self._intercepting)
-            unless_begun.enter_context(self._watching_all_routes)
-            self._watch = self._begin()
+            self._children = unless_begun.enter_context(self._watching_all_routes)
+            self._watch = self._begin(self)
             self._capturing = unless_begun.pop_all()
         return Seen(self._watch)
 
@@ -138,3 +142,21 @@ class _Block:
         self._watch.finish(self._unseen)
         if self._log:  # A tool's request that failed has no recording, so this run could not be replayed.
             self._log.check()
+
+    def check_nothing_came_late(self) -> None:
+        __tracebackhide__ = True
+        self._watch.check_nothing_came_late()
+        for child in self._children:
+            program = child.unfinished_agent()
+            if program is not None:
+                problem = safe_to_show(
+                    f"A process that the `with` block started ({program}) has called a model and is still running, so "
+                    f"what its agents go on to receive is not known. Wait for it or end it in the test. If it is meant "
+                    f"to outlive the test, start it with pg_proxy.env."
+                )
+                self._late_problems.append(problem)
+                raise AssertionError(problem)
+
+    def record(self) -> BlockRecord:
+        record = self._watch.record()
+        return replace(record, problems=(*record.problems, *self._late_problems))

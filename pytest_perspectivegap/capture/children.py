@@ -6,13 +6,13 @@ base URL there. So the functions that start a process are patched, and give the 
 
 import contextlib
 import functools
-import inspect
 import multiprocessing.process
 import os
 import re
 import subprocess
 import threading
 from collections.abc import Callable, Iterator, Mapping
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 from unittest import mock
@@ -21,9 +21,15 @@ from ..wire.base_urls import PROVIDERS, endpoint_set_for, endpoints_in
 from .owners import current_owner, possible_owners
 from .protocol import Owner
 from .proxy import shared_proxy
+from .proxy_routes import Route
 
 _HTTP_PROXY_VARIABLES = ("http_proxy", "all_proxy")
-_POPEN_SIGNATURE = inspect.signature(subprocess.Popen.__init__)
+_REAL_POPEN = subprocess.Popen
+"""A test may have put a mock under that name."""
+_POPEN_PARAMETERS = (
+    *("args", "bufsize", "executable", "stdin", "stdout", "stderr", "preexec_fn", "close_fds", "shell", "cwd", "env"),
+    *("universal_newlines", "startupinfo", "creationflags", "restore_signals", "start_new_session", "pass_fds"),
+)
 
 
 class ProxyAddresses:
@@ -113,7 +119,7 @@ def patch_process_starters() -> Iterator[None]:
     """Point each process that a watched block starts at the proxy. asyncio and anyio start theirs with `Popen`."""
     base_process = multiprocessing.process.BaseProcess
     with (
-        mock.patch.object(subprocess.Popen, "__init__", _with_proxy_in_env_argument(subprocess.Popen.__init__)),
+        mock.patch.object(_REAL_POPEN, "__init__", _with_proxy_in_env_argument(_REAL_POPEN.__init__)),
         mock.patch.object(os, "system", _with_proxy_exported(os.system)),
         mock.patch.object(base_process, "start", _with_proxy_exported(base_process.start)),
     ):
@@ -131,19 +137,49 @@ def _variables_for_child(environment: Mapping[str, str], folder: Path) -> dict[s
 
 def _with_proxy_in_env_argument(popen_init: Callable[..., None]) -> Callable[..., None]:
     @functools.wraps(popen_init)
-    def start(*args: Any, **kwargs: Any) -> None:
-        call = _POPEN_SIGNATURE.bind(*args, **kwargs)
-        given = call.arguments.get("env")
+    def start(process: subprocess.Popen[Any], /, *args: Any, **kwargs: Any) -> None:
+        arguments = dict(zip(_POPEN_PARAMETERS, args, strict=False)) | kwargs
+        given = arguments.get("env")
         if given is None:
             given = os.environ
         environment = {os.fsdecode(name): os.fsdecode(value) for name, value in given.items()}
-        folder = Path(os.fsdecode(call.arguments.get("cwd") or "."))
+        folder = Path(os.fsdecode(arguments.get("cwd") or "."))
         variables = _variables_for_child(environment, folder)
-        if variables:
-            call.arguments["env"] = environment | variables
-        popen_init(*call.args, **call.kwargs)
+        if not variables:
+            popen_init(process, *args, **kwargs)
+            return
+        arguments["env"] = environment | variables
+        popen_init(process, arguments.pop("args"), **arguments)
+        _add_to_its_owner(process, variables)
 
     return start
+
+
+@dataclass
+class _StartedProcess:
+    """A `Child` that `Popen` started."""
+
+    process: subprocess.Popen[Any]
+    routes: list[Route]
+
+    def unfinished_agent(self) -> str | None:
+        if self.process.returncode is not None or not any(route.was_used for route in self.routes):
+            return None
+        from .process_table import name_if_running
+
+        return name_if_running(self.process.pid)
+
+
+def _add_to_its_owner(process: subprocess.Popen[Any], variables: Mapping[str, str]) -> None:
+    owner = None
+    routes = []
+    for address in variables.values():
+        route = shared_proxy.get().route_at(address)
+        if route is not None and route.traced_to is not None:  # Those of `pg_proxy` have no owner.
+            owner = route.traced_to
+            routes.append(route)
+    if owner is not None:
+        owner.children.append(_StartedProcess(process, routes))
 
 
 def _with_proxy_exported(start_process: Callable[..., Any]) -> Callable[..., Any]:

@@ -10,7 +10,7 @@ from .children import patch_process_starters
 from .forks import follow_forks
 from .http_clients import patch_http_clients
 from .owners import current_owner, find_owner, open_owners
-from .protocol import Owner
+from .protocol import Child, Owner
 from .proxy import shared_proxy
 from .sockets import patch_sockets
 
@@ -66,10 +66,12 @@ def intercepting(owner: Owner) -> Iterator[None]:
 
 
 @contextlib.contextmanager
-def watching_all_routes(problems: list[str]) -> Iterator[None]:
+def watching_all_routes(problems: list[str]) -> Iterator[list[Child]]:
     """Inside `intercepting`, let nothing reach a model unseen.
 
-    Child processes are pointed at the recording proxy. A connection to a model that cannot be read is refused, and a
+    Child processes are pointed at the proxy, and added to the list that is yielded.
+
+    A connection to a model that cannot be read is refused, and a
     framework's response cache is noticed. Each of those adds a sentence to `problems`, and the caller must not pass a
     block that has any. A refusal also ends the code that opened the connection, with `Abort`.
     """
@@ -83,7 +85,7 @@ def watching_all_routes(problems: list[str]) -> Iterator[None]:
     with _for_watching.held():
         owner.watchers.append(note)
         try:
-            yield
+            yield owner.children
             if shared_proxy.running is not None:
                 shared_proxy.running.wait_for_streams(owner)
         finally:

@@ -6,6 +6,7 @@ Whatever catches a request finds the `Owner` of the code that made it, and then 
     decision = caught.begin(timeout)    # Replay, Send or Wait. After Wait, ask again.
     caught.end(response_or_fault)       # Only after Send.
 
+Three things catch requests: the patches of HTTP clients, the proxy for other processes, and a forked child's relay.
 Each step may raise `NoAnswerError`. The catcher then tells `owner.fail`, and ends the call so that it is not retried.
 """
 
@@ -47,6 +48,13 @@ class PendingRequest(Protocol):
         """Count and record the response to a request that was sent, or the fault that came in its place."""
 
 
+class Child(Protocol):
+    """A process that was pointed at the proxy."""
+
+    def unfinished_agent(self) -> str | None:
+        """Return the name of its program, if it has called a model and is still running."""
+
+
 class Abort(BaseException):
     """Ends the user's code from inside its HTTP client, which would catch an Exception and try again."""
 
@@ -63,6 +71,8 @@ class Owner:
     """Says whether the run may pay for requests."""
     watchers: list[Callable[[str], None]] = field(default_factory=list)
     """One for each `pg_agents` block that is open. Each is told what keeps its block from seeing everything."""
+    children: list["Child"] = field(default_factory=list)
+    """The processes that those blocks have started."""
     in_forked_child: bool = False
     adopts_threads: bool = True
     """This owner may take a request that cannot be traced to a block, such as one from a new thread."""

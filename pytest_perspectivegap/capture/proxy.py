@@ -18,6 +18,7 @@ from .protocol import Owner
 from .proxy_routes import Route
 
 _POLL_SECONDS = 0.05
+_TOKEN_LENGTH = 32
 _THIS_MACHINE = ("localhost", "127.0.0.1", "::1", "0.0.0.0")
 REAL_SOCKET: type[socket] = ssl.SSLSocket.__mro__[1]
 """The class `socket.socket`, even where a plugin that keeps tests off the network has replaced that name."""
@@ -36,18 +37,16 @@ class Proxy:
         self.listener.bind(("127.0.0.1", 0))
         self.listener.listen(SOMAXCONN)
         self.origin = f"http://127.0.0.1:{self.listener.getsockname()[1]}"
-        self._tokens: dict[Route, str] = {}
         self._thread = threading.Thread(target=self._serve_when_asked, name="perspectivegap-proxy", daemon=True)
         self._thread.start()
 
     def address_for(self, endpoint: str, owner: Owner | None = None, refusal: str | None = None) -> str:
-        """Return the address at which the proxy stands for an endpoint."""
+        """Return a new address at which the proxy stands for an endpoint."""
         if self.serves(endpoint):
             return endpoint
         parts = urlsplit(endpoint.strip())
-        route = Route(parts, weakref.ref(owner) if owner else None, refusal)
-        token = self._tokens.setdefault(route, secrets.token_hex(16))
-        self.routes[token] = route
+        token = secrets.token_hex(_TOKEN_LENGTH // 2)
+        self.routes[token] = Route(parts, weakref.ref(owner) if owner else None, refusal)
         # The endpoint's path stays visible, since some clients look for a /v1 at the end.
         query = f"?{parts.query}" if parts.query else ""
         return f"{self.origin}/{token}{parts.path}{query}"
@@ -55,6 +54,11 @@ class Proxy:
     def serves(self, url: str) -> bool:
         """Say whether an address is one of this proxy's."""
         return url.startswith(f"{self.origin}/")
+
+    def route_at(self, url: str) -> Route | None:
+        """Return the route of an address that `address_for` gave."""
+        token = url.removeprefix(f"{self.origin}/")[:_TOKEN_LENGTH]
+        return self.routes.get(token)
 
     def will_see(self, request: HttpRequest) -> bool:
         """Say whether a request of this process goes to the proxy, or to a server that was pointed at the proxy.
@@ -77,7 +81,7 @@ class Proxy:
                 tokens.append(token)
         if not tokens:
             return False
-        from .child_servers import is_served_by_child
+        from .process_table import is_served_by_child
 
         return is_served_by_child(address.port, tokens)
 

@@ -8,7 +8,7 @@ from ..wire.base_urls import as_sent_directly
 from .protocol import Owner
 
 
-@dataclass(frozen=True, repr=False)
+@dataclass(eq=False, repr=False)
 class Route:
     """Where the requests to one of the proxy's addresses go, and whose they are."""
 
@@ -17,6 +17,7 @@ class Route:
     """The block that started the process. Once it is over, or if there is none, the requests go to the open block."""
     refusal: str | None
     """If it is in doubt which endpoint is meant, what to say in place of forwarding."""
+    was_used: bool = False
 
     @property
     def traced_to(self) -> Owner | None:

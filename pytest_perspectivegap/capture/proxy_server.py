@@ -12,6 +12,7 @@ from functools import cached_property
 import httpx
 from aiohttp import web
 
+from .._support.setting_names import spell
 from ..client.service import Wait
 from ..client.types import Fault
 from ..errors import NoAnswerError
@@ -22,6 +23,8 @@ from .protocol import Owner, PendingRequest, Replay, fault_of
 from .proxy_routes import Route
 
 MOST_REQUEST_BYTES = 64 * 2**20
+_LONGEST_HEADER = 2**16
+"""A cloud account's token can be longer than the 8 KB that aiohttp allows by default."""
 _TIMEOUT = httpx.Timeout(600, connect=30)
 _POLL_SECONDS = 0.05
 
@@ -56,7 +59,9 @@ class _Server:
         application = web.Application(client_max_size=MOST_REQUEST_BYTES)
         application.router.add_route("*", "/{anything:.*}", self._handle)
         # An access log would show the tokens, and any key in a query.
-        runner = web.AppRunner(application, access_log=None, shutdown_timeout=_POLL_SECONDS)
+        runner = web.AppRunner(
+            application, access_log=None, shutdown_timeout=_POLL_SECONDS, max_field_size=_LONGEST_HEADER
+        )
         await runner.setup()
         await web.SockSite(runner, listener, backlog=socket.SOMAXCONN).start()
         while not closing.is_set():
@@ -70,6 +75,7 @@ class _Server:
         route = self._routes.get(token)
         if route is None:
             return _refusal(404, "The proxy has no such address.")
+        route.was_used = True
         try:
             owner = find_owner(route.traced_to)
         except NoAnswerError as error:
@@ -135,7 +141,8 @@ class _ProxiedCall:
         if self._stream is not None:
             self._break_connection()
             return self._stream
-        return _refusal(status, str(error).partition("\n")[0])
+        first_line = str(error).partition("\n")[0]
+        return _refusal(status, spell(first_line, "python"))
 
     async def _read(self, path_and_query: str) -> HttpRequest | None:
         """Return the request as the client would have sent it to the endpoint, or None if the client left first."""

@@ -63,8 +63,11 @@ async def _getaddrinfo_in_context(loop: asyncio.AbstractEventLoop, host: Any, po
     return await asyncio.to_thread(socket.getaddrinfo, host, port, **options)
 
 
-def _check_lookup(host: object = None, port: object = None, *args: object, **kwargs: object) -> None:
-    _check_host(host, port)
+def _check_lookup(
+    host: object = None, port: object = None, family: int = 0, type: int = 0, proto: int = 0, flags: int = 0
+) -> None:
+    if not flags & socket.AI_PASSIVE:  # A server looks its own address up in order to listen there.
+        _check_host(host, port)
 
 
 def _check_connect(connection: object, address: object = None) -> None:

@@ -1,6 +1,7 @@
 """The calls of one item or test, in the process where it runs, and the `model` that it is given."""
 
 import copy
+import os
 import threading
 from collections import Counter
 from collections.abc import Callable, Mapping
@@ -116,6 +117,7 @@ class CallLog:
         """The requests to models that got a 404 or a redirect. They stay unanswered until a later one is answered."""
         self.unrecorded: list[HttpRequest] = []
         """The requests that went to a host which the user's hook leaves alone."""
+        self._process_id = os.getpid()
         self._lock = threading.Lock()
         self._occurrences: Counter[str] = Counter()
         self._entries: list[LoggedCall | None] = []
@@ -255,6 +257,8 @@ class CallLog:
         return known
 
     def _ask(self, purpose: Purpose, messages: Messages, parameters: Mapping[str, Any]) -> str:
+        if os.getpid() != self._process_id:  # The threads that would answer do not run in a fork.
+            raise NoAnswerError("model() cannot be called in a forked process. Use threads, or a client of your own.")
         if self.fault:  # The item is lost already, so nothing more is paid for it.
             raise self.fault
         REDACTOR.remember_headers(parameters.get("extra_headers"))

@@ -230,7 +230,7 @@ class Runner:
     @pytest.hookimpl(wrapper=True)  # Around the setup, the call and the teardown, so that fixtures are covered too.
     def pytest_runtest_protocol(self, item: pytest.Item) -> Hook[None, object, object]:
         fixtures = getattr(item, "fixturenames", ())
-        builds_clients = "pg_generator" in fixtures or "pg_agents" in fixtures
+        builds_clients = not {"pg_generator", "pg_agents", "pg_proxy"}.isdisjoint(fixtures)
         with contextlib.ExitStack() as stack:
             stack.enter_context(stand_in_keys(builds_clients and not self._live))
             # Whatever client a test of the user's has, its calls to a model obey the record mode and the cap.

@@ -6,6 +6,7 @@ import os
 import subprocess
 from multiprocessing.pool import ThreadPool
 from pathlib import Path
+from unittest import mock
 from urllib.parse import urlsplit
 
 import httpx
@@ -30,6 +31,7 @@ async def with_asyncio():
 STARTERS = {
     "run": lambda: subprocess.run(SAVE, shell=True),
     "a copied environment": lambda: subprocess.run(SAVE, shell=True, env=os.environ.copy()),
+    "by position": lambda: subprocess.run(SAVE, -1, None, None, None, None, None, True, True, ".", dict(os.environ)),
     "bytes": lambda: subprocess.run(SAVE, shell=True, env=os.environb),
     "asyncio": lambda: asyncio.run(with_asyncio()),
     "os.system": lambda: os.system(SAVE),
@@ -109,6 +111,12 @@ def test_a_companys_proxy_is_not_asked_for_loopback(harness):
     assert variables["NO_PROXY"] == variables["no_proxy"] == "intranet,127.0.0.1"
 
 
+def test_a_block_opens_though_popen_is_mocked(watched):
+    with mock.patch("subprocess.Popen") as popen, watched():
+        subprocess.Popen(["true"])
+    popen.assert_called_once_with(["true"])
+
+
 def ask(text):
     body = {"model": "own", "messages": [{"role": "user", "content": text}]}
     url = os.environ["OPENAI_BASE_URL"] + "/chat/completions"
@@ -132,6 +140,18 @@ def test_a_missing_recording_does_not_hang_a_pool(harness, watched, make_pool):
         pool.map_async(ask, ["httpx"]).get(30)
     assert "No recording" in str(log.fault)
     assert harness.provider.seen == []
+
+
+def test_model_refuses_in_a_forked_child(watched):
+    def in_child():
+        with pytest.raises(NoAnswerError, match="forked process"):
+            log.model("Hello")
+
+    with watched() as (log, _):
+        child = multiprocessing.get_context("fork").Process(target=in_child)
+        child.start()
+        child.join(30)
+    assert child.exitcode == 0
 
 
 def test_a_forked_child_that_is_killed_leaves_nothing_in_flight(harness, watched):

@@ -21,6 +21,16 @@ def test_dies(pg_agents):
             time.sleep(0.01)
         os._exit(1)
 """
+KEEPS_RUNNING = """
+import subprocess, sys
+
+def test_forgets_to_wait(pg_agents, request):
+    with pg_agents():
+        command = ["sh", "-c", '"$0" -S team.py clean </dev/null; exec sleep 60', sys.executable]
+        process = subprocess.Popen(command, stdout=subprocess.PIPE)
+        request.config.add_cleanup(lambda: (process.kill(), process.communicate()))
+        process.stdout.readline()
+"""
 UNREADABLE = """
 import os, socket, urllib.parse
 
@@ -66,6 +76,14 @@ def test_a_childs_missing_recording_is_shown_as_the_cause(helpdesk):
     assert "No recording of this request" in run.text
     assert "CalledProcessError" not in run.text
     assert helpdesk.server.seen == []
+
+
+def test_an_agents_process_that_outlives_its_test_is_an_error(helpdesk, monkeypatch):
+    monkeypatch.setattr("pytest_perspectivegap.capture.process_table._SECONDS_TO_END", 0.1)
+    helpdesk.write("test_forgets.py", KEEPS_RUNNING)
+    run = helpdesk.run("test_forgets.py", "--pg-record=missing")
+    assert run.ret == 1
+    assert "has called a model and is still running" in run.text
 
 
 def test_a_connection_that_cannot_be_read_fails_the_block(helpdesk):

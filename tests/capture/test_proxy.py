@@ -46,7 +46,7 @@ def test_a_request_is_recorded_without_its_key_and_replays(harness, watched):
         assert entry.request.url == f"{harness.provider.url}/chat/completions"
     assert len(harness.provider.seen) == 1
     assert KEY not in harness.on_disk
-    assert urlsplit(base_url()).path.split("/")[1] not in harness.on_disk
+    assert not any(token in harness.on_disk for token in shared_proxy.get().routes)
 
 
 def test_what_this_process_recorded_replays_through_the_proxy(harness, watched):

@@ -1,9 +1,25 @@
-"""Finding out whether a port on this machine belongs to a child process that was pointed at the proxy."""
+"""What the operating system knows of our child processes: which listens on a port, and which still runs."""
 
 import contextlib
+import time
 from collections.abc import Sequence
 
 import psutil
+
+_SECONDS_TO_END = 2.0
+"""A process that has just been told to end gets so long to do it."""
+
+
+def name_if_running(process_id: int) -> str | None:
+    """Return the name of a process's program, or None if it ends soon. Its exit status is left for its starter."""
+    deadline = time.monotonic() + _SECONDS_TO_END
+    with contextlib.suppress(psutil.Error):
+        process = psutil.Process(process_id)
+        while process.status() != psutil.STATUS_ZOMBIE:
+            if time.monotonic() > deadline:
+                return str(process.name())
+            time.sleep(0.02)
+    return None
 
 
 def is_served_by_child(port: int, tokens: Sequence[str]) -> bool:
