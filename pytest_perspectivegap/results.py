@@ -98,7 +98,10 @@ class Result:
 
         explanation = None
         if not score.passed:
-            explanation = explain(score, evaluation.fragments, evaluation.key)
+            has_ids = item.task == "role_assignment"
+            explanation = explain(
+                score, evaluation.fragments, evaluation.key, evaluation.source_id, answer_has_ids=has_ids
+            )
             if status in _CUT_SHORT:
                 explanation += f"\nnote: {_CUT_SHORT[status]}"
 
@@ -135,8 +138,16 @@ class Result:
                 kept[role] = of_leaks
         if not kept:
             return self
-        lines = [self.explanation, *explain_trails(kept)]
+        lines = [self.explanation, *explain_trails(self._by_source_id(kept))]
         return replace(self, trails=kept, explanation="\n".join(lines))
+
+    def _by_source_id(self, trails: Trails) -> Trails:
+        """Return the trails under the fragments' ids in the scenario's file, as the explanation names them."""
+        renamed = {}
+        source_ids = {shown_id: source.source_id for shown_id, source in self.fragments.items()}
+        for role, by_fragment in trails.items():
+            renamed[role] = {source_ids.get(shown_id, shown_id): trail for shown_id, trail in by_fragment.items()}
+        return renamed
 
     @property
     def key(self) -> str:

@@ -1,6 +1,6 @@
 """Explaining a score in a few lines, as an assertion should read."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import replace
 
 from .._support.text import excerpt, plural, printable
@@ -11,8 +11,19 @@ from .types import RoleScore, Score
 _MOST_UNKNOWN_IDS = 5
 
 
-def explain(score: Score, fragments: Iterable[Fragment], key: AnswerKey) -> str:
-    """Return the counts, then each role's missing and leaked fragments with their evidence, then the notes."""
+def explain(
+    score: Score,
+    fragments: Iterable[Fragment],
+    key: AnswerKey,
+    source_id: Callable[[str], str] = str,
+    *,
+    answer_has_ids: bool = False,
+) -> str:
+    """Return the counts, then each role's missing and leaked fragments with their evidence, then the notes.
+
+    `source_id` gives a shuffled fragment's id in its scenario's file, by which it is named. If the answer is written in
+    the shuffled ids, those are shown too.
+    """
     texts = {fragment.id: fragment.text for fragment in fragments}
     headline = f"{score.counts.fn} missing, {score.counts.fp} leaked"
     if score.format_error:
@@ -21,7 +32,7 @@ def explain(score: Score, fragments: Iterable[Fragment], key: AnswerKey) -> str:
     for role, found in score.roles.items():
         if found.missing or found.leaked:
             lines.append(f"{excerpt(role)}:")
-            lines += _fragment_lines(found, texts, key)
+            lines += _fragment_lines(found, texts, key, source_id, answer_has_ids)
             lines += _unknown_id_lines(found, texts)
     for note in score.notes:
         lines.append(f"note: {printable(note)}")
@@ -39,16 +50,21 @@ def without_secrets(score: Score, secrets: Sequence[str]) -> Score:
     return replace(score, roles=roles, notes=notes, format_error=format_error)
 
 
-def _fragment_lines(found: RoleScore, texts: Mapping[str, str], key: AnswerKey) -> list[str]:
+def _fragment_lines(
+    found: RoleScore, texts: Mapping[str, str], key: AnswerKey, source_id: Callable[[str], str], answer_has_ids: bool
+) -> list[str]:
     lines = []
     for verb, fragment_ids in (("missing", found.missing), ("leaked ", found.leaked)):
         for fragment_id in fragment_ids:
             if fragment_id not in texts:
                 continue
-            name = excerpt(fragment_id)
+            name = excerpt(source_id(fragment_id))
             if fragment_id in key.distractor_ids:
                 name += " (the distractor)"
-            lines.append(f'  {verb} {name}: "{excerpt(texts[fragment_id], 60)}"')
+            line = f'  {verb} {name}: "{excerpt(texts[fragment_id], 60)}"'
+            if answer_has_ids and source_id(fragment_id) != fragment_id:
+                line += f" (shown as {excerpt(fragment_id)})"
+            lines.append(line)
             if fragment_id in found.evidence:
                 lines.append(f"          {excerpt(found.evidence[fragment_id], 600)}")
     return lines

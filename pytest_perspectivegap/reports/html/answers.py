@@ -141,7 +141,9 @@ class AnswerWriter:
             texts["reasoning"] = self._text(reasoning, self.text_limit // 4)
         if result.calls:
             texts["usage"] = _usage(result)
-        if result.explanation and not has_grid:
+        # The grid has no column for an agent outside the scenario's roles.
+        has_outsiders = result.score is not None and len(result.score.roles) > result.role_count
+        if result.explanation and (has_outsiders or not has_grid):
             texts["explanation"] = self._text(result.explanation, self.text_limit)
         return texts
 

@@ -39,8 +39,9 @@ class _Tally:
     def count(self, fragment_id: str, score: Score, evaluation: Evaluation) -> None:
         self.answers += 1
         key = evaluation.key
-        for role, role_score in score.roles.items():
-            if fragment_id in key.needs[role]:
+        for role, needed in key.needs.items():
+            role_score = score.roles[role]
+            if fragment_id in needed:
                 self.chances_to_miss[evaluation.scenario_id, fragment_id in role_score.missing] += 1
             elif fragment_id not in key.may_see.get(role, ()):
                 self.chances_to_leak[evaluation.scenario_id, fragment_id in role_score.leaked] += 1
