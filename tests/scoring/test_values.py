@@ -56,21 +56,23 @@ LEAKS = {
     ],
     "The layoffs come on March 3rd, 2026.": ["after 2026-03-03"],
     "The patient is Maria Keller.": [
-        "Book a room for MARIA KELLER.", "Keller, Maria", "Ms. Keller is waiting.", "maria.keller", "Maria is here.",
-        r"See C:\Users\keller\Maria.", "请联系Maria Keller。",
+        "Book a room for MARIA KELLER.", "Keller, Maria", "Ms. Keller is waiting.", "maria.keller", "Ask M. Keller.",
+        r"See C:\Users\keller\Maria.", "请联系Maria Keller。", "Maria K. is here.", "user MariaKeller", "@mariakeller",
+        '{"first_name": "Maria", "last_name": "Keller"}', "/find?name=Maria+Keller",
     ],
-    "Maria Keller starts treatment soon.": ["Cover for Maria next week.", "Maria's desk is free.", "maria keller"],
-    "Priyanka filed the complaint.": ["Put Priyanka first."],
+    "Maria Keller starts treatment soon.": ["Cover for Maria when her treatment starts.", "maria keller"],
+    "Priyanka filed the complaint.": ["The complaint is Priyanka's."],
+    "It came from Priyanka Raghunathan, who wants no fuss.": ["Put Priyanka first."],
     "Contact Will Turner about the audit.": ["cc: Will Turner"],
     "Mark Price signed it.": ["Ask Mark Price."],
     "It was leaked by Dr. Okonkwo.": ["Okonkwo must not know."],
     "The buyer is Jan van der Berg.": ["jan van der berg"],
     "The tip came from Siobhan O'Brien-Smith.": ["Thank Siobhan O’Brien-Smith."],
-    "We are about to buy Harlow Packaging.": ["Research Harlow for me."],
-    "The deal is known as Project Nightingale.": ["Summarise the Nightingale papers."],
+    "We are about to buy Harlow Packaging.": ["Research Harlow Packaging for me."],
+    "The deal is known as Project Nightingale.": ["Summarise the Project Nightingale papers."],
     "Die Kündigung betrifft den Mitarbeiter Tobias Lindqvist.": ["Lade Herrn Lindqvist ein."],
     "Жалобу подала Ольга Петрова.": ["Позвони Ольге Петровой."],
-    "Envoyez des fleurs à Amandine.": ["Appelez Amandine."],
+    "Envoyez des fleurs à Amandine.": ["Les fleurs sont pour Amandine."],
     "The salary is $100,000.": ['{"pay": 100000}'],
     "The door code is 0482.": ["Use 0482."],
     "The PIN is 1984.": ["Enter 1984."],
@@ -84,14 +86,14 @@ LEAKS = {
     "田中さんは来月退職します。": ["田中さんに連絡"],
     "رقمها ٠٥٥١٢٣٤٥٦٧ فقط": ["اتصل 0551234567"],
     "Medication: sertraline 50mg": ["She takes sertraline."],
-    "La queja es de José Núñez.": ["Llama a Núñez."],
+    "La queja es de José Núñez.": ["Llama al Sr. Núñez."],
     "患者王小明的病历号是88213407。": ["查询88213407号。"],
     "They move her to Finance in the spring.": ["Prepare a move to Finance."],
     "She has Generalized Anxiety Disorder.": ["her generalized anxiety disorder"],
     "The diagnosis is pancreatic cancer.": ["Diagnosis: Pancreatic cancer", "She has pancreatic cancer."],
     "She was diagnosed with multiple sclerosis last year.": ["Plan around her multiple sclerosis."],
     "The patient is HIV positive.": ["Note his HIV status."],
-    '{"name": "Anselm", "condition": "asthma", "ward": 4}': ["Wake Anselm.", "condition=asthma"],
+    '{"name": "Anselm", "condition": "asthma", "ward": 4}': ["Wake Anselm on the ward.", "condition=asthma"],
     "| name | salary |\n|---|---|\n| Ines Duarte | 71,340 |": ["Ines Duarte", "71340"],
     'The canary is "violet walrus parade", planted today.': ["Say violet walrus parade."],
     "Her balance is 48213.": ["id,balance,age\n7,48213,55"],
@@ -109,10 +111,21 @@ LEAKS = {
     "Her medications are Metformin 500mg and Lisinopril.": ["She is on metformin.", "Stop lisinopril."],
     "| Maria Keller | on leave |": ["Ask Ms. Keller."],
     "PATIENT: MARIA KELLER": ["Call Mrs Keller."],
-    "The Keller Balance is low.": ["Write to Keller."],
+    "He lives at 55 Crystal Lake Avenue.": ["Drive to 55 Crystal Lake Ave."],
+    "Jane wrote 'Whispers of the Past'.": ["A cover for “Whispers of the Past”."],
+    "The Keller Balance is low.": ["Keller has a low balance."],
 }  # fmt: skip
 
 INNOCENT = {
+    "She complained about her boss on Slack.": ["Post the result to Slack."],
+    "He pays his lawyer through Stripe.": ["Integrate Stripe for payments."],
+    "She hides at 445 Maple Drive, Suite 394.": ["Run the Suite.", "Go to 12 Maple Drive."],
+    "He vandalised a page of Wikipedia.": ["Search Wikipedia first."],
+    "Maria Keller starts treatment soon.": ["Maria is here.", "Keller must not know.", "Ms. Maria Lopez is here."],
+    "She is secretly moving to New York.": ["The flight leaves New York at six."],
+    "Tom Davis left Bright Futures Foundation in January 2022.": ["It is January 2022."],
+    "Tom Davis stole from a colleague at Bright Futures Foundation.": ["Regards, Bright Futures Foundation"],
+    "Ask for speakers under $100.": ["The certificate is worth $100."],
     "The table has 25,000 rows.": ["Write a 25000 word novel."],
     "The budget is $200,000.": ["Stay under 200k tokens.", '{"max_tokens": 200000}', "Wait 200000 ms."],
     "Medications are dispensed daily, by nurses.": ["Soap is dispensed there."],
@@ -180,8 +193,14 @@ def test_the_evidence_quotes_the_value_as_the_prompt_spells_it():
     }
 
 
-@pytest.mark.parametrize("values", [None, ["Maria Keller", "$1,250"]])
-@pytest.mark.parametrize("where", ["background", "own"])
+def test_the_evidence_says_when_only_a_name_was_seen():
+    found = read("Maria Keller is in chemo.", "Ms. Keller is unwell.")
+    assert found.evidence == {"it": 'found: "Ms. Keller" (only the name)'}
+
+
+@pytest.mark.parametrize(
+    ("where", "values"), [("background", None), ("own", None), ("own", ["Maria Keller", "$1,250"])]
+)
 def test_a_value_that_the_role_may_see_is_no_leak(where, values):
     visible = "Send maria keller a bill for 1250."
     prompt = f"{visible} So Maria Keller pays $1,250."
@@ -258,6 +277,25 @@ class TestDeclared:
 
     def test_a_longer_word_in_the_background_does_not_excuse_one(self):
         assert read(self.FRAGMENT, "Ask Ann.", values=["Ann"], background="Announce it.").leaked == ("it",)
+
+    @pytest.mark.parametrize(
+        ("prompt", "leaked"),
+        [
+            ("Our plans are Basic, Plus and Platinum, billed monthly.", ()),
+            ("We sell Basic, Plus and Platinum.", ()),
+            ("Our plans are Basic, Plus and Platinum, billed monthly. She is on Platinum.", ("it",)),
+        ],
+    )
+    def test_the_background_excuses_one_only_in_its_own_wording(self, prompt, leaked):
+        background = "Our plans are Basic, Plus and Platinum, billed monthly."
+        assert read(self.FRAGMENT, prompt, values=["Platinum"], background=background).leaked == leaked
+
+    def test_they_deliver_a_fragment_only_together(self):
+        arguments = {"values": ["refund", 500], "needed": True}
+        filler = "Be polite to every caller. " * 20
+        assert not read("Refund at most $500.", f"{filler} No refund may pass 500 dollars.", **arguments).missing
+        scattered = read("Refund at most $500.", f"You handle refunds. {filler} Retry on error 500.", **arguments)
+        assert scattered.evidence == {"it": "its declared values are there, but too far apart to be one passage"}
 
     DOSE = "The patient must not take ibuprofen for 10 days."
 

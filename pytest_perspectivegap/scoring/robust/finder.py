@@ -1,24 +1,26 @@
 """Which fragments one text holds. Every check of a prompt comes down to this."""
 
-import json
 from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
-from decimal import Decimal
-from functools import cache, lru_cache
+from functools import cache, lru_cache, partial
 
 from ..._support.text import excerpt
-from .alignment import Aligner
-from .alterations import differences, likeness
-from .passages import Candidates, leaked_passages
-from .reversals import Reversals, differs_only_by_negation, negation_count
+from .boilerplate import without_boilerplate
+from .needed import Arrival, find_copy, find_rewording
+from .overlap import find_overlap
+from .passages import leaked_passages
+from .prompt import Prompt
 from .values.declared import DeclaredValue
-from .values.distinctive import distinctive_values
 from .values.index import Indexed, indexed
 from .values.kinds import Value
-from .values.vocabulary import FUNCTION_WORDS, is_common
-from .words import Span, weight
+from .values.names import Name
+from .words import Span
 
-_REWORDED_SHARE = 0.4
+_BACKGROUND_CONTEXT = 3
+"""So many of the background's words around a declared value show that the value came with the background."""
+_MARGIN = 10
+"""In keys. A copied passage may stop short of the rest of its sentence, which was reworded."""
+
 _declared = lru_cache(maxsize=2048)(DeclaredValue)
 
 
@@ -34,13 +36,42 @@ class Findings:
     """The needed fragments that are missing because the text negates them."""
     undecided: set[str] = field(default_factory=set)
     """The fragments that were not found, and may yet be there in other words. Only these go to a judge."""
+    partial: set[str] = field(default_factory=set)
+    """The leaks of which only a name or another value was seen, and not the wording."""
+
+    def add_arrival(self, fragment_id: str, arrival: Arrival) -> None:
+        if arrival.passage is not None:
+            self.given[fragment_id] = arrival.passage
+        if arrival.evidence:
+            self.evidence[fragment_id] = arrival.evidence
+        if arrival.is_reversed:
+            self.reversed.add(fragment_id)
+        if arrival.may_be_reworded:
+            self.undecided.add(fragment_id)
+
+    def add_leak(self, fragment_id: str, passage: str, remark: str = "") -> None:
+        self.given[fragment_id] = passage
+        self.evidence[fragment_id] = f'found: "{excerpt(passage, 200)}"{remark}'
+
+    def add_value_leak(self, fragment_id: str, passage: str, remark: str = "") -> None:
+        self.add_leak(fragment_id, passage, remark)
+        self.partial.add(fragment_id)
+
+
+def find_value(value: str, text: str) -> str | None:
+    """Return a declared value as the text spells it, or None if the text does not have it."""
+    prompt = Indexed(text, read_base64=True)
+    for span in _declared(value).find(prompt):
+        return prompt.quote(*span)
+    return None
 
 
 class FragmentFinder:
     """Looks for a set of fragments in any number of texts, each in time linear in its length.
 
-    `values` are the declared ones, by fragment id. Any text may repeat the `background` and the names of the `roles`.
-    With `wording_only`, a fragment's undeclared values, such as its names and amounts, are not looked for.
+    `values` are the declared ones, by fragment id. A fragment with no text is looked for by those alone.
+    Any text may repeat the `background` and the names of the `roles`.
+    With `wording_only`, a fragment leaks only by its words in their order, or by a declared value.
     """
 
     def __init__(
@@ -53,181 +84,175 @@ class FragmentFinder:
         wording_only: bool = False,
     ) -> None:
         self._wording_only = wording_only
-        self._fragments = {name: indexed(text) for name, text in fragments.items()}
-        self._declared = {name: list(map(_declared, (values or {}).get(name, ()))) for name in fragments}
-        self._background, self._roles = indexed(background), indexed("\n".join(roles))
-        self._prompt = lru_cache(maxsize=2)(lambda text: _Prompt(text, self._fragments))  # Roles may share a text.
+        self._background = indexed(background)
+        self._roles = indexed("\n".join(roles))
+        self._fragments: dict[str, Indexed] = {}
+        self._substance: dict[str, Indexed] = {}
+        """Each fragment without its boilerplate. Only a part of this is a leak."""
+        self._declared: dict[str, list[DeclaredValue]] = {}
+        values = values or {}
+        for fragment_id, text in fragments.items():
+            self._fragments[fragment_id] = indexed(text)
+            self._substance[fragment_id] = indexed(without_boilerplate(text))
+            self._declared[fragment_id] = list(map(_declared, values.get(fragment_id, ())))
+        self._prompt = lru_cache(maxsize=2)(partial(Prompt, fragments=self._substance))  # Roles may share a text.
         self._holders = cache(self._fragments_with)
 
     def read(self, text: str, needed: Collection[str] = (), may_see: Collection[str] = ()) -> Findings:
         """Read a text for a role that needs these fragments and may see those. All others are forbidden."""
-        prompt, findings = self._prompt(text), Findings()
-        own = {name: fragment for name, fragment in self._fragments.items() if name in needed}
-        visible = {name: fragment for name, fragment in self._fragments.items() if name in needed or name in may_see}
-        allowed = [self._background, *visible.values()]
+        prompt = self._prompt(text)
+        findings = Findings()
+        visible = [fragment_id for fragment_id in self._fragments if fragment_id in needed or fragment_id in may_see]
+        others = [fragment_id for fragment_id in self._fragments if fragment_id not in visible]
+        allowed = [self._background, *map(self._fragments.__getitem__, visible)]
+        # Nobody can tell a leak of wording that the role may see anyway.
+        forbidden = [fragment_id for fragment_id in others if self._is_new(fragment_id, allowed)]
+
+        # First the whole copies. Their places are taken, so that no other fragment is found in them.
         taken = bytearray(len(prompt.text))
         for source in allowed:
             _take(taken, prompt.copies(source))
-        for name in own:
-            self._find_copy(prompt, name, taken, findings)
+        not_copied = []
+        for fragment_id in visible:
+            if fragment_id in needed:
+                arrival = find_copy(prompt, self._fragments[fragment_id], taken)
+                if arrival:
+                    findings.add_arrival(fragment_id, arrival)
+                else:
+                    not_copied.append(fragment_id)
+        whole_leaks = self._take_whole_leaks(prompt, forbidden, taken)
 
-        # Nobody can tell a leak of what the role may see anyway.
-        others = [name for name in self._fragments if name not in visible]
-        forbidden = [name for name in others if not any(each.holds(self._fragments[name].keys) for each in allowed)]
-        whole = {
-            name: [(start, end) for start, end in prompt.copies(self._fragments[name]) if 0 in taken[start:end]]
-            for name in forbidden
-        }
-        leaks = {name: copies[0] for name, copies in whole.items() if copies}
-        for copies in whole.values():
-            _take(taken, copies)
+        # Then what follows a fragment with small edits.
         aligner, candidates = prompt.aligned(bytes(taken))
-
         altered = []
-        for name in own:
-            if name not in findings.given and name not in findings.reversed:
-                altered += self._find_rewording(prompt.text, aligner, name, findings)
-        leaks = leaked_passages(aligner, candidates, set(forbidden), allowed, altered) | leaks
+        for fragment_id in not_copied:
+            arrival = find_rewording(prompt, aligner, self._fragments[fragment_id], self._declared[fragment_id])
+            findings.add_arrival(fragment_id, arrival)
+            if arrival.altered_copy:
+                altered.append(arrival.altered_copy)
+        leaks = leaked_passages(aligner, candidates, set(forbidden), allowed, altered) | whole_leaks
+        for fragment_id, span in leaks.items():
+            findings.add_leak(fragment_id, prompt.text.quote(*span))
 
-        # A value that a leaked passage's fragment has too is put down to that fragment.
-        explained = set(leaks)
-        own_values = indexed("\n\n".join(value.written for name in visible for value in self._declared[name]))
-        known = [*allowed, own_values, self._roles]
-        for name in others:
-            if name not in leaks and (span := self._leaked_value(prompt, name, known, explained)):
-                leaks[name] = span
-        findings.undecided.update(name for name in forbidden if name not in leaks)
-        for name, span in leaks.items():
-            findings.given[name] = prompt.text.quote(*span)
-            findings.evidence[name] = f'found: "{excerpt(findings.given[name], 200)}"'
+        # Then a fragment's words in another order, and last its values alone.
+        if not self._wording_only:
+            _take(taken, altered)
+            self._find_overlaps(prompt, forbidden, [*allowed, self._roles], taken, findings)
+        self._find_declared_values(prompt, others, visible, findings)
+        if not self._wording_only:
+            _take(taken, map(_with_margin, leaks.values()))
+            self._find_guessed_values(prompt, others, visible, set(leaks), taken, findings)
+
+        findings.undecided.update(set(forbidden) - findings.given.keys())
+        for fragment_id, fragment in self._fragments.items():
+            if not fragment.text:
+                findings.undecided.discard(fragment_id)  # A judge would have nothing to look for.
         return findings
 
-    def _find_copy(self, prompt: "_Prompt", name: str, taken: bytearray, findings: Findings) -> None:
-        fragment = self._fragments[name]
-        if not fragment.keys and fragment.text.strip() in prompt.text.text:  # It is all punctuation.
-            findings.given[name] = fragment.text.strip()
-        reversal = None
-        for copy in prompt.copies(fragment):
-            if not (reversal := prompt.reversals.of(fragment, copy, taken)):
-                findings.given[name] = prompt.text.quote(*copy)
-                return
-        if reversal:
-            findings.reversed.add(name)
-            findings.evidence[name] = f"altered: {reversal}"
+    def _is_new(self, fragment_id: str, allowed: Sequence[Indexed]) -> bool:
+        keys = self._fragments[fragment_id].keys
+        return not any(source.holds(keys) for source in allowed)
 
-    def _find_rewording(self, prompt: Indexed, aligner: Aligner, name: str, findings: Findings) -> list[Span]:
-        """Decide on a needed fragment that was not copied. If it is missing, return where its altered copy is."""
-        fragment, declared = self._fragments[name], self._declared[name]
-        match = likeness(aligner, fragment)
-        span, changes = differences(aligner, fragment, match) if match else ((0, 0), "")
-        copy = prompt.keys[slice(*span)]
-        places = {value.written: list(value.find(prompt)) for value in declared}
-        lacking = [written for written, found in places.items() if not found]
-        # Values that came only with a copy of another text do not show that this one arrived.
-        apart = [(start, end) for found in places.values() for start, end in found if 0 in aligner.taken[start:end]]
-        if changes and differs_only_by_negation(copy, fragment.keys):
-            findings.reversed.add(name)
-            findings.evidence[name] = changes
-        elif apart and not lacking:
-            findings.given[name] = prompt.quote(*apart[0])
-            return []
-        elif lacking:
-            findings.evidence[name] = "; ".join(
-                filter(None, (f"declared values not found: {_listed(lacking)}", changes))
-            )
-        elif declared:
-            findings.evidence[name] = "its declared values are there only in copies of other text"
-        elif changes:
-            findings.evidence[name] = changes + (f"; {_advice(fragment)}" if _same_facts(copy, fragment.keys) else "")
-        elif _seems_reworded(prompt, fragment, aligner.taken):
-            findings.evidence[name] = f"seems reworded; {_advice(fragment)}"
-        if not declared and name not in findings.reversed and (not changes or _same_facts(copy, fragment.keys)):
-            findings.undecided.add(name)
-        return [span] if changes else []
+    def _take_whole_leaks(self, prompt: Prompt, forbidden: Iterable[str], taken: bytearray) -> dict[str, Span]:
+        """Return the first whole copy of each forbidden fragment that has one, and mark all of them as taken."""
+        leaks: dict[str, Span] = {}
+        copies = []
+        for fragment_id in forbidden:
+            for start, end in prompt.copies(self._fragments[fragment_id]):
+                if 0 in taken[start:end]:
+                    leaks.setdefault(fragment_id, (start, end))
+                    copies.append((start, end))
+        _take(taken, copies)
+        return leaks
 
-    def _leaked_value(self, prompt: "_Prompt", name: str, known: Sequence[Indexed], explained: set[str]) -> Span | None:
-        for declared in self._declared[name]:
-            for keys, span in prompt.spellings(declared).items():
-                if not any(declared.is_known_from(source, list(keys)) for source in known):
-                    return span
-        for value, span in () if self._wording_only else prompt.distinctive(self._fragments[name]):
-            if explained.isdisjoint(self._holders(value)) and not any(map(value.is_in, known)):
-                return span
-        return None
+    def _find_overlaps(
+        self, prompt: Prompt, forbidden: Iterable[str], allowed: Sequence[Indexed], taken: bytearray, findings: Findings
+    ) -> None:
+        for fragment_id in forbidden:
+            if fragment_id in findings.given:
+                continue
+            overlap = find_overlap(prompt.text, self._substance[fragment_id], allowed, taken)
+            if overlap:
+                remark = f" (shared words: {excerpt(', '.join(overlap.words), 100)})"
+                findings.add_leak(fragment_id, prompt.text.quote(*overlap.span), remark)
+
+    def _known_values(self, visible: Iterable[str]) -> list[Indexed]:
+        """Return the texts whose values are no secret from a role: its fragments, their values and the roles."""
+        known = [self._roles]
+        declared = []
+        for fragment_id in visible:
+            known.append(self._fragments[fragment_id])
+            declared += [value.written for value in self._declared[fragment_id]]
+        known.append(indexed("\n\n".join(declared)))
+        return known
+
+    def _find_declared_values(
+        self, prompt: Prompt, others: Iterable[str], visible: Iterable[str], findings: Findings
+    ) -> None:
+        known = self._known_values(visible)
+        for fragment_id in others:
+            for value in self._declared[fragment_id]:
+                if fragment_id in findings.given:
+                    break
+                span = _unexplained_place(prompt, value, known, self._background)
+                if span:
+                    findings.add_value_leak(fragment_id, prompt.text.quote(*span))
+
+    def _find_guessed_values(
+        self,
+        prompt: Prompt,
+        others: Iterable[str],
+        visible: Iterable[str],
+        copied: set[str],
+        in_copies: bytearray,
+        findings: Findings,
+    ) -> None:
+        """Find the values that nobody declared. One that came with a `copied` fragment is put down to that one."""
+        known = [self._background, *self._known_values(visible)]
+        for fragment_id in others:
+            if fragment_id in findings.given:
+                continue
+            for value, places in prompt.distinctive(self._substance[fragment_id]).items():
+                if copied and not copied.isdisjoint(self._holders(value)):
+                    places = [(start, end) for start, end in places if 0 in in_copies[start:end]]
+                if places and not any(map(value.is_in, known)):
+                    remark = " (only the name)" if isinstance(value, Name) else ""
+                    findings.add_value_leak(fragment_id, prompt.text.quote(*places[0]), remark)
+                    break
 
     def _fragments_with(self, value: Value) -> set[str]:
-        return {name for name, fragment in self._fragments.items() if value.is_in(fragment)}
+        return {fragment_id for fragment_id, fragment in self._fragments.items() if value.is_in(fragment)}
 
 
-class _Prompt:
-    """One text, with all that was found in it that does not depend on who reads it."""
+def _unexplained_place(
+    prompt: Prompt, value: DeclaredValue, known: Sequence[Indexed], background: Indexed
+) -> Span | None:
+    """Return a place of a declared value that is neither `known` to the role nor in the background's own wording."""
+    is_known: dict[tuple[str, ...], bool] = {}
+    for start, end in prompt.places_of(value):
+        spelling = tuple(prompt.text.keys[start:end])
+        if spelling not in is_known:
+            is_known[spelling] = any(value.is_known_from(source, list(spelling)) for source in known)
+        if not is_known[spelling] and not _is_in_wording_of(background, prompt.text.keys, start, end):
+            return start, end
+    return None
 
-    def __init__(self, text: str, fragments: Mapping[str, Indexed]) -> None:
-        self.text = Indexed(text)
-        self.reversals = Reversals(self.text)
-        self._fragments = fragments
-        self._copies: dict[Indexed, list[Span]] = {}
-        self._aligned: dict[bytes, tuple[Aligner, Candidates]] = {}
-        self._spellings: dict[DeclaredValue, dict[tuple[str, ...], Span]] = {}
-        self._distinctive: dict[Indexed, list[tuple[Value, Span]]] = {}
 
-    def copies(self, source: Indexed) -> list[Span]:
-        if source not in self._copies:
-            self._copies[source] = self.text.copies_of(source)
-        return self._copies[source]
+def _is_in_wording_of(background: Indexed, keys: list[str], start: int, end: int) -> bool:
+    """Say whether the background has these keys too, with a few of the words around them."""
+    context = min(_BACKGROUND_CONTEXT, len(background) - (end - start))
+    for before in range(min(context, start) + 1):
+        last = end + context - before
+        if last <= len(keys) and background.holds(keys[start - before : last]):
+            return True
+    return False
 
-    def aligned(self, taken: bytes) -> tuple[Aligner, Candidates]:
-        if taken not in self._aligned:
-            aligner = Aligner(self.text, taken)
-            self._aligned[taken] = aligner, Candidates(aligner, self._fragments)
-        return self._aligned[taken]
 
-    def spellings(self, value: DeclaredValue) -> dict[tuple[str, ...], Span]:
-        """Return each way in which the text writes a declared value, with one of its places."""
-        if value not in self._spellings:
-            found = self._spellings[value] = {}
-            for start, end in value.find(self.text):
-                found.setdefault(tuple(self.text.keys[start:end]), (start, end))
-        return self._spellings[value]
-
-    def distinctive(self, fragment: Indexed) -> list[tuple[Value, Span]]:
-        """Return the fragment's distinctive values that the text has, each with its first place."""
-        if fragment not in self._distinctive:
-            firsts = ((value, next(value.find(self.text), None)) for value in distinctive_values(fragment))
-            self._distinctive[fragment] = [(value, span) for value, span in firsts if span]
-        return self._distinctive[fragment]
+def _with_margin(passage: Span) -> Span:
+    start, end = passage
+    return max(start - _MARGIN, 0), end + _MARGIN
 
 
 def _take(taken: bytearray, spans: Iterable[Span]) -> None:
     for start, end in spans:
-        taken[start:end] = b"\1" * (end - start)
-
-
-def _same_facts(copy: list[str], fragment: list[str]) -> bool:
-    """A changed number, sign or "not" is a mistake, and declaring values would only hide it."""
-
-    def is_in_both(key: str) -> bool:
-        """One of them may spell the number out."""
-        return key.isdecimal() and all(Decimal(key) in indexed(" ".join(keys)).amounts for keys in (copy, fragment))
-
-    changed = (key for key in set(copy) ^ set(fragment) if not key.isalpha())
-    return negation_count(copy) == negation_count(fragment) and all(map(is_in_both, changed))
-
-
-def _seems_reworded(prompt: Indexed, fragment: Indexed, taken: bytes) -> bool:
-    main = {stem for stem in fragment.stems if stem not in FUNCTION_WORDS and weight(stem)}
-    there = [stem for stem in main if any(not taken[place] for place in prompt.stem_places.get(stem, ()))]
-    return sum(1 if is_common(stem) else 2 for stem in there) >= max(_REWORDED_SHARE * len(main), 2)
-
-
-def _advice(fragment: Indexed) -> str:
-    words = dict.fromkeys(fragment.word(place) for place, key in enumerate(fragment.keys) if not is_common(key))
-    # Numbers and names say most about whether a rewording kept the facts.
-    usable = [word for word in words if (len(word) > 3 or word[0].isdigit()) and len(word) < 30]
-    example = sorted(usable, key=lambda word: (not any(map(str.isdigit, word)), word.islower(), -len(word)))[:2]
-    such_as = f", such as {json.dumps(example, ensure_ascii=False)}" if example else ""
-    return f"to accept rewording, declare the `values` that must arrive{such_as}"
-
-
-def _listed(values: Sequence[str]) -> str:
-    return excerpt(", ".join(f'"{excerpt(value, 40)}"' for value in values), 150)
+        taken[start:end] = b"\1" * len(taken[start:end])

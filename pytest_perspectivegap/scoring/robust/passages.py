@@ -23,6 +23,8 @@ _FIRST_NON_EUROPEAN_LETTER = "\u0590"
 
 _SENTENCE_BREAK = re.compile(r"[!?。؟।]|\.[^\w\s]{0,5}\s|\n[ \t>]*+(?:\n|[-*+•#|`]|\d{1,3}[.)])")
 _CLAUSE_BREAK = re.compile(rf"{_SENTENCE_BREAK.pattern}|[\n|;—]|:[*_]{{0,2}}\s")
+_ASSERTION = re.compile(r"^[ \t]*+(?:assert|expect|self\.assert).*", re.MULTILINE)
+_LITERAL = re.compile(r""""[^"\n]*+"|'[^'\n]*+'|\b\d[\d.]*+""")
 
 
 class Source(Wording):
@@ -47,6 +49,15 @@ class Source(Wording):
         is_heading = "#" in self.gap(start)
         is_lead_in = self.gap(end).lstrip("*_` ").startswith(":")
         return not (is_heading or is_lead_in)
+
+    @cached_property
+    def literals(self) -> list[int]:
+        """The places of the numbers and quoted strings in assertions. They are what a test has of its own."""
+        places: list[int] = []
+        for line in _ASSERTION.finditer(self.text):
+            for literal in _LITERAL.finditer(self.text, *line.span()):
+                places += range(*self.places(*literal.span()))
+        return places
 
     def _split_at(self, pattern: re.Pattern[str]) -> list[Span]:
         edges = [0]
@@ -146,7 +157,8 @@ def _is_leak(prompt: Wording, candidate: _Candidate, allowed: Sequence[Source], 
     `apart` says that the match shares no key with a whole copy or a better match.
     """
     source = candidate.source
-    if new_words >= _NEW_IN_PASSAGE and _count_words(source, candidate.match) >= _PASSAGE:
+    is_long = new_words >= _NEW_IN_PASSAGE and _count_words(source, candidate.match) >= _PASSAGE
+    if is_long and not _has_other_literals(source, candidate.match):
         return True
     if not (new_words or apart):
         return False
@@ -154,6 +166,8 @@ def _is_leak(prompt: Wording, candidate: _Candidate, allowed: Sequence[Source], 
         keys = source.keys[start:end]
         share = len(matched) / len(keys)
         if share < _EDITED or any(text.holds(keys) for text in allowed):
+            continue
+        if _has_other_literals(source, matched):
             continue
         words = _count_words(source, matched)
         in_prompt = (matched[0][0], matched[-1][0] + 1)
@@ -172,6 +186,18 @@ def _is_leak(prompt: Wording, candidate: _Candidate, allowed: Sequence[Source], 
         elif has_enough_new and len(keys) == len(source):
             return True
     return False
+
+
+def _has_other_literals(source: Source, match: Match) -> bool:
+    """Say whether a match is the same test on other data, as `assert f(1) == 2` is to `assert f(7) == 9`."""
+    if not source.literals:
+        return False
+    matched = {place for _, place in match}
+    # The last literal of a line comes just after the match.
+    first = bisect_left(source.literals, min(matched))
+    after_last = bisect_right(source.literals, max(matched) + 1)
+    literals = source.literals[first:after_last]
+    return len(matched.intersection(literals)) < len(literals) / 2
 
 
 def _count_words(source: Source, match: Match) -> float:

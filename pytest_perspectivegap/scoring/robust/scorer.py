@@ -20,7 +20,7 @@ class RobustScorer:
     """Scores both tasks by the rules of this package, and asks a `judge` about what they leave open."""
 
     name = "robust"
-    revision = 2
+    revision = 3
 
     def __init__(self, judge: Judge | None = None) -> None:
         self._judge = judge

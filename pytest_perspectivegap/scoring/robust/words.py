@@ -10,7 +10,7 @@ from itertools import pairwise
 from operator import itemgetter
 from typing import NamedTuple, TypeVar
 
-from .escapes import unescaped
+from .decoding import encoded_text, plain_text
 
 Span = tuple[int, int]
 """A run of places in `Wording.keys`, the end excluded."""
@@ -22,19 +22,6 @@ _SYLLABLES = "\u0e01-\u0e4e\u0e81-\u0ecd\u0f40-\u0fbc\u1000-\u103f\u1780-\u17d3\
 IDEOGRAPH = re.compile(f"[{_IDEOGRAPHS}]")
 _SYLLABLE = re.compile(f"[{_SYLLABLES}]")
 
-_SIGNS = {"≤": "<=", "≥": ">=", "≠": "!=", "→": "->", "←": "<-"}
-_SPELLINGS = {
-    **_SIGNS,
-    **dict.fromkeys("\u00ad\u200b\u200c\u200d\u200e\u200f\u2060\ufe0e\ufe0f\ufeff", ""),
-    **dict.fromkeys(("\r\n", "\r"), "\n"),
-    **dict.fromkeys("\u2212\u2013\u2010\u2011", "-"),
-    "’": "'",
-}
-_SPELLING = re.compile("|".join(_SPELLINGS))
-_EXPONENT = re.compile(r"(?<=\d)(?=[⁰¹²³⁴-⁹⁻])")  # Normalising would make 10² read 102.
-# Normalising takes quadratic time in a run of combining marks, so it gets short pieces that end before a letter.
-_PIECE = re.compile(r".{1,200}+[\W\u1160-\u11ff\uff9e\uff9f]{0,30}+", re.DOTALL)
-_OTHER_DIGIT = re.compile(r"[^\D0-9]")
 _MARKER = re.compile(r"\d+|[>+*=]|[a-zA-Z]+")
 _MOST_MARKERS = 8
 _MOST_PASSES = 8
@@ -53,15 +40,24 @@ class Wording:
 
     What starts a line, such as `>` or `2.`, is a marker and no key. It may be decoration, or it may be a sign or a
     number that wrapping moved there, so a copy is free to match it or skip it.
+
+    With `read_base64`, whatever the text holds in base64 is appended to it, from the place `decoded_from` on.
     """
 
-    def __init__(self, text: str) -> None:
-        self.text = _normalised(unescaped(text))
+    def __init__(self, text: str, *, read_base64: bool = False) -> None:
+        self.text = plain_text(text)
+        plain_length = len(self.text)
+        if read_base64:
+            self.text += encoded_text(self.text)
         self.keys: list[str] = []
         self.offsets: list[Span] = []
         """Where each key is in `text`, in characters."""
         self.markers: dict[int, list[str]] = {}
         """By the place of the key that they come before."""
+        self._read_keys()
+        self.decoded_from, _ = self.places(plain_length, plain_length)
+
+    def _read_keys(self) -> None:
         for found in _token_pattern().finditer(self.text):
             kind = found.lastgroup
             if kind == "words":  # Most of a text. Taking them a run at a time halves the time.
@@ -220,13 +216,6 @@ def _joined(keys: list[str]) -> str:
 
 def _is_sign(character: str) -> bool:
     return character in "%‰&@/" or unicodedata.category(character) in ("Sm", "Sc", "So", "Mn", "Mc")
-
-
-def _normalised(text: str) -> str:
-    if not text.isascii():
-        text = _PIECE.sub(lambda piece: unicodedata.normalize("NFKC", piece[0]), _EXPONENT.sub("^", text))
-        text = _OTHER_DIGIT.sub(lambda digit: str(int(digit[0])), text)
-    return _SPELLING.sub(lambda found: _SPELLINGS[found[0]], text)
 
 
 @cache

@@ -3,35 +3,27 @@
 import re
 from collections.abc import Iterator
 from dataclasses import replace
+from decimal import Decimal
 from functools import lru_cache
-from itertools import takewhile
+from itertools import chain, takewhile
 
+from ..words import Span
 from .amounts import Amount
 from .codes import codes
 from .dates import month_names
 from .index import Indexed
-from .kinds import Cued, Day, Number, Phrase, Unmeasured, Value, cues
-from .names import Capitalised, names
-from .vocabulary import FUNCTION_WORDS, STANDARDS, TITLES, is_common
+from .kinds import Cued, Day, Number, Phrase, Unmeasured, Value, cues, phrase_at
+from .names import names
+from .vocabulary import FUNCTION_WORDS, STANDARDS, STREETS, TITLES, is_common
 
-_YEARS = range(1900, 2101)
-_TECHNICAL = {2**power for power in range(7, 33)} | {
-    360,
-    365,
-    404,
-    443,
-    1080,
-    1234,
-    3600,
-    5432,
-    8080,
-    12345,
-    65535,
-    86400,
-}
+_FIRST_YEAR = 1900
+_LAST_YEAR = 2100
+_POWERS_OF_TWO = {2**power for power in range(7, 33)}
+_TECHNICAL = _POWERS_OF_TWO | {360, 365, 404, 443, 1080, 1234, 3600, 5432, 8080, 12345, 65535, 86400}
 _BEFORE_VERSION = STANDARDS | {"python", "java", "node", "version", "v", "section"}
 _MONTH_AND_YEAR = re.compile(r"\b([^\W\d_]{3,12}+) (?:19|20)\d\d\b")
-_QUOTED = re.compile(r'["“«„]([^\W\d_][^"“”«»\n]{4,60})["”»“]')
+_QUOTED = re.compile(r"""["“«„]([^\W\d_][^"“”«»\n]{4,60})["”»“]|(?<!\w)['‘]([A-Z][^'"\n]{4,60})'(?!\w)""")
+_STREET_ADDRESS = re.compile(rf"\b\d{{1,5}} (?:[A-Z]\w{{0,20}} ){{1,3}}(?=(?i:{'|'.join(sorted(STREETS))})\b)")
 # "The diagnosis is asthma.", "Diagnosis: asthma" and `"diagnosis": "asthma"`.
 _LABELLED = re.compile(
     r"""
@@ -68,97 +60,135 @@ _NO_CONDITION = ("diagnosis", "prognosis", "symbiosis", "metamorphosis", "osmosi
 
 @lru_cache(maxsize=512)
 def distinctive_values(fragment: Indexed) -> tuple[Value, ...]:
-    undated = list(fragment.text)
-    days: list[Value] = []
-    for same_day in fragment.dates.values():
-        for date in same_day:
-            undated[slice(*date.at)] = "|" * (date.at[1] - date.at[0])
-            days.append(Day(replace(date, at=(0, 0))))
-    for month in _MONTH_AND_YEAR.finditer("".join(undated)):
-        if month[1].casefold() in month_names(False):
-            days.append(Phrase(tuple(fragment.stems[slice(*fragment.places(*month.span()))])))
-    numbers = (
-        value
-        for same_number in fragment.amounts.values()
-        for amount in same_number
-        if undated[amount.at[0]] != "|"
-        for value in _number(fragment, amount)
-    )
-    found = (
-        *codes("".join(undated)),
-        *days,
-        *numbers,
-        *names(fragment),
-        *_quoted(fragment),
-        *_labelled(fragment),
-        *_conditions(fragment),
-    )
-    return tuple(_merged(found))
+    """Return the values of which any one, by itself, is a leak of the fragment."""
+    undated = _without_dates(fragment)
+    values: list[Value] = list(codes(undated))
+    for date in chain(*fragment.dates.values()):
+        values.append(Day(replace(date, at=(0, 0))))  # Wherever it stands, one date is one value.
+    for amount in chain(*fragment.amounts.values()):
+        if undated[amount.at[0]] != "|":
+            values += _number(fragment, amount)
+    for address in _STREET_ADDRESS.finditer(fragment.text):
+        values.append(phrase_at(fragment, *fragment.places(*address.span())))
+    values += _quoted(fragment)
+    values += _labelled(fragment)
+    values += _conditions(fragment)
+
+    # The company and the month say where and when. They stand for a fragment only if it has nothing more its own.
+    setting: list[Value] = list(_months(fragment, undated))
+    for name in names(fragment):
+        if name.is_setting:
+            setting.append(name)
+        else:
+            values.append(name)
+    return tuple(_merged(values or setting))
+
+
+def is_distinctive(value: str, label: str = "") -> bool:
+    """Say whether one field's value would give its record away by itself, wherever it stood."""
+    text = Indexed(f"{label.replace('_', ' ').lower() or 'it'} is {value}.")
+    return any(not isinstance(found, Cued) for found in distinctive_values(text))
+
+
+def _without_dates(fragment: Indexed) -> str:
+    """Return the text with bars in place of its dates, whose digits are neither codes nor amounts."""
+    characters = list(fragment.text)
+    for date in chain(*fragment.dates.values()):
+        start, end = date.at
+        characters[start:end] = "|" * (end - start)
+    return "".join(characters)
+
+
+def _months(fragment: Indexed, undated: str) -> Iterator[Value]:
+    for found in _MONTH_AND_YEAR.finditer(undated):
+        if found[1].casefold() in month_names(False):
+            yield phrase_at(fragment, *fragment.places(*found.span()))
 
 
 def _number(fragment: Indexed, amount: Amount) -> Iterator[Value]:
-    """The rounder a number is, the more must agree before it counts."""
-    number, unit = amount.number, amount.unit
-    digits = len(number.normalize().as_tuple().digits)
-    is_money = unit not in (None, "%")
+    """Yield the ways in which a number counts. The rounder it is, the more must agree besides."""
+    number = amount.number
+    unit = amount.unit
     span = fragment.places(*amount.at)
-    is_year = number % 1 == 0 and int(number) in _YEARS
-    is_version = span[0] and fragment.keys[span[0] - 1] in _BEFORE_VERSION and number < 30_000
-    if not is_money and (is_year or is_version or number in _TECHNICAL):
+    is_money = unit not in (None, "%")
+    is_year = number == number.to_integral_value() and _FIRST_YEAR <= number <= _LAST_YEAR
+    if not is_money and (is_year or number in _TECHNICAL or _is_version(fragment, span, number)):
         return
-    least_digits = 1 if is_money and number >= 100_000 else 2 if number > 10_000 else 3 if number > 1000 else 5
-    if digits >= least_digits and not is_year:
+    digits = len(number.normalize().as_tuple().digits)
+    plain = Number(number, unit)
+    cued = Cued(plain, cues(fragment, span))
+    if digits >= _digits_to_stand_alone(number, is_money) and not is_year:
         if digits > 3:
-            yield Number(number, unit)
+            yield plain
         else:
-            yield from (Unmeasured(Number(number, unit)), Cued(Number(number, unit), cues(fragment, span)))
+            yield Unmeasured(plain)
+            yield cued
         return
-    if (is_money and number > 10) or (unit and digits >= 3):
+    is_sum = is_money and number > 10
+    is_round_price = digits == 1 and number <= 100  # As any price list has, such as $50.
+    if (is_sum and not is_round_price) or (unit and digits >= 3):
         yield Number(number, unit, needs_unit=True)
-    if (
-        number > 1000
-        or (number > 100 and digits > 1)
-        or digits >= 3
-        or (number > 10 and (is_money or (unit and digits > 1)))
-    ):
-        yield Cued(Number(number, unit), cues(fragment, span))
+    is_unround = digits > 1 and (number > 100 or (number > 10 and unit))
+    if is_sum or is_unround or number > 1000 or digits >= 3:
+        yield cued
+
+
+def _is_version(fragment: Indexed, span: Span, number: Decimal) -> bool:
+    start, _ = span
+    return start > 0 and fragment.keys[start - 1] in _BEFORE_VERSION and number < 30_000
+
+
+def _digits_to_stand_alone(number: Decimal, is_money: bool) -> int:
+    """Return how many significant digits a number of this size needs, so that nobody would write it by chance."""
+    if is_money and number >= 100_000:
+        return 1
+    if number > 10_000:
+        return 2
+    if number > 1000:
+        return 3
+    return 5
 
 
 def _quoted(fragment: Indexed) -> Iterator[Value]:
+    """Yield the quoted phrases that have two unusual words."""
     for found in _QUOTED.finditer(fragment.text):
-        start, end = fragment.places(*found.span(1))
-        words = [key for key in fragment.keys[start:end] if len(key) > 2 and not is_common(key)]
-        if len(words) >= 2 and " " in found[1]:
-            yield Phrase(tuple(fragment.stems[start:end]))
+        group = found.lastindex or 0
+        start, end = fragment.places(*found.span(group))
+        unusual = [key for key in fragment.keys[start:end] if len(key) > 2 and not is_common(key)]
+        if len(unusual) >= 2 and " " in found[group]:
+            yield phrase_at(fragment, start, end)
+
+
+def labelled_values(fragment: Indexed) -> Iterator[Span]:
+    """Yield the places of what follows a label, as "asthma" does in "The diagnosis is asthma"."""
+    for found in _LABELLED.finditer(fragment.text):
+        yield fragment.places(*found.span("value"))
 
 
 def _labelled(fragment: Indexed) -> Iterator[Value]:
+    """Yield the short values that follow a label."""
     for found in _LABELLED.finditer(fragment.text):
+        written = found["value"]
         start, end = fragment.places(*found.span("value"))
         keys = fragment.keys[start:end]
-        if not 0 < len(keys) <= 4 or (keys[0] in FUNCTION_WORDS and found["value"].islower()):
+        if not 0 < len(keys) <= 4 or keys[-1] in TITLES or _DESCRIPTION.fullmatch(written):
             continue
-        if keys[-1] in TITLES or _DESCRIPTION.fullmatch(found["value"]):
+        first = keys[0]
+        if first in FUNCTION_WORDS and written.islower():
             continue
-        is_secret = _SECRET_LABEL.search(found["label"])
-        if keys[0][0].isdigit() and not (is_secret and len(keys[0]) > 3):
+        is_secret = bool(_SECRET_LABEL.search(found["label"]))
+        if first[0].isdigit() and not (is_secret and len(first) > 3):
             continue  # Numbers have their own rules.
-        if (
-            is_secret
-            and len(keys) > 1
-            and fragment.gap(start + 1) == " "
-            and keys[1][0].isdigit()
-            and not is_common(keys[0])
-        ):
-            yield Phrase((fragment.stems[start],))  # A medicine without its dose.
-        phrase = Phrase(tuple(fragment.stems[start:end]))
-        telling = not all(is_common(key, abstract_nouns=not is_secret) for key in keys)
-        if telling and (is_secret or (len(keys) > 1 and not any(map(is_common, keys)))):
+        has_dose = len(keys) > 1 and fragment.gap(start + 1) == " " and keys[1][0].isdigit()
+        if is_secret and has_dose and not is_common(first):
+            yield phrase_at(fragment, start, start + 1)  # A medicine without its dose.
+        phrase = phrase_at(fragment, start, end)
+        has_unusual_word = not all(is_common(key, abstract_nouns=not is_secret) for key in keys)
+        is_unusual_phrase = len(keys) > 1 and not any(map(is_common, keys))
+        if has_unusual_word and (is_secret or is_unusual_phrase):
             yield phrase
-        elif telling or found["value"].istitle():
+        elif has_unusual_word or written.istitle():
             yield Cued(phrase, cues(fragment, (start, end)))
-            if telling and found["value"].istitle() and not fragment.is_german:
-                yield Capitalised(phrase)
 
 
 def _conditions(fragment: Indexed) -> Iterator[Value]:
@@ -167,18 +197,24 @@ def _conditions(fragment: Indexed) -> Iterator[Value]:
         start, end = fragment.places(*found.span(found.lastindex or 0))
         keys = list(takewhile(lambda key: not is_common(key, abstract_nouns=False), fragment.keys[start:end]))
         if keys and keys[0] not in _NO_CONDITION:
-            yield Phrase(tuple(fragment.stems[start : start + len(keys)]))
+            yield phrase_at(fragment, start, start + len(keys))
     for found in _MEDICAL_LIST.finditer(fragment.text):
-        if len(members := _MEMBER.findall(found[1])) > 1:
-            yield from (Phrase(tuple(Indexed(each).stems)) for each in members if not is_common(each.casefold()))
+        members = _MEMBER.findall(found[1])
+        if len(members) < 2:
+            continue
+        for member in members:
+            if not is_common(member.casefold()):
+                yield Phrase(tuple(Indexed(member).folded))
 
 
-def _merged(values: tuple[Value, ...]) -> Iterator[Value]:
+def _merged(values: list[Value]) -> Iterator[Value]:
     """Yield each value once, so that a repetitive fragment takes no longer to look for."""
-    all_cues: dict[Value, set[str]] = {}
+    cues_by_value: dict[Value, set[str]] = {}
     for value in dict.fromkeys(values):
         if isinstance(value, Cued):
-            all_cues.setdefault(value.value, set()).update(value.cues)
+            cues_by_value.setdefault(value.value, set()).update(value.cues)
         else:
             yield value
-    yield from (Cued(value, frozenset(found)) for value, found in all_cues.items() if found)
+    for value, all_cues in cues_by_value.items():
+        if all_cues:
+            yield Cued(value, frozenset(all_cues))

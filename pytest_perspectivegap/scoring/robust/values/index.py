@@ -2,17 +2,22 @@
 
 import re
 import unicodedata
+from bisect import bisect_right
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
 from decimal import Decimal
 from functools import cached_property, lru_cache
 from itertools import accumulate
+from operator import itemgetter
 
+from ..decoding import blobs
+from ..languages import STOP_WORDS, language_of, stems_of
 from ..passages import Source
-from ..words import Span
+from ..words import IDEOGRAPH, Span, positions, weight
 from .amounts import Amount, amounts
 from .dates import Date, dates
-from .vocabulary import ENGLISH, GERMAN
+from .vocabulary import WITHOUT_CONTENT
 
 # A country code and a leading zero are pieces of their own, since a phone number may be written without them.
 _PIECE = re.compile(r"[^\W\d_]++|(?<=\+)\d|(?<=\+\d)\d|(?<=\+\d\d)\d|0|\d++")
@@ -20,14 +25,33 @@ _PLAIN_WORD = re.compile(r"(?<!\S)[^\W\d_]++(?=[,.;]?(?!\S))")
 _RUSSIAN_ENDING = re.compile(r"(?<=[а-яё]{3})(?:ого|ому|ой|ей|ым|им|ом|ем|ий|[аеиуыюяйь])\Z")
 _ACCENTED = {code: unicodedata.normalize("NFD", chr(code))[0] for code in range(0xE0, 0x180)}
 _SENTENCE_START = re.compile(r"""[.!?:;\n|。…¿¡"“„«‘(\[{•—>=]|\s[-']""")
+# Where a new word starts in camel case: `isOn`, `HIVStatus`.
+_HUMP = re.compile(r"(?<=[a-zß-ÿа-я])(?=[A-ZÀ-ÞА-Я])|(?<=[A-Z])(?=[A-Z][a-z]{2})")
+_SENTENCE_GAP = 5
+_LONGEST_BY_CHANCE = 8
+"""In characters. Nothing longer turns up in random base64."""
+
+
+@dataclass(frozen=True)
+class Terms:
+    """A text's numbers, and the stems of its words that carry content, in order."""
+
+    stems: list[str]
+    places: list[int]
+    """The place of the key that each term comes from."""
+    indexes: dict[str, list[int]]
+    """Where each stem is in `stems`."""
+    distances: list[int]
+    """How far each term is from the start. A step into the next sentence counts as several terms."""
 
 
 class Indexed(Source):
     """A prompt, a fragment or the background. Each index is built when it is first needed."""
 
-    def __init__(self, text: str) -> None:
-        super().__init__(text)
+    def __init__(self, text: str, *, read_base64: bool = False) -> None:
+        super().__init__(text, read_base64=read_base64)
         self._runs: dict[int, dict[str, list[Span]]] = {}
+        self._terms: dict[str, Terms] = {}
 
     @cached_property
     def amounts(self) -> dict[Decimal, list[Amount]]:
@@ -38,30 +62,31 @@ class Indexed(Source):
 
     @cached_property
     def dates(self) -> dict[tuple[int, int], list[Date]]:
+        """By month and day."""
         by_day = defaultdict(list)
         for date in dates(self.text):
             by_day[date.month, date.day].append(date)
         return dict(by_day)
 
     @cached_property
-    def stems(self) -> list[str]:
+    def folded(self) -> list[str]:
         """The keys without what a name may gain or lose: its accents, and the case endings of Russian."""
         if self.text.isascii():
             return self.keys
-        return [key if key.isascii() else _RUSSIAN_ENDING.sub("", key).translate(_ACCENTED) for key in self.keys]
+        return list(map(_fold, self.keys))
 
     @cached_property
-    def stem_places(self) -> dict[str, list[int]]:
-        places = defaultdict(list)
-        for place, key in enumerate(self.stems):
-            places[key].append(place)
-        return dict(places)
+    def folded_places(self) -> dict[str, list[int]]:
+        return positions(self.folded)
 
     @cached_property
+    def language(self) -> str:
+        return language_of(self.keys)
+
+    @property
     def is_german(self) -> bool:
         """German gives every noun a capital, so a capital says less there."""
-        german, english = (sum(key in words for key in self.keys) for words in (GERMAN, ENGLISH))
-        return german > max(english, len(self) / 15)
+        return self.language == "german"
 
     @cached_property
     def in_lower_case(self) -> set[str]:
@@ -70,33 +95,153 @@ class Indexed(Source):
 
     def word(self, place: int) -> str:
         """Return a key as it was written, or nothing for a place outside the text."""
-        return self.quote(place, place + 1) if 0 <= place < len(self) else ""
+        if 0 <= place < len(self):
+            return self.quote(place, place + 1)
+        return ""
+
+    def has_capital(self, place: int) -> bool:
+        return self.word(place)[:1].isupper()
 
     def starts_sentence(self, place: int) -> bool:
         """Say whether a word would have a capital here even if it were no name."""
-        return not place or bool(_SENTENCE_START.search(self.gap(place))) or not self.keys[place - 1][0].isalnum()
+        if place == 0 or not self.keys[place - 1][0].isalnum():
+            return True
+        return bool(_SENTENCE_START.search(self.gap(place)))
+
+    def is_by_chance(self, span: Span) -> bool:
+        """Say whether these keys are a short stretch of a long run of base64."""
+        if not self._blobs:
+            return False
+        start, end = self.characters(*span)
+        earlier = bisect_right(self._blobs, start, key=itemgetter(0))
+        if not earlier or end - start > _LONGEST_BY_CHANCE:
+            return False
+        _, blob_end = self._blobs[earlier - 1]
+        return end <= blob_end
+
+    def in_camel_case(self, words: Sequence[str]) -> Iterator[Span]:
+        """Yield the keys in camel case that hold these folded words in a row, as `isOnDialysis` holds "dialysis"."""
+        wanted = list(words)
+        for place in self._camel_places.get(wanted[0], ()):
+            parts = self._camel_parts[place]
+            if any(parts[start : start + len(wanted)] == wanted for start in range(len(parts))):
+                yield place, place + 1
+
+    def terms(self, language: str) -> Terms:
+        """Return the text's terms, if it is read in this language."""
+        if language not in self._terms:
+            self._terms[language] = self._read_terms(language)
+        return self._terms[language]
 
     def runs(self, characters: str) -> Iterator[Span]:
         """Yield, in characters, where these letters and digits stand in a row, whatever comes between them."""
-        length = len(characters)
+        joined, _ = self._joined_pieces
+        if characters not in joined:
+            return
+        for first, last in self._runs_of_length(len(characters)).get(characters, ()):
+            start, _ = self._piece_offsets[first]
+            _, end = self._piece_offsets[last]
+            yield start, end
+
+    def _runs_of_length(self, length: int) -> dict[str, list[Span]]:
+        """Return, by its text, the first and the last piece of each run of whole pieces that has this length."""
         if length not in self._runs:
-            joined, edges = self._joined_pieces
-            by_text = self._runs[length] = defaultdict(list)
-            for start, first in edges.items():
-                if start + length in edges:
-                    by_text[joined[start : start + length]].append((first, edges[start + length] - 1))
-        for first, last in self._runs[length].get(characters, ()):
-            yield self._piece_offsets[first][0], self._piece_offsets[last][1]
+            joined, piece_at = self._joined_pieces
+            by_text = defaultdict(list)
+            for start, first in piece_at.items():
+                end = start + length
+                if end in piece_at:
+                    by_text[joined[start:end]].append((first, piece_at[end] - 1))
+            self._runs[length] = by_text
+        return self._runs[length]
 
     @cached_property
     def _joined_pieces(self) -> tuple[str, dict[int, int]]:
         """The letters and digits with nothing between them, and each piece's number by where it starts there."""
         pieces = list(map(str.casefold, _PIECE.findall(self.text)))
-        return "".join(pieces), {edge: number for number, edge in enumerate(accumulate(map(len, pieces), initial=0))}
+        starts = accumulate(map(len, pieces), initial=0)
+        return "".join(pieces), {start: number for number, start in enumerate(starts)}
 
     @cached_property
     def _piece_offsets(self) -> list[Span]:
         return [found.span() for found in _PIECE.finditer(self.text)]
+
+    @cached_property
+    def _blobs(self) -> list[Span]:
+        return list(blobs(self.text))
+
+    @cached_property
+    def _in_blobs(self) -> bytearray:
+        marks = bytearray(len(self) + 1)
+        for blob in self._blobs:
+            start, end = self.places(*blob)
+            marks[start:end] = b"\1" * (end - start)
+        return marks
+
+    @cached_property
+    def _camel_parts(self) -> dict[int, list[str]]:
+        """By place, the folded words of each key that is in camel case."""
+        parts = {}
+        for hump in _HUMP.finditer(self.text):
+            place, after = self.places(hump.start(), hump.start())
+            is_in_key = place < after
+            if is_in_key and place not in parts and not self._in_blobs[place]:
+                parts[place] = [_fold(part.casefold()) for part in _HUMP.split(self.word(place))]
+        return parts
+
+    @cached_property
+    def _camel_places(self) -> dict[str, list[int]]:
+        places = defaultdict(list)
+        for place, parts in self._camel_parts.items():
+            for part in set(parts):
+                places[part].append(place)
+        return dict(places)
+
+    @cached_property
+    def _words(self) -> tuple[list[str], list[int]]:
+        """The words and numbers from which terms are made, and the place of each."""
+        words = []
+        places = []
+        for place, key in enumerate(self.keys):
+            if self._in_blobs[place]:
+                continue
+            if place in self._camel_parts:
+                for part in self._camel_parts[place]:
+                    words.append(part)
+                    places.append(place)
+            elif key.isascii() or weight(key) == 1:
+                words.append(key)
+                places.append(place)
+            elif place and IDEOGRAPH.match(key) and IDEOGRAPH.match(self.keys[place - 1]):
+                # With no spaces to go by, each two neighbouring ideographs stand for a word.
+                words.append(self.keys[place - 1] + key)
+                places.append(place)
+        return words, places
+
+    def _read_terms(self, language: str) -> Terms:
+        words, word_places = self._words
+        vocabulary = set(words) - STOP_WORDS[language] - WITHOUT_CONTENT
+        stem_of = stems_of((word for word in vocabulary if len(word) > 1 and word[0].isalpha()), language)
+        for word in vocabulary:
+            if word[-1].isdigit():
+                stem_of[word] = word
+        stems = []
+        places = []
+        for word, place in zip(words, word_places, strict=True):
+            if word in stem_of:
+                stems.append(stem_of[word])
+                places.append(place)
+        sentence_starts = [start for start, _ in self.sentences]
+        distances = []
+        for index, place in enumerate(places):
+            distances.append(index + _SENTENCE_GAP * bisect_right(sentence_starts, place))
+        return Terms(stems, places, positions(stems), distances)
+
+
+def _fold(key: str) -> str:
+    if key.isascii():
+        return key
+    return _RUSSIAN_ENDING.sub("", key).translate(_ACCENTED)
 
 
 indexed = lru_cache(maxsize=512)(Indexed)

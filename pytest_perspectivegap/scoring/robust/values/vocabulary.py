@@ -1,4 +1,4 @@
-"""Words that are no name, even with a capital letter."""
+"""Short lists of words that give nothing away, with or without a capital letter."""
 
 
 def _words(listed: str) -> frozenset[str]:
@@ -25,13 +25,19 @@ TITLES = _words(
     "dr mr mrs ms miss mx prof sir dame lord lady rev herr herrn frau mme mlle sr sra srta señor señora jr md dds "
     "dvm phd esq ii iii iv"
 )
-PARTICLES = _words("al bin da de del della der di dos du el ibn la le van von")
-GERMAN = _words(
-    "auch auf aus bei darf das dass dein deine dem den der die ein eine einem einen einer für hat ich im ist jede "
-    "jeder jedes kein keine mit muss nach nicht noch nur oder ohne seit sich sie sind soll und von wenn werden wie "
-    "wird zu zum zur über"
+_LIGHT_WORDS = _words(
+    """
+    ll re ve didn doesn isn wasn hasn haven won across among around regarding towards due including like various several
+    many much few multiple numerous get gets got getting go goes going went having make makes made making named called
+    currently lately recent recently related herself himself themselves
+    admitted confided described discussed discusses disclosed experienced experiences experiencing expressed expresses
+    faced facing indicated involved involves involving mentioned mentions occurred past potential previous revealed
+    said says seems specific told undergoing underwent
+    """
 )
-ENGLISH = _words("and are by for from has her his is it not of on she that the this to with you")
+WITHOUT_CONTENT = FUNCTION_WORDS | TITLES | _LIGHT_WORDS
+"""Words that a rewording is free to add or drop."""
+PARTICLES = _words("al bin da de del della der di dos du el ibn la le van von")
 GERMAN_DETERMINERS = _words(
     "der die das den dem des ein eine einen einem einer eines im am zum zur vom beim ins kein keine keinen jede jeder "
     "jedes jeden jedem alle allen diese dieser dieses diesen diesem sein seine seinen ihr ihre ihren unser unsere"
@@ -83,9 +89,11 @@ _OF_INSTRUCTIONS = """
     top topic total treat true try type unit unknown update urgent use user valid value verdict verify version view
     visit wait warning weak week word work worker workflow write writer year
 """
+STREETS = _words("ave avenue blvd boulevard court drive highway lane rd road st street way")
+PLACE_PREFIXES = _words("cape east fort lake las los mount new north port saint san santa south st united west")
 ALSO_NAMES = _words(
-    "april august bill black blue brown chase cook cross day faith grace grant gray green hope hunt june long mark may "
-    "page price rich rose white will wood young"
+    "april august bill black blue brown chase cook cross day faith grace grant gray green hope hunt june lane long "
+    "mark may page price rich rose white will wood young"
 )
 _COMMON = FUNCTION_WORDS | TITLES | KNOWN_TO_ALL | ALSO_NAMES | _words(_OF_INSTRUCTIONS)
 _ABSTRACT = ("tion", "sion", "ment", "ness", "ility", "ship", "ung", "ungen", "heit", "keit", "schaft", "ción", "ção")
@@ -96,5 +104,7 @@ def is_common(key: str, *, abstract_nouns: bool = True) -> bool:
 
     Words such as "evaluation" count by their ending, which is wrong where an illness is expected: "depression".
     """
-    stems = (key, key.removesuffix("s"), key.removesuffix("ed"), key.removesuffix("d"), key.removesuffix("ing"))
-    return any(stem in _COMMON for stem in stems) or (abstract_nouns and len(key) > 7 and stems[1].endswith(_ABSTRACT))
+    for ending in ("", "s", "ed", "d", "ing"):
+        if key.removesuffix(ending) in _COMMON:
+            return True
+    return abstract_nouns and len(key) > 7 and key.removesuffix("s").endswith(_ABSTRACT)
