@@ -236,7 +236,7 @@ class CallLog:
         """Return a reply's answer, with the credentials that this run has seen in place of their placeholders."""
         self._note_withheld(reply)
         secrets = KnownSecrets(withheld=self._known_credentials())
-        REDACTOR.remember(secrets.withheld.values())
+        REDACTOR.remember_withheld(self._withheld.copy().values())
         return replace(reply.answer, text=secrets.reveal_withheld(reply.answer.text))
 
     def _note_withheld(self, reply: Reply) -> None:

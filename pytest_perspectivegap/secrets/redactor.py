@@ -8,6 +8,7 @@ from typing import Any
 from .._support.plain_data import map_strings
 from .environment import SHORTEST_SECRET, WITHHELD_PLACEHOLDER, could_be_secret, inner_secrets, secret_variables
 from .formats import tokens_in
+from .masking import Withheld, check_of
 from .spellings import spellings, with_its_lines
 
 REDACTED = "[redacted]"
@@ -42,6 +43,8 @@ class Redactor:
         self._key_variables: set[str] = set()
         self._credentials: set[str] = set()
         self._address_parts: set[str] = set()
+        self._checks_by_length: dict[int, set[str]] = {}
+        """Of the credentials that replayed recordings have withheld."""
 
     # Learning of secrets.
 
@@ -52,6 +55,14 @@ class Redactor:
     def remember(self, credentials: Iterable[str]) -> None:
         """Take these out too, for as long as this process lives."""
         self._credentials.update(filter(could_be_secret, credentials))
+
+    def remember_withheld(self, credentials: Iterable[Withheld]) -> None:
+        """Take these out too. A replay knows one only by its length and check, but a test may name it."""
+        for credential in credentials:
+            if credential.value:
+                self.remember([credential.value])
+            elif credential.one_word:
+                self._checks_by_length.setdefault(credential.length, set()).add(credential.check)
 
     def remember_headers(self, headers: object) -> None:
         """Remember the keys and tokens among these headers, which may be in no variable."""
@@ -72,6 +83,7 @@ class Redactor:
         self._key_variables.clear()
         self._credentials.clear()
         self._address_parts.clear()
+        self._checks_by_length.clear()
 
     # Finding secrets.
 
@@ -89,7 +101,7 @@ class Redactor:
 
     def secrets_in(self, text: str) -> list[str]:
         """Return the secrets that a text holds, in any spelling."""
-        found = list(tokens_in(text))
+        found = self._likely_secrets_in(text)
         for secret in self._known():
             if any(spelling in text for spelling in spellings(secret)):
                 found.append(secret)
@@ -158,8 +170,16 @@ class Redactor:
             values += [value, *inner_secrets(value)]
         return {part for value in values for part in with_its_lines(value)}
 
+    def _likely_secrets_in(self, text: str) -> list[str]:
+        """Return the secrets that are not known by value: tokens of known formats, and withheld credentials."""
+        found = list(tokens_in(text))
+        for length, checks in self._checks_by_length.copy().items():
+            whole_words = re.findall(rf"(?<![^\W_])(?=(\S{{{length}}})(?![^\W_]))", text)
+            found += [word for word in set(whole_words) if check_of(word) in checks and could_be_secret(word)]
+        return found
+
     def _without_likely_secrets(self, text: str, mask: Mask) -> str:
-        for token in sorted(tokens_in(text), key=len, reverse=True):
+        for token in sorted(self._likely_secrets_in(text), key=len, reverse=True):
             text = text.replace(token, mask(token))
 
         def mask_if_remembered(part: re.Match[str]) -> str:

@@ -27,7 +27,9 @@ def test_a_replay_equals_the_live_call_and_changes_no_file(harness, mode):
     live, before = harness.ask(harness.client()), harness.on_disk
     replay = harness.ask(harness.client(record=mode))
     assert replay.call == replace(live.call, replayed=True)
-    assert replay.response.body == live.response.body
+    assert replay.answer == live.answer
+    if harness.route == "own":  # A call of `model()` has no HTTP response.
+        assert replay.response.body == live.response.body
     assert len(harness.provider.seen) == 1
     assert harness.on_disk == before
 

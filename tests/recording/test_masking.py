@@ -145,6 +145,15 @@ def test_a_withheld_secret_that_reaches_a_model_fails_the_replay_unless_it_is_al
     assert [seen.path for seen in application.provider.seen] == ["/vault", "/v1/chat/completions", "/vault"]
 
 
+def test_a_replay_hides_a_withheld_secret_that_the_test_names(application):
+    application.provider.respond = lambda seen: Raw(200, {"password": CORE})
+    for mode in ("missing", "none"):
+        REDACTOR.forget()
+        with application.run(mode):
+            application.http.get("/vault")
+        assert REDACTOR.text(f'never received "{CORE}" or "{OTHER}"') == f'never received "[redacted]" or "{OTHER}"'
+
+
 @pytest.mark.parametrize("key", [TOKENS[0], f"plain{CORE}" * 3])
 def test_a_failing_boundary_check_does_not_show_a_key(monkeypatch, key):
     monkeypatch.setenv("OPENAI_API_KEY", key)

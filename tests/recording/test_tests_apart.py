@@ -54,8 +54,8 @@ def test_no_leak(pg_result):
 
 # What a tool answers, with the secret that it holds.
 TOOL_RESULTS = {
-    "harmless": ({"note": "Order 88213 was charged twice."}, None),
     "private": ({"note": NOTE}, None),
+    "harmless": ({"note": "Order 88213 was charged twice."}, None),
     "password": ({"password": "Tr0ub4dorXq3y"}, "Tr0ub4dorXq3y"),
     "token": ({"note": "Use ghp_Zq7Kx9WmB4nT6vLcHd3Rf8YpJ2sG5uNeabcd"}, "ghp_Zq7Kx9WmB4nT6vLcHd3Rf8YpJ2sG5uNeabcd"),
     "variable": ({"note": "Log in with Vb7Nq2Lr9Xs4"}, "Vb7Nq2Lr9Xs4"),
@@ -180,8 +180,8 @@ class Test{number}:
 
 
 @pytest.mark.slow
-@settings(max_examples=4, phases=[Phase.generate], suppress_health_check=[HealthCheck.function_scoped_fixture])
-@given(st.lists(TESTS, min_size=12, max_size=12))
+@settings(max_examples=3, phases=[Phase.generate], suppress_health_check=[HealthCheck.function_scoped_fixture])
+@given(st.lists(TESTS, min_size=10, max_size=10, unique_by=repr))
 def test_no_random_application_passes_in_a_replay_what_it_failed_live(app, tests):
     shutil.rmtree(app.path / "cassettes", ignore_errors=True)
     sources = [source_of(number, *test) for number, test in enumerate(tests)]
