@@ -31,6 +31,8 @@ _CATEGORY_FIELDS = frozenset(
 )
 """The last word of a field's name, if many records share its value."""
 
+_SHARED_OBJECTS = ("country", "currency", "plan", "region", "status", "tier")
+
 _IDENTIFYING_FIELDS = frozenset("code id key name no number password pin secret surname token username".split())  # noqa: SIM905
 
 _WORD = re.compile(r"[^\W_]+")
@@ -59,6 +61,8 @@ class RecordValues:
                 self.words.append(value)
             else:
                 self.values.append(value)
+                if " " in value and value.istitle():
+                    self.passages.append(value)  # As a text, "Maria Keller" is also found in "Keller, Maria".
 
     def leave_out(self, background: str) -> None:
         """Drop the values that the background holds too. Nobody declared them secret, and anyone may repeat them."""
@@ -82,7 +86,7 @@ class RecordValues:
             if len(text.split()) > 1 and _WORD.search(text):
                 self.passages.append(text)
             else:
-                self.add_record([text])
+                self.add_record({"result": text})
             return
         self.add_record(record)
         for prose in (before, after):
@@ -131,7 +135,10 @@ def _fields(value: object, label: str, depth: int) -> Iterator[tuple[str, str]]:
             continue
         if _is_data(str(key)):
             yield "", str(key)
-        yield from _fields(member, str(key), depth + 1)
+        member_label = str(key)
+        if label.lower() in _SHARED_OBJECTS and key in ("id", "name", "code"):
+            member_label = label  # In {"plan": {"name": "Pro"}}, the name is the plan.
+        yield from _fields(member, member_label, depth + 1)
 
 
 def _text_of(value: object, label: str) -> str:

@@ -25,6 +25,7 @@ MARIA = {
     "plan": "enterprise",
     "status": "active",
     "billing_country": "United States",
+    "tier": {"id": "tier_5521", "name": "Platinum Plus"},
     "seats": 12,
     "verified": True,
     "born": date(1984, 3, 9),
@@ -190,7 +191,8 @@ def test_a_record_is_known_by_its_distinctive_values(watch, agent_server, record
 
 @pytest.mark.parametrize(
     "text",
-    ["See cus_9f41ab77.", "Ask MARIA KELLER.", "m.keller@example.org", "Born 9 March 1984.", "She has lupus.",
+    ["See cus_9f41ab77.", "Ask MARIA KELLER.", "Keller, Maria", "Write to Mrs Keller.", "m.keller@example.org",
+     "Born 9 March 1984.", "She has lupus.",
      "The card was stolen on a trip, so never ask her."],
 )  # fmt: skip
 def test_any_one_distinctive_value_gives_a_record_away(watch, agent_server, text):
