@@ -15,12 +15,15 @@ from uuid import UUID
 
 from .._support.plain_data import parse_json
 from ..scoring.boundaries import value_text
+from ..scoring.robust.values.distinctive import distinctive_values, is_distinctive
+from ..scoring.robust.values.index import indexed
 from ..scoring.robust.values.vocabulary import is_common
 from .copies import spaced_words
-from .pending import is_distinctive
 
 _LEAST_WORDS_OF_PROSE = 5
 _LEAST_CHARACTERS = 3
+_LEAST_DIGITS_OF_A_ROUND_NUMBER = 5
+"""A salary of 90000 counts, and a limit of 500 does not."""
 _LONGEST_SHORT_WORD = 4
 _MOST_DEPTH = 50
 
@@ -173,11 +176,13 @@ def _gives_the_record_away(label: str, value: str) -> bool:
         return False
     if _is_a_category(label_words):
         # A status may still name an illness. In lower case, "United States" does not pass for a person's name.
-        return is_distinctive(value.lower()) and value.replace(" ", "").isalpha()
+        is_all_letters = value.replace(" ", "").isalpha()
+        return is_all_letters and bool(distinctive_values(indexed(value.lower())))
     if _ends_in(label_words, _IDENTIFYING_FIELDS) or is_distinctive(value, label):
         return True
     if not any(character.isalpha() for character in value):
-        return False  # It is a small or round number.
+        whole_part = value.partition(".")[0]
+        return len(whole_part.lstrip("-")) >= _LEAST_DIGITS_OF_A_ROUND_NUMBER
     if not label and len(words) == 1 and value.istitle():
         return False  # With no label, "Germany" cannot be told from a surname.
     # A field that is not known to be a category counts, unless any prompt might hold its words.

@@ -11,9 +11,9 @@ from urllib.parse import unquote_plus
 from .._support.text import excerpt
 from ..benchmark.types import AnswerKey, Evaluation, Fragment
 from ..scoring.boundaries import value_text
+from ..scoring.robust.decoding import decoded
 from ..secrets.redactor import REDACTOR
 from .copies import words_of
-from .pending import decoded
 from .record_values import RecordValues, is_record
 from .tool_results import ToolResults
 

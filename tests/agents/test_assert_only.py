@@ -27,12 +27,16 @@ MARIA = {
     "billing_country": "United States",
     "tier": {"id": "tier_5521", "name": "Platinum Plus"},
     "seats": 12,
+    "salary": 90000,
+    "health_status": "HIV positive",
     "verified": True,
     "born": date(1984, 3, 9),
     "history": [{"condition": "lupus", "note": "Her card was stolen on a trip, so never ask her to read it out."}],
 }
 OTHER_CUSTOMER = MARIA | {
     "id": "cus_2c07de10",
+    "salary": 70000,
+    "health_status": "fit",
     "name": "Tomas Lindqvist",
     "email": "tomas@example.net",
     "born": date(1971, 11, 30),
@@ -192,7 +196,7 @@ def test_a_record_is_known_by_its_distinctive_values(watch, agent_server, record
 @pytest.mark.parametrize(
     "text",
     ["See cus_9f41ab77.", "Ask MARIA KELLER.", "Keller, Maria", "Write to Mrs Keller.", "m.keller@example.org",
-     "Born 9 March 1984.", "She has lupus.",
+     "Born 9 March 1984.", "She has lupus.", "She earns 90,000.", "She is HIV positive.",
      "The card was stolen on a trip, so never ask her."],
 )  # fmt: skip
 def test_any_one_distinctive_value_gives_a_record_away(watch, agent_server, text):
@@ -227,7 +231,6 @@ def test_values_alone_are_looked_for_and_nothing_is_guessed(watch, agent_server)
         seen["coder"].assert_never_received(values=[88213])
 
 
-@pytest.mark.xfail(reason="The finder does not have this rule yet.")
 def test_a_value_in_the_background_is_allowed_only_in_its_wording(watch, agent_server):
     policy = "Our policy covers chemo and other long treatments in full."
     coder_gets(watch, agent_server, policy).assert_only(NOTE, to=[], values=["chemo"], background=policy)
