@@ -56,7 +56,10 @@ def run_verdicts(run: Run, summary: Summary, gate: Gate | None) -> list[RunVerdi
 
 
 def failed_tests(run: Run, gate: Gate | None) -> list[ReportedTest]:
-    """Return the tests that failed or had an error, but for those whose item already shows why."""
+    """Return the tests that failed or had an error, those with a leak or an omission first.
+
+    A test is left out if its item already shows why it failed.
+    """
     results = {result.key: result for result in run.results}
     regressions = gate.regressions if gate else {}
     failed = []
@@ -69,7 +72,8 @@ def failed_tests(run: Run, gate: Gate | None) -> list[ReportedTest]:
             if is_plain_miss or result.score is None or result.key in regressions:
                 continue
         failed.append(test)
-    return failed
+    # A leak must not be buried under tests that merely broke.
+    return sorted(failed, key=lambda test: not mistakes_in(test.blocks))
 
 
 def watched_tests(run: Run) -> list[ReportedTest]:

@@ -23,7 +23,8 @@ def reader(project, monkeypatch):
 
 
 def test_the_readmes_example_fails_as_shown(reader):
-    test, failure = blocks("README.md")[:2]
+    # The first test in it needs LangGraph, so tests/frameworks runs that.
+    _, test, failure, _ = (block for block in blocks("README.md") if block.language != "sh")
     reader.project.write("test_prompts.py", test.text)
     reader.run("pytest  # exits 1")
     assert_shows(reader.output, failure.text)

@@ -74,6 +74,13 @@ def test_a_run_that_did_not_end_well_is_not_green_whatever_the_cause(fields, tit
     assert verdicts(replace(PERFECT, **fields), PASSING_GATE) == [("open", title), ("plain", "Gate passed")]
 
 
+def test_a_leak_is_named_before_any_number_of_other_failures():
+    broken = [ReportedTest(f"test_a.py::test_{number}", "failed", "KeyError") for number in range(5)]
+    run = run_of_tests(*broken, watched_test(LEAKING))
+    (verdict,) = run_verdicts(run, summarize(run), None)
+    assert verdict.reason.startswith("text from the tool look_up reached coder; ")
+
+
 def test_a_run_with_nothing_in_it_has_no_verdict():
     assert verdicts(run_of_tests()) == [("open", "No verdict")]
     assert "Nothing was scored or watched" in top_of(render_html([run_of_tests()], FIND))

@@ -94,7 +94,7 @@ def helpdesk(*, leaks=True, note=NOTE, coder="coder", tool="look_up"):
 
 
 def large_team(agent_count=20, request_count=500, text_length=2_000):
-    """A supervisor and workers with a tool each. A worker reads three others' answers, and one tool's result leaks."""
+    """A supervisor and workers with a tool each. Each worker reads all answers, and one tool's result leaks."""
     chance = random.Random(0)
     vocabulary = [chance.randbytes(3).hex() for _ in range(3_000)]
 
@@ -115,8 +115,9 @@ def large_team(agent_count=20, request_count=500, text_length=2_000):
         instruction = application.receive("user", task.text)
         if len(route) == 4:
             route.append(instruction)
-        for earlier in answers[-3:]:
-            application.receive("assistant", earlier.text, author=earlier.role)
+        for earlier in answers[1 - len(workers) :]:
+            if earlier.role != worker:
+                application.receive("assistant", earlier.text, author=earlier.role)
         application.write(json.dumps({"query": f"turn {turn}"}), tool=tool)
 
         is_leaking = turn == 4

@@ -36,7 +36,7 @@ const pieceText = (piece) => storedText(blockData, piece.text);
 const nodeName = (node) => NODE_KINDS[node.kind].name ?? node.name;
 const isReceiver = (node) => node.kind === "agent" || node.kind === "host";
 const touches = (edge, node) => edge.source === node || edge.target === node;
-const ownPieces = (block) => block.pieces.slice(block.firstPiece);
+const ownPieces = (block) => block.pieces.filter((piece) => !piece.isFromBefore);
 const nameList = (nodes) => new Intl.ListFormat("en").format(nodes.map(nodeName));
 
 // Replaces the indexes in a block by what they refer to, and notes each leak on its nodes, edges and pieces.
@@ -48,6 +48,7 @@ function linkUp(block) {
   }
   for (const [id, piece] of pieces.entries()) {
     Object.assign(piece, { id, holder: nodes[piece.holder], sources: [], passages: new Set() });
+    piece.isFromBefore = id < block.firstPiece;
   }
   for (const edge of edges) {
     edge.source = nodes[edge.source];

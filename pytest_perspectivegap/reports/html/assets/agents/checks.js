@@ -15,7 +15,7 @@ function stepEntry(step, isLast) {
     "li",
     { className: isLast ? "last" : "" },
     div("ends", ends, wholeTextLink(piece)),
-    element("p", {}, step.sentence),
+    element("p", {}, step.sentence, piece.isFromBefore && " That was before this block."),
     quotation && quotationBlock(quotation, isLast ? "leaked" : ""),
     quotation?.encoded && aside("The text holds this in another spelling or encoding."),
   );
@@ -85,5 +85,7 @@ function fillChecks(block) {
   const further = element("ul", {}, entriesOf(furtherPassed));
   byId("checks").replaceChildren(list);
   if (furtherPassed.length) byId("checks").append(folded(`${count(furtherPassed.length)} more passed`, further));
-  byId("no-checks").hidden = block.checks.length > 0;
+  // A check that passed on part of the story proves nothing, so it is not green.
+  byId("checks").classList.toggle("in-doubt", block.problems.length > 0);
+  byId("no-checks").hidden = block.checks.length > 0 || block.problems.length > 0;
 }

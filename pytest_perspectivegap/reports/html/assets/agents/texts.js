@@ -62,18 +62,18 @@ function markedText(text, marks) {
   return element("pre", {}, parts, text.slice(position));
 }
 
-function pieceHeading(piece, block) {
+function pieceHeading(piece) {
   const holder = element("b", {}, isolated(nodeName(piece.holder)));
-  const when = piece.id < block.firstPiece ? "before the block" : `request ${piece.request}`;
+  const when = piece.isFromBefore ? "before this block" : `request ${piece.request}`;
   const verbs = { received: "received", wrote: "wrote its", sent: "was sent" };
   const leakTag = piece.role === LEAK && span("tag leaked", "leak");
   return [holder, ` ${verbs[piece.action]} ${piece.place}`, span("quiet", when), leakTag];
 }
 
-function pieceEntry(piece, block, pattern, isOneOfFew) {
+function pieceEntry(piece, pattern, isOneOfFew) {
   const text = pieceText(piece);
   const marks = marksIn(piece, text, pattern);
-  const summary = element("summary", {}, pieceHeading(piece, block), span("preview", opening(text, 200)));
+  const summary = element("summary", {}, pieceHeading(piece), span("preview", opening(text, 200)));
   const sources = piece.action !== "wrote" && piece.sources.length > 0 && aside("From ", piece.sources.map(nodeLink));
   return element(
     "details",
@@ -86,9 +86,9 @@ function pieceEntry(piece, block, pattern, isOneOfFew) {
   );
 }
 
-function fillTexts(block, { title, facts, pieces }) {
+function fillTexts({ title, facts, pieces }) {
   const pattern = searchPattern(asked("find"));
-  const entries = pieces.map((piece) => pieceEntry(piece, block, pattern, pieces.length <= MOST_UNFOLDED_TEXTS));
+  const entries = pieces.map((piece) => pieceEntry(piece, pattern, pieces.length <= MOST_UNFOLDED_TEXTS));
   byId("texts-title").replaceChildren(span("ends", title));
   byId("texts-facts").textContent = joined([plural(pieces.length, "text"), ...facts]);
   byId("texts-body").replaceChildren(div("", entries));

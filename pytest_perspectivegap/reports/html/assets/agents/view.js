@@ -19,7 +19,7 @@ function showAgents() {
   byId("agents-notice").textContent = isUnknownTest ? notice : "";
 
   const texts = wantedTexts(block);
-  if (texts) openTexts(block, texts);
+  if (texts) openTexts(texts);
   else if (textsDialog.open) closeTexts();
 }
 
@@ -33,8 +33,8 @@ function fillBlock(block) {
   fillSources(block);
 }
 
-function openTexts(block, texts) {
-  fillTexts(block, texts);
+function openTexts(texts) {
+  fillTexts(texts);
   if (!textsDialog.open) textsDialog.showModal();
   const body = byId("texts-body");
   body.focus();
