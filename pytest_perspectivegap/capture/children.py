@@ -163,7 +163,7 @@ class _StartedProcess:
     routes: list[Route]
 
     def unfinished_agent(self) -> str | None:
-        if self.process.returncode is not None or not any(route.was_used for route in self.routes):
+        if self.process.returncode is not None or not any(route.request_count for route in self.routes):
             return None
         from .process_table import name_if_running
 

@@ -25,6 +25,7 @@ from vcr.stubs import VCRConnection, httpx_stubs
 
 from ..client.log import UnownedCallError
 from ..client.service import Wait
+from ..client.types import Fault
 from ..errors import NoAnswerError
 from ..wire.exchange import HttpRequest, HttpResponse
 from .owners import current_owner, find_owner, possible_owners
@@ -39,6 +40,10 @@ else:
 _WAIT_STEP = 0.5
 """A blocking request waits for its turn in steps of so many seconds, since a wait with no end can miss a Ctrl-C."""
 _ASYNC_WAIT_STEP = 0.05
+_SERVER_WOULD_NOT_RUN = (
+    "it went to a server on this machine, and meanwhile a model was called through pg_proxy. If it were recorded, that "
+    "server's agents would not run in a replay. Have pytest_perspectivegap_ignore_host return True for that server."
+)
 
 
 @contextlib.contextmanager
@@ -101,7 +106,9 @@ class _StubCall:
     may_block: bool = True
     ends_with_response: bool = False
     can_leave_stub: bool = False
-    url: str = ""
+    request: HttpRequest | None = None
+    proxied_before: int | None = None
+    """How many requests `pg_proxy` had served when this one was caught, if this one could lead to more."""
     owner: Owner | None = None
     caught: PendingRequest | None = None
     untouched: bool = False
@@ -110,7 +117,6 @@ class _StubCall:
 
     def begin(self, vcr_request: Any) -> HttpResponse | None:
         """Return the response to replay, or None to have the stub send the request."""
-        self.url = vcr_request.uri
         if self.caught is None:  # An async request that had to wait was caught at its first try.
             self._catch(vcr_request)
         if self.owner is None or self.caught is None:
@@ -128,11 +134,19 @@ class _StubCall:
 
     def end(self, error: BaseException | None) -> None:
         """Tell the owner what came of the request, if it was sent."""
-        if not self.sent or self.owner is None or self.caught is None:
+        if not self.sent or self.owner is None or self.caught is None or self.request is None:
             return
-        outcome = self.response or fault_of(error or ConnectionError("no response came"), self.url)
+        outcome = self.response or fault_of(error or ConnectionError("no response came"), self.request.url)
+        if self._made_a_server_call_a_model(self.request):
+            outcome = Fault("transient", _SERVER_WOULD_NOT_RUN)
         with self.owner.aborting_on_error():
             self.caught.end(outcome)
+
+    def _made_a_server_call_a_model(self, request: HttpRequest) -> bool:
+        proxy = shared_proxy.running
+        if proxy is None or self.proxied_before is None:
+            return False
+        return proxy.count_for(request) != self.proxied_before
 
     def _catch(self, vcr_request: Any) -> None:
         try:
@@ -144,8 +158,12 @@ class _StubCall:
         with self.owner.aborting_on_error():
             request = _http_request(vcr_request)
             proxy = shared_proxy.running
-            if proxy is None or not proxy.will_see(request):
-                self.caught = self.owner.catch(request)
+            if proxy is not None:
+                if proxy.will_see(request):
+                    return
+                self.proxied_before = proxy.count_for(request)
+            self.request = request
+            self.caught = self.owner.catch(request)
 
     def _wait_for_turn(self, caught: PendingRequest) -> Replay | Send:
         timeout = _WAIT_STEP if self.may_block else 0

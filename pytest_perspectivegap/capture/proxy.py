@@ -67,10 +67,8 @@ class Proxy:
         """
         if self.serves(request.url):
             return True
-        address = urlsplit(request.url)
-        if address.hostname not in _THIS_MACHINE or address.port is None:
-            return False
-        if serves_models(address.hostname, address.port):
+        port = _local_port(request)
+        if port is None:
             return False
 
         # What looks like a request to a model is one, unless its server was given `pg_proxy`'s addresses on purpose.
@@ -83,7 +81,13 @@ class Proxy:
             return False
         from .process_table import is_served_by_child
 
-        return is_served_by_child(address.port, tokens)
+        return is_served_by_child(port, tokens)
+
+    def count_for(self, request: HttpRequest) -> int | None:
+        """Return how many requests have come to `pg_proxy`'s addresses, or None if `request` cannot cause one."""
+        if _local_port(request) is None or model_of(request) is not None:
+            return None
+        return sum(route.request_count for route in self.routes.copy().values() if route.owner is None)
 
     def wait_for_streams(self, owner: Owner) -> None:
         """Wait until the responses that are on their way to an owner's processes are recorded.
@@ -108,6 +112,16 @@ class Proxy:
 
                     serve(self.listener, self.routes, self.streams, self.closing)
                     return
+
+
+def _local_port(request: HttpRequest) -> int | None:
+    """Return the port of a request to a server on this machine, unless that server is a model's."""
+    address = urlsplit(request.url)
+    if address.hostname not in _THIS_MACHINE or address.port is None:
+        return None
+    if serves_models(address.hostname, address.port):
+        return None
+    return address.port
 
 
 class _SharedProxy:

@@ -17,7 +17,7 @@ class Route:
     """The block that started the process. Once it is over, or if there is none, the requests go to the open block."""
     refusal: str | None
     """If it is in doubt which endpoint is meant, what to say in place of forwarding."""
-    was_used: bool = False
+    request_count: int = 0
 
     @property
     def traced_to(self) -> Owner | None:

@@ -75,7 +75,7 @@ class _Server:
         route = self._routes.get(token)
         if route is None:
             return _refusal(404, "The proxy has no such address.")
-        route.was_used = True
+        route.request_count += 1
         try:
             owner = find_owner(route.traced_to)
         except NoAnswerError as error:

@@ -38,7 +38,7 @@ _AFTER_DATE = rf"{_TIME}(?:(?:,? | \()(?P<weekday_after>{_WEEKDAY})\)?)?{_END}"
 _UUID_PATTERN = re.compile(rf"{_START}(?:{UUID}|[0-9a-f]{{12}}4[0-9a-f]{{3}}[89ab][0-9a-f]{{15}}){_END}")
 _REACH = 40
 """No date or UUID has so many characters before its first digit, or after its last."""
-_DIGITS_CLOSE_TOGETHER = re.compile(rf"\d(?:\D{{0,{2 * _REACH}}}+\d)*+")
+_DIGITS_CLOSE_TOGETHER = re.compile(rf"[0-9](?:\D{{0,{2 * _REACH}}}+\d)*+")  # [0-9] is quicker to find than \d.
 _NO_YEAR = 4
 """Stands for the year of a date that names none. It is a leap year."""
 

@@ -77,7 +77,9 @@ def credential_fields(data: Any) -> Iterator[tuple[str, str]]:
 
 def quoted_credentials(text: str) -> list[str]:
     """Return the credentials in the JSON or Python data that a text quotes, as a prompt quotes a tool's result."""
-    found = []
+    found: list[str] = []
+    if '":' not in text and "':" not in text:  # Prose has neither, and the pattern takes far longer to say so.
+        return found
     for name, value in _QUOTED_FIELD.findall(text):
         if _CREDENTIAL_FIELD.search(_plain(name)):
             found.append(value)

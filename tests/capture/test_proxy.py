@@ -14,7 +14,7 @@ import pytest
 from any_route import A_DOLLAR_AT_WORST
 from harness import NO_TLS
 from project import wait_until
-from standin import KEY, Raw, error
+from standin import KEY, Raw, StandIn, error
 
 from pytest_perspectivegap.capture.children import ProxyAddresses
 from pytest_perspectivegap.capture.proxy import shared_proxy
@@ -210,6 +210,15 @@ def test_a_redirect_to_another_endpoint_is_not_passed_on(harness, watched):
     with pytest.raises(NoAnswerError, match="redirect to another endpoint"), watched():
         ask(follow_redirects=True)
     assert len(harness.provider.seen) == 1
+
+
+def test_a_request_that_makes_an_unknown_server_call_a_model_is_not_recorded(harness, watched):
+    """Its replay would skip that server's agents, and with them their leaks."""
+    base_url()  # The proxy is running, as it is once a fixture has started the server.
+    with StandIn(lambda seen: Raw(200, ask().json())) as application:  # noqa: SIM117
+        with pytest.raises(NoAnswerError, match="ignore_host return True"), watched():
+            harness.http.post(f"{application.origin}/tickets")
+    assert "/tickets" not in harness.on_disk
 
 
 def test_anthropics_own_endpoint_gets_the_v1_that_the_vercel_sdk_leaves_out():

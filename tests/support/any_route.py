@@ -1,4 +1,4 @@
-"""Tests that hold for every route of a request. A module imports them, and supplies the `rig` fixture."""
+"""Tests that hold for every route of a request. A module imports them, and supplies the `harness` fixture."""
 
 import random
 import threading

@@ -25,13 +25,23 @@ class CallHarness:
     """`route` is `fake` or `litellm` for `model()`, or `own` for a client of the user's."""
 
     def __init__(self, route, folder, provider, transport, http):
-        self.route, self.folder, self.provider, self.transport, self.http = route, folder, provider, transport, http
+        self.route = route
+        self.folder = folder
+        self.provider = provider
+        self.transport = transport
+        self.http = http
         provider.respond = lambda seen: "fine"
 
     def replies(self, *replies):
         """The provider gives these in turn, and then the last for ever."""
         left = list(replies)
-        self.provider.respond = lambda seen: left.pop(0) if len(left) > 1 else left[0]
+
+        def next_reply(seen):
+            if len(left) > 1:
+                return left.pop(0)
+            return left[0]
+
+        self.provider.respond = next_reply
 
     def client(self, model="openai/stand-in", budget=None, **options):
         """A new run."""
