@@ -19,7 +19,6 @@ from ..secrets.redactor import REDACTOR
 from ..wire.answers import Answer, AnswerStatus
 from ..wire.call import ModelCall
 from ..wire.exchange import HttpRequest, HttpResponse
-from ..wire.reading import read_chat, read_exchange
 from .options import check_parameters
 from .service import CallService, Question
 from .types import Messages
@@ -44,6 +43,8 @@ class LoggedCall:
     @property
     def model_call(self) -> ModelCall | None:
         """What the model got and wrote, or None if the request has nothing to do with a model."""
+        from ..wire.reading import read_chat, read_exchange  # Most xdist workers never need the protocols.
+
         if self.request is None:
             return read_chat(self.messages, self.parameters, self.answer.text)
         return read_exchange(self.request, self.response)

@@ -9,7 +9,7 @@ from typing import Any
 
 from .._support.setting_names import setting
 from ..errors import InputError
-from ..recording.recorder import RecordMode
+from ..recording.requests import RecordMode
 from ..wire.billing import OUTPUT_LIMITS
 from .pricing import Price, listed_price
 

@@ -3,7 +3,7 @@
 import os
 import shlex
 from collections.abc import Iterable
-from dataclasses import dataclass
+from typing import NamedTuple
 
 import pytest
 
@@ -30,8 +30,7 @@ _OPTIONS_THAT_START_THE_SUITE = {"model", "generator", "system_prompt", "templat
 _PYTEST_OPTIONS_THAT_PICK_TESTS = ("keyword", "markexpr", "deselect", "lf", "stepwise")
 
 
-@dataclass(frozen=True)
-class Invocation:
+class Invocation(NamedTuple):
     """The part of pytest's command line that concerns this plugin."""
 
     typed: frozenset[str]

@@ -8,7 +8,7 @@ from collections.abc import Callable, Collection, Iterator
 from dataclasses import dataclass, field, replace
 from datetime import UTC, datetime
 from pathlib import Path
-from typing import Literal, Protocol
+from typing import Protocol
 
 from .._support.files import safe_name
 from .._support.setting_names import setting
@@ -28,13 +28,11 @@ from .file_format import Recording
 from .matching import endpoint_digest
 from .near_matches import NearMatcher
 from .patterns import pattern_of, unordered_pattern_of
-from .requests import CaughtRequest, ChatRequest, Request, RequestOrigin
+from .requests import CaughtRequest, ChatRequest, RecordMode, Request, RequestOrigin
 from .sanitizing import make_recording
 from .store import CassetteFolder, Match, is_recording_name, recording_name
 
 logger = logging.getLogger(__name__)
-
-RecordMode = Literal["missing", "none", "all"]
 
 _ORIGINS_KEPT = 64
 

@@ -12,6 +12,9 @@ from .._support.files import safe_name
 Purpose = Literal["model", "http", "judge"]
 """Whom a request asks: a model under test, a tool, or the judge."""
 
+RecordMode = Literal["missing", "none", "all"]
+"""Which requests are sent: those with no recording, none of them, or all."""
+
 NOT_A_MODEL = "http"
 """Stands for the model in a request to a tool."""
 

@@ -19,7 +19,7 @@ from ..generators.prompter import PromptFile
 from ..generators.types import Generator
 from ..options.parsers import as_typed
 from ..options.table import OPTIONS
-from ..recording.recorder import RecordMode
+from ..recording.requests import RecordMode
 from ..secrets.redactor import REDACTOR
 
 PARAMETER_SETTINGS = ("param", "judge_param")

@@ -46,14 +46,18 @@ _PRIVATE_KEY = re.compile(r"-----BEGIN [A-Z ]{0,20}PRIVATE KEY-----(?:[^-]|-(?!-
 _SAMPLE_IN_A_MANUAL = re.compile(r"EXAMPLE|x{8}|X{8}")
 _LONG_RUN_WITH_A_DIGIT = re.compile(r"(?<![A-Za-z0-9])(?=[A-Za-z]*\d)[A-Za-z0-9]{16}|^(Bearer|Basic) ")
 _SHORTEST_RANDOM_TEXT = 16
+_SHORTEST_TOKEN = 20
 
 
 @lru_cache(maxsize=512)  # Each request repeats the history.
 def tokens_in(text: str) -> Mapping[str, str]:
     """Return the tokens of well-known formats in a text, each with the name of its format."""
-    tokens = {}
+    tokens: dict[str, str] = {}
+    if len(text) < _SHORTEST_TOKEN:  # Most strings of a report are names and ids.
+        return tokens
     for name, telltale, pattern in _TOKEN_FORMATS:
-        if telltale not in text:
+        # "task-" holds a telltale too. The bare pattern is quick, since a search can skip to its first letters.
+        if telltale not in text or not re.search(pattern, text, re.ASCII):
             continue
         for token in re.findall(_TOKEN_START + pattern + _TOKEN_END, text, re.ASCII):
             is_words = token.islower() and not re.search(r"\d", token)  # Such as `sk-learn-is-a-library-for`.

@@ -1,6 +1,8 @@
 """The Qwen3.5 tokenizer, as the `paper` scorer uses it."""
 
+import contextlib
 import re
+import sys
 from collections.abc import Callable
 from functools import lru_cache
 from itertools import chain
@@ -33,6 +35,7 @@ def load_tokenizer(path: Path | None = None) -> Tokenize:
         tokenizer = Tokenizer.from_file(str(file))
     except Exception as error:  # The library raises nothing narrower.
         raise InputError(f"{file}: not a readable tokenizer.json: {error}") from None
+    _give_back_freed_memory()
 
     @lru_cache(maxsize=100_000)
     def word_tokens(word: str) -> tuple[str, ...]:
@@ -60,3 +63,12 @@ def load_tokenizer(path: Path | None = None) -> Tokenize:
             f"Use tokenizer.json from {TOKENIZER.repo_id}; `perspectivegap fetch` downloads it."
         )
     return tokenize
+
+
+def _give_back_freed_memory() -> None:
+    """Reading the file takes 170 MB more than the tokenizer needs afterwards, and glibc would keep that."""
+    if sys.platform == "linux":
+        import ctypes
+
+        with contextlib.suppress(AttributeError, OSError):  # Other C libraries have no such function.
+            ctypes.CDLL(None).malloc_trim(0)
