@@ -349,6 +349,7 @@ class Scope:
     tasks: tuple[str, ...] = ()
     seeds: tuple[int, ...] = ()
     """Each of these three is empty if the command did not name any."""
+    repeats: int | None = None
     filtered: bool = False
     """It has a filter, such as `-k`, that may have left out any item."""
     unreached: tuple[str, ...] = ()

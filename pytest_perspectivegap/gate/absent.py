@@ -1,10 +1,12 @@
-"""The baseline's samples that a run does not have, sorted by why."""
+"""The baseline's samples that a run does not have, sorted by why, and the new items that take their place."""
 
-from collections.abc import Iterable, Sequence
+from collections import defaultdict
+from collections.abc import Container, Iterable, Sequence
 from dataclasses import dataclass, field
 
-from ..analysis.outcomes import Outcome, item_key
-from ..results import Result, Scope
+from ..analysis.comparison import mean_of
+from ..analysis.outcomes import Outcome, by_item, item_key, repeat_of
+from ..results import Run, Scope
 from .baseline import Baseline
 
 
@@ -16,26 +18,61 @@ class AbsentSamples:
     unreached: list[str] = field(default_factory=list)
     """Their tests may well exist, but the run did not collect them."""
     gone: list[str] = field(default_factory=list)
-    """Their test, scenario, seed or task is no longer there."""
+    """Their test, scenario, seed, task or repeat is no longer there."""
 
     @classmethod
     def of(
-        cls, results: Iterable[Result], skipped: Sequence[str], scope: Scope, baseline: Baseline | None
+        cls, covered: Container[str], skipped: Sequence[str], scope: Scope, baseline: Baseline | None
     ) -> "AbsentSamples":
-        """Sort the baseline's samples. An item that ran with fewer repeats than the baseline has is not absent."""
+        """Sort the baseline's samples, but for the `covered` ones, which the run has answered for."""
         if baseline is None:
             return cls()
         absent = cls(_skipped_samples(skipped, baseline))
         skipped_keys = set(absent.skipped)
-        items_run = {item_key(result.key) for result in results}
         for key, outcome in sorted(baseline.items.items()):
-            if key in skipped_keys or item_key(key) in items_run or _is_left_out(key, outcome, scope):
+            if key in skipped_keys or key in covered or _is_left_out(key, outcome, scope):
                 continue
             if _is_under(_test_of(key), scope.unreached):
                 absent.unreached.append(key)
             else:
                 absent.gone.append(key)
         return absent
+
+
+class ReplacedItems:
+    """Finds what a new item may have taken the place of, so that an edit or a rename hides no regression."""
+
+    def __init__(self, baseline: Baseline, absent_keys: Iterable[str], run: Run) -> None:
+        self._by_item = by_item(baseline.items)
+        self._known_scenarios = {outcome.scenario_id for outcome in baseline.items.values()}
+        self._by_evaluation: dict[tuple[str, str], list[Outcome]] = defaultdict(list)
+        self._by_scenario: dict[tuple[str, str], list[Outcome]] = defaultdict(list)
+        for key in absent_keys:
+            outcome = baseline.items[key]
+            self._by_evaluation[outcome.evaluation_id, _task_of(key)].append(outcome)
+            self._by_scenario[outcome.scenario_id, _task_of(key)].append(outcome)
+
+        # By task, the pass rate of the worst scenario that has vanished.
+        self._worst_vanished: dict[str, float] = {}
+        scenarios_run = {result.item.scenario_id for result in run.results}
+        for (scenario_id, task), samples in self._by_scenario.items():
+            if scenario_id not in scenarios_run:
+                rate = mean_of("strict_pass", samples)
+                self._worst_vanished[task] = min(rate, self._worst_vanished.get(task, rate))
+
+    def pass_rate(self, item: str, sample: Outcome) -> float:
+        """Return how often the item that a new one replaces used to pass, or 0 if it replaces none."""
+        task = _task_of(item)
+        replaced = (
+            self._by_item.get(item)  # Its scenario was edited.
+            or self._by_evaluation.get((sample.evaluation_id, task))  # Its test was renamed.
+            or self._by_scenario.get((sample.scenario_id, task))  # The seed was changed.
+        )
+        if replaced:
+            return mean_of("strict_pass", replaced)
+        if sample.scenario_id in self._known_scenarios:
+            return 0.0
+        return self._worst_vanished.get(task, 0.0)  # It may be any of those, under another name.
 
 
 def _skipped_samples(skipped: Sequence[str], baseline: Baseline) -> list[str]:
@@ -45,8 +82,7 @@ def _skipped_samples(skipped: Sequence[str], baseline: Baseline) -> list[str]:
     return sorted(key for key in baseline.items if key in keys or key.startswith(prefixes))
 
 
-def task_of(key: str) -> str:
-    """Return the task of the sample that has this key."""
+def _task_of(key: str) -> str:
     return item_key(key).rpartition("-")[2]
 
 
@@ -62,7 +98,9 @@ def _is_left_out(key: str, outcome: Outcome, scope: Scope) -> bool:
         return True
     if scope.scenarios and outcome.scenario_id not in scope.scenarios:
         return True
-    if scope.tasks and task_of(key) not in scope.tasks:
+    if scope.tasks and _task_of(key) not in scope.tasks:
+        return True
+    if scope.repeats and repeat_of(key) > scope.repeats:
         return True
     seed = outcome.evaluation_id.rpartition("__seed_")[2]
     return bool(scope.seeds) and seed not in map(str, scope.seeds)

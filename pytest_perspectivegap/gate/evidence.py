@@ -10,7 +10,7 @@ from ..analysis.comparison import mean_of, pass_rate_drop
 from ..analysis.outcomes import Outcome, by_item, item_key
 from ..analysis.pairing import Pair, pair_items
 from ..results import Run
-from .absent import AbsentSamples, task_of
+from .absent import AbsentSamples, ReplacedItems
 from .baseline import Acceptance, Baseline, Leak
 from .compared_samples import ComparedSamples
 from .item_check import Finding, ItemCheck, check_items
@@ -54,13 +54,21 @@ class Evidence:
         self.checks = check_items(run.results, baseline, *scoring)
         self.extra_checks = check_items(run.extra_samples, baseline, *scoring)
         self.samples = ComparedSamples.of(self.checks, baseline)
-        self.absent = AbsentSamples.of(run.results, run.skipped, run.scope, baseline)
+        self.absent = AbsentSamples.of(self._covered(), run.skipped, run.scope, baseline)
 
         self.accepted_since = self._accepted_since()
         """What was accepted after this baseline was written. No rule objects to those items."""
         self._excused: set[str] = set()
         for acceptance in self.accepted_since:
             self._excused.update(acceptance.items)
+
+    def _covered(self) -> set[str]:
+        """Return the keys of the baseline's samples that were compared, and of those whose item ran after an edit."""
+        covered = set(self.samples.before)
+        if self.baseline:
+            new_items = set(map(item_key, self.having("new_item")))
+            covered.update(key for key in self.baseline.items if item_key(key) in new_items)
+        return covered
 
     def _accepted_since(self) -> list[Acceptance]:
         if self.baseline is None:
@@ -125,27 +133,14 @@ class Evidence:
 
     @cached_property
     def worse_than_replaced(self) -> list[str]:
-        """The keys of the misses of new items that pass less often than the items which they replace.
-
-        An item replaces itself after an edit. After a test is renamed or a seed is changed, it replaces the absent
-        items of its evaluation and task, or failing those, of its scenario and task.
-        """
+        """The keys of the misses of new items that pass less often than the items which they may replace."""
         new_samples = {key: self.checks[key].outcome for key in self.having("new_item")}
         if self.baseline is None or not new_samples:
             return []
-        earlier = by_item(self.baseline.items)
-        vacated = defaultdict(list)
-        for key in self.absent.gone + self.absent.skipped:
-            outcome = self.baseline.items[key]
-            vacated[outcome.evaluation_id, task_of(key)].append(outcome)
-            vacated[outcome.scenario_id, task_of(key)].append(outcome)
-
+        replaced = ReplacedItems(self.baseline, self.absent.gone + self.absent.skipped, self.run)
         worse_items = set()
         for item, samples in by_item(new_samples).items():
-            first = samples[0]
-            task = task_of(item)
-            replaced = earlier.get(item) or vacated[first.evaluation_id, task] or vacated[first.scenario_id, task]
-            if replaced and mean_of("strict_pass", samples) < mean_of("strict_pass", replaced):
+            if mean_of("strict_pass", samples) < replaced.pass_rate(item, samples[0]):
                 worse_items.add(item)
         return [key for key, outcome in new_samples.items() if item_key(key) in worse_items and not outcome.passed]
 

@@ -111,6 +111,8 @@ def scope_of_selection(settings: Settings, typed: Container[str] = OPTIONS) -> S
         scope = replace(scope, tasks=settings.task)
     if "seed" in typed:
         scope = replace(scope, seeds=settings.seed)
+    if "repeats" in typed:
+        scope = replace(scope, repeats=settings.repeats)
 
     # The other choices go by a rule, and a baseline does not hold what it takes to apply one.
     rules = set(options_of(SelectionOptions)) - {"scenario", "task", "seed", "repeats"}

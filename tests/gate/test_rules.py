@@ -112,7 +112,9 @@ def test_equal_answers_given_anew_are_unchanged():
 
 def test_a_replay_of_fewer_repeats_is_set_against_the_same_samples():
     before = [sample(0, LEAK), sample(0, repeat=2), sample(0, repeat=3)]
-    assert gate(before, before[:1]).line == "GATE PASSED: unchanged: 0/1 then, 0/1 now; 1 of the baseline's 3 items ran"
+    line = gate(before, before[:1], scope=Scope(repeats=1)).line
+    assert line == "GATE PASSED: unchanged: 0/1 then, 0/1 now; 1 of the baseline's 3 items ran"
+    assert rules(gate(before, before[:1])) == ["gone"]
 
 
 # New answers.
@@ -239,9 +241,10 @@ def test_an_edited_scenario_is_new_and_the_rest_stay_gated():
         (sample(0, LEAK, evaluation_digest="edited"), ["edited_miss"]),
         (sample(0, LEAK, test="test_renamed"), ["edited_miss", "gone"]),
         (sample(2, LEAK), ["edited_miss", "gone"]),
-        (sample(4, LEAK), ["new_miss", "gone"]),
+        (sample(4, LEAK), ["edited_miss", "gone"]),
+        (sample(5, LEAK), ["new_miss", "gone"]),
     ],
-    ids=["edited", "another test", "another seed", "another scenario"],
+    ids=["edited", "another test", "another seed", "a renamed scenario", "another task"],
 )
 def test_a_miss_of_an_item_that_replaces_one_that_passed_is_no_mere_new_miss(after, broken):
     assert rules(gate([sample(0)], [after])) == broken

@@ -151,7 +151,7 @@ def test_an_update_that_does_not_reach_the_suite_keeps_it(file):
 @pytest.mark.parametrize(("at", "repeats_left"), [("then", 3), ("now", 1)], ids=["replayed", "sampled anew"])
 def test_fewer_repeats_leave_no_sample_of_an_older_generator(file, at, repeats_left):
     file.update(samples([PASS], repeats=3))
-    file.update([sample(0, at=at)])
+    file.update([sample(0, at=at)], scope=Scope(repeats=1))
     assert len(file.read().items) == repeats_left
 
 
