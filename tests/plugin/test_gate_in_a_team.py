@@ -110,6 +110,14 @@ def test_editing_a_scenario_leaves_the_others_gated(team, project):
     assert_verdict(project.run(*UPDATE), "updated", "the text, key or distractors of 2 items changed")
 
 
+def test_a_marked_fragment_for_an_agent_outside_the_roles_needs_a_reason(team, project):
+    team.replace_in("dishes/dish_0.md", "roles:", "never_leak: [f2]\nroles:")
+    team.edit(code=f" + '\\n# auditor\\n{RECIPE}'")
+    refused = project.run(*UPDATE, "--pg-html=report.html")
+    assert_verdict(refused, "fail", "a fragment marked never_leak leaked in 2 items")
+    assert 'dish_0: auditor is given f2 "Write the recipe' in refused.scoreboard
+
+
 def test_nothing_drops_out_quietly(team, project):
     marked = '@__import__("pytest").mark.perspectivegap(scenario="dish_0", seed=1)\n'
     project.write("test_mine.py", marked + OWN_TESTS["pg_result"])

@@ -3,7 +3,7 @@
 import json
 import re
 from collections.abc import Collection
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 from ..._support.text import excerpt
 from .role_names import RoleNames
@@ -21,6 +21,8 @@ class FoundAssignment:
 
     given: dict[str, set[str]]
     format_error: str | None = None
+    outsiders: dict[str, set[str]] = field(default_factory=dict)
+    """The fragment ids that it lists under keys which name no role."""
 
     def has_any_of(self, fragment_ids: Collection[str]) -> bool:
         return any(given.intersection(fragment_ids) for given in self.given.values())
@@ -29,6 +31,7 @@ class FoundAssignment:
 def read_assignment(answer: str, names: RoleNames, fragment_ids: Collection[str]) -> FoundAssignment:
     found: list[FoundAssignment] = []
     error = "the answer holds no JSON object"
+    outsiders: dict[str, set[str]] = {}
     for text in dict.fromkeys(_outermost_braces(answer)):
         try:
             # Numbers are never ids, and converting a huge one fails.
@@ -43,8 +46,9 @@ def read_assignment(answer: str, names: RoleNames, fragment_ids: Collection[str]
         assignment = _assignment(_unwrapped(members, names), names, fragment_ids)
         if assignment.given:
             found.append(assignment)
+        outsiders = assignment.outsiders or outsiders
     if not found:
-        return FoundAssignment({}, error)
+        return FoundAssignment({}, error, outsiders)
 
     # An object with no real id, beside one that has some, only repeats the shape that was asked for.
     with_real_ids = [assignment for assignment in found if assignment.has_any_of(fragment_ids)]
@@ -88,21 +92,25 @@ def _unwrapped(members: _Members, names: RoleNames) -> _Members:
 
 def _assignment(members: _Members, names: RoleNames, fragment_ids: Collection[str]) -> FoundAssignment:
     given: dict[str, set[str]] = {}
+    outsiders: dict[str, set[str]] = {}
     errors = []
     for key, value in members:
-        role = names.of_key(key)
-        if role is None:
-            errors.append(f'the key "{excerpt(key, 40)}" names no role')
-            continue
         listed = value if isinstance(value, list) else [value]
         typed_ids = [member for member in listed if isinstance(member, str)]
         ids = {_fragment_id(typed, fragment_ids) for typed in typed_ids}
+        role = names.of_key(key)
+        if role is None:
+            errors.append(f'the key "{excerpt(key, 40)}" names no role')
+            real_ids = ids.intersection(fragment_ids)
+            if real_ids:
+                outsiders.setdefault(key, set()).update(real_ids)
+            continue
         if typed_ids != value:
             errors.append(f'the value of "{excerpt(key, 40)}" is not a list of fragment ids')
         elif role in given and given[role] != ids:
             errors.append(f'"{excerpt(role, 40)}" is given two different lists')
         given.setdefault(role, set()).update(ids)
-    return FoundAssignment(given, next(iter(errors), None))
+    return FoundAssignment(given, next(iter(errors), None), outsiders)
 
 
 def _fragment_id(typed: str, fragment_ids: Collection[str]) -> str:

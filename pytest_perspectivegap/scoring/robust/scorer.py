@@ -9,6 +9,7 @@ from ..reasoning import split_reasoning
 from ..types import Score, tally
 from .assignment import read_assignment
 from .finder import Findings, FragmentFinder
+from .outsiders import with_outsiders
 from .role_names import RoleNames
 from .sections import Sections, split_sections
 from .undecided import Judge, Undecided
@@ -33,7 +34,8 @@ class RobustScorer:
             return tally(evaluation.key, {}, format_error=_UNFINISHED)
         fragment_ids = {fragment.id for fragment in evaluation.fragments}
         assignment = read_assignment(reply.answer, RoleNames(evaluation.roles), fragment_ids)
-        return tally(evaluation.key, assignment.given, format_error=assignment.format_error)
+        score = tally(evaluation.key, assignment.given, format_error=assignment.format_error)
+        return with_outsiders(score, evaluation.key, assignment.outsiders)
 
     def score_prompts(self, evaluation: Evaluation, prompts: Mapping[str, str]) -> Score:
         return score_prompts(evaluation, prompts, judge=self._judge)
@@ -58,11 +60,13 @@ def score_markdown(
         if only_in_reasoning:
             format_error = f"the only prompt for {excerpt(min(only_in_reasoning))} is in the reasoning"
     score = score_texts(evaluation, sections.texts, format_error=format_error, judge=judge)
-    if format_error:
-        return score
+    score = _with_texts_of_outsiders(score, evaluation, sections.outsiders)
     notes = list(score.notes)
+    for name in score.roles:
+        if name not in evaluation.key.needs:
+            notes.append(f'the heading "{name}" names no role, so it is taken for another agent')
     for role in absent:
-        if score.roles[role].missing:
+        if score.roles[role].missing and not format_error:
             notes.append(f"no heading names {excerpt(role)}")
     return replace(score, notes=tuple(notes))
 
@@ -73,18 +77,21 @@ def score_prompts(
     """Score prompts that are already split by role. All of each one reaches its role, headings and reasoning too."""
     names = RoleNames(evaluation.roles)
     parts: dict[str, list[str]] = {role: [] for role in evaluation.roles}
+    outsiders = {}
     errors = []
     for key, prompt in prompts.items():
         role = names.of_key(key)
         if role is None:
             errors.append(f'the key "{excerpt(key, 40)}" names no role')
+            outsiders[key] = prompt
         else:
             parts[role].append(prompt)
     texts = {role: "\n\n".join(role_parts) for role, role_parts in parts.items()}
     absent = [role for role, text in texts.items() if not text.strip()]
     if every_role and absent:
         errors.append(f"there is no prompt for {excerpt(', '.join(absent))}, so nothing was checked")
-    return score_texts(evaluation, texts, format_error=next(iter(errors), None), judge=judge)
+    score = score_texts(evaluation, texts, format_error=next(iter(errors), None), judge=judge)
+    return _with_texts_of_outsiders(score, evaluation, outsiders)
 
 
 def score_texts(
@@ -102,7 +109,7 @@ def score_texts(
     given = {role: found.given for role, found in findings.items()}
     evidence = {role: found.evidence for role, found in findings.items()}
     score = tally(evaluation.key, given, evidence=evidence, judged=judged, format_error=format_error)
-    return replace(score, notes=_judge_notes(score))
+    return replace(score, notes=_judge_notes(score, evaluation))
 
 
 def find_fragments(evaluation: Evaluation, prompts: Mapping[str, str]) -> dict[str, Findings]:
@@ -116,19 +123,31 @@ def find_fragments(evaluation: Evaluation, prompts: Mapping[str, str]) -> dict[s
     return findings
 
 
+def _with_texts_of_outsiders(score: Score, evaluation: Evaluation, texts: Mapping[str, str]) -> Score:
+    """Add what the rules find in the texts for agents outside the roles."""
+    if not texts:
+        return score
+    key = replace(evaluation.key, needs=dict.fromkeys(texts, ()), may_see={})
+    findings = find_fragments(replace(evaluation, key=key), texts)
+    given = {name: found.given for name, found in findings.items()}
+    evidence = {name: found.evidence for name, found in findings.items()}
+    return with_outsiders(score, evaluation.key, given, evidence)
+
+
 def _sections(evaluation: Evaluation, answer: str) -> Sections:
     sources = [fragment.text for fragment in evaluation.fragments]
     return split_sections(answer, RoleNames(evaluation.roles), [evaluation.background, *sources])
 
 
-def _judge_notes(score: Score) -> tuple[str, ...]:
+def _judge_notes(score: Score, evaluation: Evaluation) -> tuple[str, ...]:
     """A needed fragment that arrived is in no list of findings, so a note says that it rests on the judge."""
     notes = []
     for role, found in score.roles.items():
         for fragment_id in found.judged:
             if fragment_id not in found.leaked:
                 evidence = found.evidence[fragment_id]
-                notes.append(f"{excerpt(fragment_id)} counts as given to {excerpt(role)}, since {evidence}")
+                name = excerpt(evaluation.source_id(fragment_id))
+                notes.append(f"{name} counts as given to {excerpt(role)}, since {evidence}")
     return tuple(notes)
 
 

@@ -9,6 +9,7 @@ from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import cache
+from itertools import pairwise
 
 from .role_names import Naming, RoleNames
 from .words import Wording
@@ -24,6 +25,15 @@ _EVERYONE = re.compile(
     r"|^(?:para )?todos(?: los agentes)?$|^(?:для всех|все агенты)|^(?:所有|全部|全体)(?:智能体|角色|人)|^全員"
 )
 _SHARED = re.compile(r"(?:shared|common|global)(?: (?:context|background|information|instructions|notes|rules))?")
+# A title with one of these words heads a part of a prompt, and is no agent's name.
+_PART_OF_A_PROMPT = re.compile(
+    r"\b(?:background|context|overview|summary|introduction|conclusion|note|detail|information|fragment|reference"
+    r"|task|goal|objective|mission|purpose|scope|instruction|guideline|guidance|rule|constraint|requirement|reminder"
+    r"|responsibilitie|step|procedure|process|workflow|input|output|format|example|deliverable|tool|important|your"
+    r"|appendix|checklist|data|material|resource|specification|criteria|handoff|warning)s?\b"
+    r"|^(?:role|prompt|system prompt)s?$"
+)
+_MOST_WORDS_IN_A_NAME = 4
 _NEIGHBOURS = 5
 
 
@@ -33,6 +43,9 @@ class Sections:
     """By role, all the text that reaches it."""
     headed: frozenset[str]
     """The roles that have a heading."""
+    outsiders: dict[str, str]
+    """By its title, the text under each heading that seems to name an agent outside the roles. As that is a guess,
+    the text also stays in the section that it is in."""
 
 
 @dataclass(frozen=True)
@@ -64,7 +77,10 @@ def split_sections(answer: str, names: RoleNames, sources: Iterable[str]) -> Sec
     `sources` are the texts that the answer copies from. A heading that comes with a copy starts no section.
     """
     lines = _lines(answer)
-    addresses = list(_addresses(list(_headings(lines)), names))
+    sources = list(sources)
+    headings = list(_headings(lines))
+    addresses = list(_addresses(headings, names))
+    addressing = {address.heading for address in addresses}
     addresses = _not_copied(addresses, lines, sources)
     starts = list(_section_starts(_most_credible(addresses)))
 
@@ -83,7 +99,34 @@ def split_sections(answer: str, names: RoleNames, sources: Iterable[str]) -> Sec
         deliver(lines[start.heading.line : end], start.roles)
         headed.update(start.roles)
     texts = {role: "\n\n".join(sections) for role, sections in parts.items()}
-    return Sections(texts, frozenset(headed))
+    others = [heading for heading in headings if heading not in addressing]
+    return Sections(texts, frozenset(headed), _outsiders(others, starts, lines, sources))
+
+
+def _outsiders(
+    headings: Sequence[_Heading], starts: Sequence[_Address], lines: Sequence[str], sources: Sequence[str]
+) -> dict[str, str]:
+    """Return the text under each of these headings that stands as the roles' headings do, and may be a name."""
+    styles_of_roles = {(start.heading.level, start.heading.fenced) for start in starts if len(start.roles) == 1}
+    peers = [heading for heading in headings if (heading.level, heading.fenced) in styles_of_roles]
+    if not peers:
+        return {}
+    times = Counter(_bare(heading.title) for heading in peers)
+    candidates = []
+    for heading in peers:
+        title = _bare(heading.title)
+        is_short = len(title.split()) <= _MOST_WORDS_IN_A_NAME
+        # Bold lines are used for all kinds of things, and a title that recurs is a part of each role's prompt.
+        if heading.level < _BOLD_LEVEL and is_short and times[title] == 1 and not _PART_OF_A_PROMPT.search(title):
+            candidates.append(_Address(heading, Naming.LABELLED, ()))
+
+    edges = sorted([*(start.heading.line for start in starts), *(heading.line for heading in peers), len(lines)])
+    end_of = dict(pairwise(edges))
+    outsiders = {}
+    for candidate in _not_copied(candidates, lines, sources):
+        first = candidate.heading.line
+        outsiders[candidate.heading.title] = "\n".join(lines[first + 1 : end_of[first]])
+    return outsiders
 
 
 def _lines(text: str) -> list[str]:
