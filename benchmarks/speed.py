@@ -41,6 +41,16 @@ for name in [name for name in vars(entry) if name.startswith("pytest_")]:
 pytest.main(["test_one.py", "-q"])
 print(sum(spent))
 """
+# Asks for one written answer twice in one process, so both litellm and the tokenizer are needed.
+TWO_EVALUATES = """
+import json, sys, time
+from pytest_perspectivegap import evaluate
+for _ in range(2):
+    start = time.perf_counter()
+    run = evaluate(**json.loads(sys.argv[1]), scenario="pg_000", seed=1, task="prompt_writing", record="all")
+    assert run.summary.complete
+    print(time.perf_counter() - start)
+"""
 
 
 @dataclass(frozen=True)
@@ -85,7 +95,7 @@ class Bench:
 
     def live(self, delay: float, in_flight: int, *args: str) -> tuple[Measured, float]:
         self.server.delay, self.server.seen = delay, []
-        measured = self.pytest(*self.suite, "--pg-record=all", *args, tests=ITEMS, memory="-n" in args)
+        measured = self.pytest(*self.suite, "--pg-record=all", *args, tests=ITEMS, memory=in_flight == 16)
         assert len(self.server.seen) == ITEMS
         return measured, delay * (ITEMS / in_flight if in_flight < 100 else -(-ITEMS // in_flight))
 
@@ -153,6 +163,18 @@ def replay_rows(bench: Bench) -> None:
     row("An unrelated run", f"{own * 1000:.0f} ms in our import and hooks", "30 ms", own <= 0.03)
 
 
+def api_rows(bench: Bench) -> None:
+    bench.server.delay = 0
+    keywords = {"progress": False}
+    for option in bench.suite:
+        name, _, value = option.removeprefix("--pg-").partition("=")
+        keywords[name.replace("-", "_")] = value
+    command = [sys.executable, "-c", TWO_EVALUATES, json.dumps(keywords)]
+    output = subprocess.check_output(command, cwd=bench.folder, env=bench.environment)
+    first, second = map(float, output.split())
+    row("A second live `evaluate` of one item", f"{second:.2f} s, after {first:.1f} s", "0.5 s", second <= 0.5)
+
+
 def scale_rows(bench: Bench) -> None:
     bench.server.delay = 0
     for mode, args in (("live", ["--pg-record=all", "--pg-concurrency=16"]), ("replayed", ["--pg-record=none"])):
@@ -164,7 +186,7 @@ def scale_rows(bench: Bench) -> None:
 
 
 def main() -> None:
-    parts = {"live": live_rows, "replay": replay_rows, "scale": scale_rows}
+    parts = {"live": live_rows, "replay": replay_rows, "api": api_rows, "scale": scale_rows}
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--dataset", type=Path, required=True, help="the official evaluations.jsonl")
     parser.add_argument("--tokenizer", type=Path, required=True)

@@ -1,4 +1,7 @@
-"""The PerspectiveGap benchmark as pytest items, and as a Python API."""
+"""The PerspectiveGap benchmark as pytest items, and as a Python API.
+
+To export a name, add it to `_EXPORTS`, to the imports for type checkers below it, and to `docs/api.md`.
+"""
 
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
@@ -16,7 +19,7 @@ _EXPORTS = {
     "analysis.summary": ["Summary", "TaskSummary"],
     "api": ["evaluate", "load"],
     "benchmark.types": ["AnswerKey", "Brief", "Case", "Fragment", "FragmentSource", "Item"],
-    "client.types": ["Call"],
+    "recording.calls": ["Call"],
     "run.run_report": ["RunReport"],
     "errors": ["InputError", "NoAnswerError", "PerspectiveGapError", "RunStoppedError"],
     "generators.types": ["Model"],
