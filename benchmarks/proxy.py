@@ -74,7 +74,7 @@ def time_client(requests, kilobytes):
 
 def time_through_proxy(folder, record, requests, kilobytes, ignore_host=None):
     from pytest_perspectivegap.capture.interception import watching_all_routes
-    from pytest_perspectivegap.capture.own_client import recording
+    from pytest_perspectivegap.capture.own_client import capturing
     from pytest_perspectivegap.client.client import Client
     from pytest_perspectivegap.client.log import CallLog
     from pytest_perspectivegap.client.options import ModelOptions
@@ -83,7 +83,7 @@ def time_through_proxy(folder, record, requests, kilobytes, ignore_host=None):
 
     client = Client(ModelOptions(None, Path(folder), record))
     log = CallLog(RequestOrigin("benchmark"), client, RecordingHooks(ignore_host=ignore_host))
-    with recording(log), watching_all_routes([]):
+    with capturing(log), watching_all_routes([]):
         return time_client(requests, kilobytes)
 
 

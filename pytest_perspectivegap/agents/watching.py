@@ -7,7 +7,7 @@ from types import TracebackType
 from typing import Literal
 
 from ..capture.interception import watching_all_routes
-from ..capture.own_client import current_log, recording
+from ..capture.own_client import capturing, current_log
 from ..capture.protocol import Abort, Child
 from ..client.log import CallLog
 from .record import BlockRecord
@@ -111,7 +111,7 @@ class _Block:
     def __init__(self, begin: Callable[["_Block"], Watch], log_to_intercept: CallLog | None) -> None:
         self._begin = begin
         self._log = log_to_intercept
-        self._intercepting = recording(self._log) if self._log else contextlib.nullcontext()
+        self._intercepting = capturing(self._log) if self._log else contextlib.nullcontext()
         self._unseen: list[str] = []
         """Why something may have reached a model without being watched."""
         self._children: list[Child] = []

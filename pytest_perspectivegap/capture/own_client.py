@@ -30,7 +30,7 @@ current_log: ContextVar[CallLog | None] = ContextVar("current_log", default=None
 
 
 @contextlib.contextmanager
-def recording(log: CallLog, *, fallback: bool = False) -> Iterator[None]:
+def capturing(log: CallLog, *, fallback: bool = False) -> Iterator[None]:
     """Record and replay, through `log`, the HTTP calls that are made inside the block with any client.
 
     Tasks, and threads that copy the context, belong to the log of the code that started them. Any other thread's

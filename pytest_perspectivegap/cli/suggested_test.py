@@ -9,7 +9,7 @@ from ..agents.seen import Seen
 from ..agents.transcript import Transcript
 from ..errors import NoAnswerError
 from ..secrets.redactor import REDACTOR
-from .watched_command import CommandRun
+from .watched_command import SIGNAL_STATUS, CommandRun
 
 
 def suggest_test(name: str, run: CommandRun, seen: Seen, transcript: Transcript) -> str:
@@ -40,6 +40,9 @@ def _run_lines(run: CommandRun) -> list[str]:
         arguments.append(f"input={REDACTOR.text(text).encode(errors='surrogateescape')!r}")
     if run.status == 0:
         arguments.append("check=True")
+    elif run.status > SIGNAL_STATUS:
+        lines.append("# The command was stopped by a signal. If it is a server, this test would wait for ever:")
+        lines.append("# start it in a fixture with pg_proxy.env, and send it a request inside the block.")
     else:
         lines.append(f"# The command exited with status {run.status}, so some of its agents may not have run.")
     return [*lines, "with pg_agents() as seen:", f"    subprocess.run({', '.join(arguments)})"]

@@ -15,7 +15,7 @@ from ..errors import InputError
 MOST_INPUT_KEPT = 20_000
 """In bytes."""
 _STANDARD_INPUT = 0
-_SIGNAL_STATUS = 128
+SIGNAL_STATUS = 128
 """A shell reports a program that a signal ended as this plus the signal's number."""
 
 
@@ -43,7 +43,7 @@ def run_command(command: list[str]) -> CommandRun:
     with _passing_signals_to(process):
         status = process.wait()
     if status < 0:
-        status = _SIGNAL_STATUS - status
+        status = SIGNAL_STATUS - status
     if from_terminal or len(kept) > MOST_INPUT_KEPT:
         return CommandRun(command, status, None)
     return CommandRun(command, status, bytes(kept))

@@ -23,9 +23,9 @@ def generate(generator: Generator, brief: Brief, model: Model, log: CallLog) -> 
     try:
         if is_ours(generator):  # Ours make no HTTP call, and vcrpy is slow to import.
             return call(generator, brief, model)
-        from ..capture.own_client import recording
+        from ..capture.own_client import capturing
 
-        with recording(log):
+        with capturing(log):
             return call(generator, brief, model)
     except KeyboardInterrupt:
         raise

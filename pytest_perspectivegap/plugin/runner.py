@@ -235,9 +235,9 @@ class Runner:
             stack.enter_context(stand_in_keys(builds_clients and not self._live))
             # Whatever client a test of the user's has, its calls to a model obey the record mode and the cap.
             if planning.is_ours(item) and not planning.is_built_in(item):
-                from ..capture.own_client import recording  # vcrpy is slow to import.
+                from ..capture.own_client import capturing  # vcrpy is slow to import.
 
-                stack.enter_context(recording(self.state(item).log, fallback=True))
+                stack.enter_context(capturing(self.state(item).log, fallback=True))
             return (yield)
 
     @pytest.hookimpl(wrapper=True)  # pytest calls it after each of a test's setup, call and teardown.

@@ -1,7 +1,7 @@
 import pytest
 
 from pytest_perspectivegap.agents.watching import AgentWatcher
-from pytest_perspectivegap.capture.own_client import recording
+from pytest_perspectivegap.capture.own_client import capturing
 from pytest_perspectivegap.client.client import Client
 from pytest_perspectivegap.client.log import CallLog
 from pytest_perspectivegap.client.options import ModelOptions
@@ -34,5 +34,5 @@ def log(new_log):
 @pytest.fixture
 def watch(log):
     """What `pg_agents` is, with no pytest run around it."""
-    with recording(log, fallback=True):
+    with capturing(log, fallback=True):
         yield AgentWatcher(log)

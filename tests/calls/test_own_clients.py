@@ -21,7 +21,7 @@ from standin import KEY, Raw, Reply, error
 
 from pytest_perspectivegap._support.rpc import caller_has_ended
 from pytest_perspectivegap.capture.http_clients import zstd
-from pytest_perspectivegap.capture.own_client import recording
+from pytest_perspectivegap.capture.own_client import capturing
 from pytest_perspectivegap.client.log import CallLog, UnownedCallError
 from pytest_perspectivegap.errors import NoAnswerError
 from pytest_perspectivegap.recording.requests import RequestOrigin
@@ -162,7 +162,7 @@ def test_a_thread_with_no_log_belongs_to_the_only_one_that_is_open(http_harness)
 
 def test_a_thread_with_no_log_is_refused_while_several_are_open(http_harness):
     logs = [CallLog(RequestOrigin(label), http_harness.client()) for label in "ab"]
-    with pytest.raises(UnownedCallError), recording(logs[0]), recording(logs[1]), ThreadPoolExecutor() as pool:
+    with pytest.raises(UnownedCallError), capturing(logs[0]), capturing(logs[1]), ThreadPoolExecutor() as pool:
         pool.submit(http_harness.http.post, "/v1/chat/completions", json=question()).result()
     assert all(isinstance(log.fault, UnownedCallError) for log in logs)
     assert http_harness.provider.seen == []

@@ -14,7 +14,7 @@ import pytest
 import requests
 from standin import Raw, StandIn
 
-from pytest_perspectivegap.capture.own_client import recording
+from pytest_perspectivegap.capture.own_client import capturing
 from pytest_perspectivegap.client.client import Client
 from pytest_perspectivegap.client.log import CallLog
 from pytest_perspectivegap.client.options import ModelOptions
@@ -51,7 +51,7 @@ def send(server, new_log):
     """Send bodies in one run, and return the last answer."""
 
     def send(record, *bodies, path="/chat/completions", **hooks):
-        with recording(new_log(record, **hooks)):
+        with capturing(new_log(record, **hooks)):
             responses = [HTTP.post(server.url + path, json={"model": "m", **body}) for body in bodies]
         return responses[-1].json()["choices"][0]["message"]["content"]
 
@@ -203,21 +203,21 @@ async def first_line_with_aiohttp(url):
     [first_line_with_httpx, first_line_with_requests, first_line_with_async_httpx, first_line_with_aiohttp],
 )
 def test_a_stream_from_an_ignored_host_is_not_held_back(new_log, endless_stream, first_line):
-    with recording(new_log("none", ignore_host=lambda host, port: True)):
+    with capturing(new_log("none", ignore_host=lambda host, port: True)):
         line = first_line(endless_stream)
         assert (line if isinstance(line, str) else asyncio.run(line)) == "data: ready"
 
 
 def test_a_fallback_block_takes_only_requests_to_models(new_log, server):
-    with recording(new_log("none"), fallback=True):
+    with capturing(new_log("none"), fallback=True):
         assert HTTP.post(f"{server.url}/search", json={"query": "x"}).status_code == 200
-    with pytest.raises(NoAnswerError, match="No recording"), recording(new_log("none"), fallback=True):
+    with pytest.raises(NoAnswerError, match="No recording"), capturing(new_log("none"), fallback=True):
         HTTP.post(f"{server.url}/chat/completions", json=says("Hi"))
 
 
 def test_a_fallback_block_leaves_a_thread_to_any_other_block(new_log, server):
     outer, inner = new_log("missing"), new_log("missing")
-    with recording(outer, fallback=True), recording(inner), ThreadPoolExecutor() as pool:
+    with capturing(outer, fallback=True), capturing(inner), ThreadPoolExecutor() as pool:
         pool.submit(HTTP.post, f"{server.url}/chat/completions", json=says("Hi")).result()
     assert len(inner.entries) == 1
 
@@ -263,7 +263,7 @@ def test_an_id_that_is_split_across_the_chunks_of_a_stream_is_fitted(server, new
         choices = [*({"delta": piece} for piece in pieces), {"delta": {}, "finish_reason": "stop"}]
         lines = "".join(f"data: {json.dumps({'choices': [each]}, ensure_ascii=False)}\n\n" for each in choices)
         server.respond = lambda seen: Raw(200, lines + "data: [DONE]\n\n", {"content-type": "text/event-stream"})
-        with recording(new_log(record)):
+        with capturing(new_log(record)):
             sent = {"model": "m", "stream": True, **chat(call_id, f"Started job {call_id}.")}
             body = read_response(HTTP.post(server.url + "/chat/completions", json=sent).content)
         return json.loads(body.text or body.tools[0].arguments)

@@ -8,7 +8,7 @@ import pytest
 from standin import FakeTransport
 
 from pytest_perspectivegap._support.digests import digest
-from pytest_perspectivegap.capture.own_client import recording
+from pytest_perspectivegap.capture.own_client import capturing
 from pytest_perspectivegap.client.client import Client
 from pytest_perspectivegap.client.log import CallLog
 from pytest_perspectivegap.client.options import ModelOptions
@@ -24,7 +24,7 @@ def replay(name, **options):
     application = runpy.run_path(FOLDER / "application.py")
     options = ModelOptions("openai/stand-in", FOLDER, api_base=f"{application['ORIGIN']}/v1", **options)
     log = CallLog(RequestOrigin(name), Client(options, FakeTransport()))
-    with recording(log):
+    with capturing(log):
         return application[name](log.model), log
 
 

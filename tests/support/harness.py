@@ -8,7 +8,7 @@ import threading
 import httpx
 from standin import KEY, FakeTransport, StandIn
 
-from pytest_perspectivegap.capture.own_client import recording
+from pytest_perspectivegap.capture.own_client import capturing
 from pytest_perspectivegap.client import retries
 from pytest_perspectivegap.client.client import Client
 from pytest_perspectivegap.client.log import CallLog
@@ -62,7 +62,7 @@ class CallHarness:
         }
         body |= merge_parameters(client.options.parameters, parameters)
         body |= body.pop("extra_body", {})
-        with recording(log):
+        with capturing(log):
             for _ in range(attempts):
                 with contextlib.suppress(httpx.HTTPError):
                     if self.http.post("/v1/chat/completions", json=body).status_code == 404:
@@ -93,7 +93,7 @@ class CallHarness:
     def application(self, client, label="item"):
         """A block of the user's code, whose log is checked at its end."""
         log = CallLog(RequestOrigin(label), client)
-        with recording(log):
+        with capturing(log):
             yield log
         log.check()
 

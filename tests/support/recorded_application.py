@@ -5,7 +5,7 @@ import json
 
 from harness import open_harness
 
-from pytest_perspectivegap.capture.own_client import recording
+from pytest_perspectivegap.capture.own_client import capturing
 from pytest_perspectivegap.client.log import CallLog
 from pytest_perspectivegap.recording.requests import RequestOrigin
 
@@ -21,7 +21,7 @@ class RecordedApplication:
         """One run of one test. Its client stays in `self.client`."""
         self.client = self.harness.client(record=record, **options)
         log = CallLog(origin, self.client)
-        with recording(log):
+        with capturing(log):
             yield log
         log.check()
 

@@ -4,7 +4,7 @@ from harness import NO_TLS
 from standin import KEY, StandIn
 
 from pytest_perspectivegap.agents.watching import AgentWatcher
-from pytest_perspectivegap.capture.own_client import recording
+from pytest_perspectivegap.capture.own_client import capturing
 from pytest_perspectivegap.client.client import Client
 from pytest_perspectivegap.client.log import CallLog
 from pytest_perspectivegap.client.options import ModelOptions
@@ -34,7 +34,7 @@ def run_watched(tmp_path):
     def run_watched(application, roles, record="missing", **options):
         client = Client(ModelOptions(model=None, cassettes=tmp_path / "recorded", record=record))
         log = CallLog(RequestOrigin("test"), client)
-        with recording(log, fallback=True), AgentWatcher(log)(roles, **options) as seen:
+        with capturing(log, fallback=True), AgentWatcher(log)(roles, **options) as seen:
             application()
         return seen, log
 

@@ -97,8 +97,8 @@ def recorded(run_pytest, tmp_path_factory):
             "AWS_REGION": "us-east-1",
         }
 
-        def run(option, hash_seed):
-            return run_pytest(folder, "checks.py", option, PYTHONHASHSEED=hash_seed, **variables)
+        def run(option, hash_seed, **other_variables):
+            return run_pytest(folder, "checks.py", option, PYTHONHASHSEED=hash_seed, **variables | other_variables)
 
         return run("--pg-record=missing", "0"), run
 
@@ -131,4 +131,5 @@ def test_the_remedy_for_dspys_cache_works(recorded):
 
 def test_the_replay_equals_the_live_run(recorded):
     live, run = recorded
-    assert run("--pg-record=none", "1") == live
+    no_keys = {"OPENAI_API_KEY": "", "GOOGLE_API_KEY": "none", "AWS_SECRET_ACCESS_KEY": "none"}
+    assert run("--pg-record=none", "1", **no_keys) == live
