@@ -20,7 +20,7 @@ MINE = "--pg-generator=mine:generate"
 FIRST = "dish_0__seed_1-role_assignment"
 OWN_CLIENT = """
 import httpx
-from rig import NO_TLS
+from harness import NO_TLS
 
 def generate(brief, model):
     body = dict(model="own", max_tokens=100, messages=[dict(role="user", content=brief.prompt)])
