@@ -22,6 +22,7 @@ from .orders import Order, OrderFolder
 
 FIRST_POLL_SECONDS = 1.0
 _LONGEST_POLL_SECONDS = 60.0
+_POLLS_TO_CREATE = 20
 # Both are within each provider's limits.
 _MOST_REQUESTS = 50_000
 _MOST_BYTES = 150_000_000
@@ -146,7 +147,7 @@ class BatchFiller:
             if not request_ids:
                 continue
             api = self._api_for(self._wanted[request_ids[0]])
-            candidates = [order.batch] if order.batch else _candidates_for(order, api)
+            candidates = self._find_batch(order, api)
             if not candidates:  # The run ended before the provider had the order.
                 self._orders.delete(order)
                 continue
@@ -154,6 +155,18 @@ class BatchFiller:
                 batch = self._open_batch(order, api, request_ids)
             batch.candidates = candidates
             self._announce("Collecting", batch)
+
+    def _find_batch(self, order: Order, api: BatchApi) -> list[str]:
+        """Return the id of an order's batch or, if that was lost, the ids of all that it may be."""
+        if order.batch:
+            return [order.batch]
+        candidates = _candidates_for(order, api)
+        seconds_left = _POLLS_TO_CREATE * FIRST_POLL_SECONDS - self._orders.age_of(order)
+        if not candidates and seconds_left > 0:  # The provider may still be taking the order in.
+            self._client.limits.sleep(seconds_left)
+            self._client.limits.check()
+            candidates = _candidates_for(order, api)
+        return candidates
 
     def _place_orders(self) -> None:
         """Buy one batch for each model, of as many requests as fit the cap and the provider's limits."""

@@ -4,6 +4,7 @@ import contextlib
 import json
 import os
 import tempfile
+import time
 from collections.abc import Collection, Iterator
 from dataclasses import asdict, dataclass, field
 from pathlib import Path
@@ -51,6 +52,10 @@ class OrderFolder:
 
     def path_of(self, order: Order) -> Path:
         return self.folder / f"{order.name}.batch"
+
+    def age_of(self, order: Order) -> float:
+        """Return the seconds since an order was saved."""
+        return max(0.0, time.time() - self.path_of(order).stat().st_mtime)
 
     def count(self) -> int:
         return len(list(self.folder.glob("*.batch")))

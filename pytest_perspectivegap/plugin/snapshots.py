@@ -10,9 +10,7 @@ from .._support.text import printable
 from ..agents.seen import AgentContext, Seen
 from ..results import Result
 from ..secrets.redactor import REDACTOR
-
-_CONVERSATION_FIELDS = ("messages", "input")
-_TEXT_FIELDS = ("system", "instructions", "input", "prompt", "body")
+from ..wire.matching import CONVERSATION_FIELDS, TEXT_FIELDS
 
 
 class PromptExtension(SingleFileSnapshotExtension):
@@ -55,13 +53,13 @@ def _request(number: int, request: Mapping[str, Any]) -> str:
     parameters = []
     sections = []
     # The conversation comes last, so that it follows a system prompt that has a field of its own.
-    for name in sorted(request, key=lambda name: (name in _CONVERSATION_FIELDS, name)):
+    for name in sorted(request, key=lambda name: (name in CONVERSATION_FIELDS, name)):
         value = request[name]
         if value and _is_list_with("role", value):
             for message in value:
                 content = message.get("content", message)
                 sections.append(f"## {message['role']}\n\n{_content(content)}")
-        elif name in _TEXT_FIELDS:
+        elif name in (*TEXT_FIELDS, "body"):
             sections.append(f"## {name}\n\n{_content(value)}")
         else:
             parameters.append(f"- {name}: {json.dumps(value, ensure_ascii=False, sort_keys=True)}")

@@ -14,6 +14,7 @@ from .._support.digests import digest
 from .._support.text import excerpt
 from ..secrets.masking import MASK, KnownSecrets, mask_with_check
 from ..secrets.redactor import REDACTOR
+from ..wire.reading import system_prompt_in
 from .deltas import shared_start
 from .file_format import FORMAT_VERSION, Recording
 from .requests import CaughtRequest, Request, file_stem
@@ -124,27 +125,7 @@ def _view(model: str, content: dict[str, Any], repeat: int, occurrence: int) -> 
 
 
 def _system_prompt(content: dict[str, Any]) -> str:
-    body = content.get("body", content)
-    if not isinstance(body, dict):
-        return ""
-    sources = [body.get("system"), body.get("instructions"), body.get("systemInstruction")]
-    for name in ("messages", "input"):
-        if not isinstance(body.get(name), list):
-            continue
-        for message in body[name]:
-            if isinstance(message, dict) and message.get("role") in ("system", "developer"):
-                sources.append(message)
-    return " ".join(_texts(sources))
-
-
-def _texts(value: object) -> Iterator[str]:
-    if isinstance(value, str):
-        yield value
-    elif isinstance(value, dict):
-        yield from _texts([value.get("content"), value.get("parts"), value.get("text")])
-    elif isinstance(value, list):
-        for item in value:
-            yield from _texts(item)
+    return system_prompt_in(content.get("body", content))
 
 
 def _likeness(one: str, other: str) -> float:

@@ -15,7 +15,7 @@ from .reading import without_known_tool_names
 _FRAMEWORK_FIELDS = frozenset(
     {"artifact", "response_metadata", "usage_metadata", "usage"}  # LangChain
     | {"kind", "part_kind", "timestamp", "run_id", "conversation_id", "model_name", "finish_reason"}  # PydanticAI
-    | {"state", "outcome", "provider_name", "provider_url", "provider_details", "provider_response_id"}
+    | {"metadata", "state", "outcome", "provider_name", "provider_url", "provider_details", "provider_response_id"}
 )
 """What a framework keeps on a message or a part for its own use, and does not send."""
 

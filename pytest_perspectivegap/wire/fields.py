@@ -12,7 +12,9 @@ from typing import Any
 from .._support.digests import digest
 from .._support.plain_data import map_strings, parse_json
 from .call import Kind, Part
-from .json_values import as_list, as_text, camel_case, is_empty, mapping, snake_case
+from .json_values import as_list, as_text, camel_case, is_empty, snake_case, strings_by_path
+from .opaque import is_opaque, without_bytes, without_long_opaque_text
+from .parts import sealed, server_tool, text_part, tool_result
 
 Reader = Callable[["Fields"], Iterable[Part]]
 
@@ -35,12 +37,6 @@ _NUMERIC_SETTING = re.compile(
 _NAMES_STATE = re.compile(
     r"(continu|resum|cache|thread|state|previous|conversation|encrypted)[\w.]*(token|[_.]id|handle|content)$"
 )
-_DATA_URL = r"data:[\w/.+-]*;base64,"
-_BASE64 = r"[A-Za-z0-9+/=_\r\n-]"
-_FILE_BYTES = re.compile(rf"(?:{_DATA_URL})?{_BASE64}*")
-_OPAQUE = re.compile(rf"{_DATA_URL}{_BASE64}*|{_BASE64}{{64,}}")
-_FIELDS_FOR_BYTES = ("data", "bytes", "base64", "file_data", "url", "image_url")
-_LONGEST_TOKEN = 2_000  # An opaque string up to this length may be a key that a test looks for.
 _SHORTEST_SIGNATURE = 50  # Gemini accepts shorter stand-ins, such as skip_thought_signature_validator.
 
 
@@ -73,7 +69,9 @@ class Vocabulary:
     labels: Sequence[str] = ()
     """Fields that hold an id, or one of the protocol's own words. They are skipped if they hold just one word."""
     unread: Sequence[str] = ()
-    """Fields that no model reads, whatever they hold."""
+    """Fields beside the messages that no model reads, whatever they hold."""
+    unread_in_messages: Sequence[str] = ()
+    """The same, inside a message."""
     signatures: Sequence[str] = ()
     """Fields from which the provider restores a model's full reasoning."""
     state: Sequence[str] = ()
@@ -90,12 +88,15 @@ class Vocabulary:
 class Fields:
     """One JSON object of a request. Each field is taken once, and `leftovers` reports those that nobody took."""
 
-    def __init__(self, data: Mapping[str, Any], kind: Kind, vocabulary: Vocabulary, path: str = "") -> None:
+    def __init__(
+        self, data: Mapping[str, Any], kind: Kind, vocabulary: Vocabulary, path: str = "", *, in_message: bool = False
+    ) -> None:
         self.data = data
         self.kind = kind
         """The kind of the text in this object, as far as the message around it says."""
         self._vocabulary = vocabulary
         self._path = path
+        self._in_message = in_message
         self._left = dict(data)
         self._children: list[Fields] = []
 
@@ -165,15 +166,16 @@ class Fields:
 
     def file(self, description: str) -> Part:
         """Take the bytes of the file in this object. Its title, name and address are left, to be read as text."""
-        self._left = _without_bytes(self._left)
+        self._left = without_bytes(self._left)
         return Part(self.kind, unreadable=description, reference=digest(self.data))
 
     def leftovers(self) -> list[Part]:
         """Return a part for each field that was not taken, here and in the objects that were taken from here."""
         parts: list[Part] = []
+        unread = self._vocabulary.unread_in_messages if self._in_message else self._vocabulary.unread
         for name, value in self._left.items():
-            if not is_empty(value):
-                parts += _read_leftover(self._path, name, value, self._vocabulary)
+            if not is_empty(value) and not _is_listed(self._path + snake_case(name), unread):
+                parts += _read_leftover(self._path, name, value, self._vocabulary, self._in_message)
         for child in self._children:
             parts += child.leftovers()
         return parts
@@ -182,7 +184,7 @@ class Fields:
         return name if name in self._left else camel_case(name)
 
     def _adopt(self, name: str, data: Mapping[str, Any]) -> "Fields":
-        child = Fields(data, self.kind, self._vocabulary, f"{self._path}{name}.")
+        child = Fields(data, self.kind, self._vocabulary, f"{self._path}{name}.", in_message=self._in_message)
         if data:
             self._children.append(child)
         return child
@@ -194,7 +196,7 @@ class Fields:
 def read_content(content: object, kind: Kind, vocabulary: Vocabulary) -> list[Part]:
     """Read text, a message, a content block or a list of them. `kind` applies where they name no role."""
     if isinstance(content, dict):
-        return _read_object(Fields(content, kind, vocabulary), vocabulary)
+        return _read_object(Fields(content, kind, vocabulary, in_message=True), vocabulary)
     if not isinstance(content, list):
         return text_part(kind, content)
     if kind == "user" and content and all(type(member) is int for member in content):
@@ -222,6 +224,9 @@ def _read_message(message: Fields, vocabulary: Vocabulary) -> list[Part]:
         message.kind = _KIND_OF_ROLE.get(str(message.get("role")), message.kind)
     message.take_copy_of(message.get("content"), "parsed")
     parts = message.content("content", "parts", "refusal")
+    role = message.get("role")
+    if role and isinstance(role, str) and role not in (*_KIND_OF_ROLE, "user", "human", "ai"):
+        parts.append(Part("setting", message.take("role"), "role"))  # A chat template may spell out any role.
     if message.kind == "tool result":
         parts = tool_result(parts, message.take_string("name", "tool_name"), message.take_string("tool_call_id"))
     # Most messages have only a role and content, and a long history has thousands of them.
@@ -251,7 +256,7 @@ def unknown_block(block: Fields) -> list[Part]:
 
 
 def _unknown_content(block: Fields, name: str, kind: Kind) -> Part:
-    text = as_text(map_strings(block.take_rest(), _without_long_opaque_text))
+    text = as_text(map_strings(block.take_rest(), without_long_opaque_text))
     return Part(kind, text, unreadable=f"content of the type {name}", reference=digest(block.data))
 
 
@@ -283,46 +288,7 @@ def tool_description(tool: Fields) -> list[Part]:
     return [Part("tool description", f"{description}\n{schema}".strip(), name)]
 
 
-def server_tool(name: str) -> Part:
-    """Stand for the results of a tool that runs at the provider, which never reach us in full."""
-    return Part("tool result", tool=name, unreadable=f"whatever the provider's own tool {name} returned")
-
-
-# The parts that protocols' readers make.
-
-
-def text_part(kind: Kind, text: object) -> list[Part]:
-    """Return one part, or none for a blank."""
-    if text is None or not str(text).strip():
-        return []
-    return [Part(kind, str(text))]
-
-
-def tool_call(name: str, arguments: object, call_id: str = "") -> Part:
-    return Part("tool call", as_text(arguments or {}), name, call_id=call_id)
-
-
-def tool_result(content: Iterable[Part], name: str, call_id: str) -> list[Part]:
-    """Mark content as a tool's result. The model reads the tool's name too, so that becomes a setting."""
-    parts = []
-    for part in content:
-        if part.kind == "setting":
-            parts.append(part)
-        else:
-            parts.append(replace(part, kind="tool result", tool=name, call_id=call_id))
-    if name:
-        parts.append(Part("setting", name, "name"))
-    return parts
-
-
-def sealed(description: str, token: str) -> Part:
-    """Stand for what a token holds. It is harmless only to the role whose response had the token."""
-    # An SDK may send a token back in the other base64 alphabet.
-    return Part("reasoning", unreadable=description, reference=re.sub(r"[-_+/=]", "", token))
-
-
-def stored_prompt(name: str, variables: object = None) -> Part:
-    return Part("system", as_text(variables or ""), unreadable=f"the prompt {name}, which the provider keeps")
+# Readers that several protocols use.
 
 
 def file_reader(description: str) -> Reader:
@@ -338,11 +304,9 @@ def only_leftovers(fields: Fields) -> list[Part]:
 # The fields that no reader took.
 
 
-def _read_leftover(prefix: str, name: str, value: object, vocabulary: Vocabulary) -> Iterator[Part]:
+def _read_leftover(prefix: str, name: str, value: object, vocabulary: Vocabulary, in_message: bool) -> Iterator[Part]:
     known_name = snake_case(name)
     path = prefix + known_name
-    if _is_listed(path, vocabulary.unread):
-        return
     if _is_listed(path, vocabulary.labels) and all(map(_is_one_word, as_list(value))):
         return
     if isinstance(value, bool) and name.isidentifier():
@@ -356,7 +320,7 @@ def _read_leftover(prefix: str, name: str, value: object, vocabulary: Vocabulary
         yield from _signatures(as_list(value))
     elif known_name in vocabulary.sections and all(isinstance(member, dict) for member in as_list(value)):
         for member in as_list(value):
-            yield from Fields(member, "setting", vocabulary, f"{path}.").leftovers()
+            yield from Fields(member, "setting", vocabulary, f"{path}.", in_message=in_message).leftovers()
     elif known_name in vocabulary.settings:
         yield Part("setting", as_text(value), prefix + name)
     else:
@@ -364,10 +328,10 @@ def _read_leftover(prefix: str, name: str, value: object, vocabulary: Vocabulary
 
 
 def _read_unknown_field(prefix: str, name: str, value: object, vocabulary: Vocabulary) -> Iterator[Part]:
-    text = as_text(map_strings(value, _without_long_opaque_text))
+    text = as_text(map_strings(value, without_long_opaque_text))
     yield Part("setting", f"{name}: {text}", prefix + name)
     for path, token in strings_by_path(value, prefix + snake_case(name)):
-        if _OPAQUE.fullmatch(token) or (_is_one_word(token) and vocabulary.holds_token(path)):
+        if is_opaque(token) or (_is_one_word(token) and vocabulary.holds_token(path)):
             yield sealed(f"whatever the field {path} stands for", token)
 
 
@@ -377,18 +341,6 @@ def _signatures(signatures: list[str]) -> Iterator[Part]:
             yield sealed("encrypted reasoning", signature)
 
 
-def strings_by_path(value: object, path: str = "") -> Iterator[tuple[str, str]]:
-    """Yield each string in a JSON value, with the snake-case names of the fields around it, joined by dots."""
-    if isinstance(value, str):
-        yield path, value
-    elif isinstance(value, list):
-        for member in value:
-            yield from strings_by_path(member, path)
-    else:
-        for name, member in mapping(value).items():
-            yield from strings_by_path(member, f"{path}.{snake_case(name)}")
-
-
 def _is_listed(path: str, names: Container[str]) -> bool:
     steps = path.split(".")
     return steps[-1] in names or ".".join(steps[-2:]) in names
@@ -396,25 +348,3 @@ def _is_listed(path: str, names: Container[str]) -> bool:
 
 def _is_one_word(value: object) -> bool:
     return isinstance(value, str) and bool(_ONE_WORD.fullmatch(value))
-
-
-def _without_long_opaque_text(text: str) -> str:
-    """Megabytes of base64 hold every short word by chance, and would fill a report."""
-    if len(text) > _LONGEST_TOKEN and _OPAQUE.fullmatch(text):
-        return ""
-    return text
-
-
-def are_file_bytes(value: object) -> bool:
-    """Say whether a value is base64 or a data URL, or a list of them."""
-    return bool(value) and all(isinstance(member, str) and _FILE_BYTES.fullmatch(member) for member in as_list(value))
-
-
-def _without_bytes(file: Mapping[str, Any]) -> dict[str, Any]:
-    kept = {}
-    for name, value in file.items():
-        if isinstance(value, dict):
-            kept[name] = _without_bytes(value)
-        elif not (snake_case(name) in _FIELDS_FOR_BYTES and are_file_bytes(value)):
-            kept[name] = value
-    return kept

@@ -2,6 +2,7 @@
 
 import json
 import re
+from collections.abc import Iterator
 from functools import lru_cache
 from typing import Any
 
@@ -51,3 +52,15 @@ def snake_case(name: str) -> str:
 def camel_case(name: str) -> str:
     first, *others = name.split("_")
     return first + "".join(word.capitalize() for word in others)
+
+
+def strings_by_path(value: object, path: str = "") -> Iterator[tuple[str, str]]:
+    """Yield each string in a JSON value, with the snake-case names of the fields around it, joined by dots."""
+    if isinstance(value, str):
+        yield path, value
+    elif isinstance(value, list):
+        for member in value:
+            yield from strings_by_path(member, path)
+    else:
+        for name, member in mapping(value).items():
+            yield from strings_by_path(member, f"{path}.{snake_case(name)}")

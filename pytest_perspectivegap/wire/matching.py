@@ -1,6 +1,6 @@
-"""The fields that the matching of recordings relies on.
+"""The fields that the matching of recordings and snapshots relies on.
 
-They are kept apart from the protocols' files because they shape digests: a change here loses users' recordings.
+They are kept apart from the protocols' files because they shape what users have stored: a change here makes that stale.
 """
 
 import json
@@ -8,6 +8,11 @@ import re
 from collections.abc import Iterator, Mapping
 from itertools import groupby
 from typing import Any
+
+CONVERSATION_FIELDS = ("messages", "input")
+"""A snapshot of a request shows these last."""
+TEXT_FIELDS = ("system", "instructions", "input", "prompt")
+"""A snapshot of a request gives each of these a section."""
 
 _BOOKKEEPING = ("metadata", "prompt_cache_key", "safety_identifier", "user")
 _HISTORY = ("messages", "input", "contents")

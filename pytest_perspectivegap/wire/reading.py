@@ -7,11 +7,12 @@ from dataclasses import replace
 from typing import Any
 
 from .._support.plain_data import parse_json
-from .call import ModelCall, ModelInput, ModelOutput, Operation, Part
+from .call import ModelCall, ModelInput, ModelOutput, Operation, Part, text_of
 from .exchange import HttpRequest, HttpResponse
-from .fields import EARLIER_TURNS, Fields, read_content, sealed, stored_prompt, strings_by_path, text_part
-from .json_values import as_list, mapping, string
+from .fields import EARLIER_TURNS, Fields, read_content
+from .json_values import as_list, mapping, string, strings_by_path
 from .parsed import ParsedResponse
+from .parts import sealed, stored_prompt, text_part
 from .protocols import PROTOCOLS, VOCABULARY
 from .responses import read_response
 from .routing import Route, model_of, route_of
@@ -49,6 +50,11 @@ def read_chat(
     if answer is not None:
         output = ModelOutput(tuple(text_part("assistant", answer)))
     return ModelCall("generate", model, _read_input(body, "generate"), output, body)
+
+
+def system_prompt_in(body: object) -> str:
+    """Return the system prompt of a request's JSON, in any protocol."""
+    return text_of(_read_input(mapping(body), "generate").parts, "system")
 
 
 def without_known_tool_names(parts: Iterable[Part]) -> list[Part]:

@@ -77,6 +77,12 @@ def test_what_no_model_reads_is_not_received(field):
     assert NOTE not in text_in(read(path, body | {field: NOTE}).input.parts)
 
 
+@pytest.mark.parametrize("field", ["metadata", "user", "model", "role"])
+def test_inside_a_message_those_names_are_not_known_to_be_unread(field):
+    call = read("/chat/completions", {"model": "m", "messages": [{"role": "user", field: "Brandvold"}]})
+    assert "Brandvold" in text_in(call.input.parts)
+
+
 def test_a_number_counts_unless_it_is_a_setting_of_the_sampler():
     path, body = VALID_REQUESTS["chat"]
     text = text_in(read(path, body | {"salary": 91000, "top_k": 4321}).input.parts)

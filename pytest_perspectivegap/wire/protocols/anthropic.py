@@ -5,19 +5,10 @@ from typing import Any
 
 from ..answers import Tokens
 from ..call import Part
-from ..fields import (
-    Fields,
-    Vocabulary,
-    file_reader,
-    only_leftovers,
-    sealed,
-    server_tool,
-    tool_call,
-    tool_description,
-    tool_result,
-)
+from ..fields import Fields, Vocabulary, file_reader, only_leftovers, tool_description
 from ..json_values import as_text, mapping, mappings, string
 from ..parsed import ParsedResponse
+from ..parts import sealed, server_tool, tool_call, tool_result
 from ..protocol import Protocol
 from ..usage import Usage
 

@@ -5,9 +5,10 @@ from typing import Any
 
 from ..answers import Tokens
 from ..call import Part
-from ..fields import Fields, Vocabulary, file_reader, only_leftovers, tool_call, tool_result
+from ..fields import Fields, Vocabulary, file_reader, only_leftovers
 from ..json_values import as_text, mapping, mappings
 from ..parsed import ParsedResponse
+from ..parts import tool_call, tool_result
 from ..protocol import Protocol
 from ..usage import Usage
 
@@ -104,7 +105,8 @@ PROTOCOL = Protocol(
             *("safety_settings.category", "safety_settings.threshold", "safety_settings.method"),
             *("media_resolution.level", "function_response.scheduling", "function_calling_config.mode"),
         ),
-        unread=("labels", "part_metadata"),
+        unread=("labels",),
+        unread_in_messages=("part_metadata",),
         signatures=("thought_signature", "thought_signatures"),
         state=("cached_content", "continuation_token"),
     ),

@@ -6,9 +6,11 @@ from typing import Any
 from ..._support.digests import digest
 from ..answers import Tokens
 from ..call import Part
-from ..fields import Fields, Vocabulary, are_file_bytes, file_reader, sealed, server_tool, tool_call, tool_description
+from ..fields import Fields, Vocabulary, file_reader, tool_description
 from ..json_values import is_empty, mapping, mappings, string
+from ..opaque import are_file_bytes
 from ..parsed import ParsedResponse
+from ..parts import sealed, server_tool, tool_call
 from ..protocol import Protocol
 from ..usage import Usage
 

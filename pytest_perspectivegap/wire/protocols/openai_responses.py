@@ -5,21 +5,10 @@ from typing import Any
 
 from ..answers import Tokens
 from ..call import Part
-from ..fields import (
-    Fields,
-    Vocabulary,
-    file_reader,
-    only_leftovers,
-    sealed,
-    server_tool,
-    stored_prompt,
-    tool_call,
-    tool_description,
-    tool_result,
-    unknown_block,
-)
+from ..fields import Fields, Vocabulary, file_reader, only_leftovers, tool_description, unknown_block
 from ..json_values import as_text, mapping, mappings, string
 from ..parsed import ParsedResponse
+from ..parts import sealed, server_tool, stored_prompt, tool_call, tool_result
 from ..protocol import Protocol
 from ..usage import Usage
 
@@ -200,6 +189,7 @@ PROTOCOL = Protocol(
             *("effort", "reasoning.summary", "include", "truncation", "completion_window", "comparison_response_id"),
         ),
         unread=("authorization", "headers"),  # Of an MCP server.
+        unread_in_messages=("logprobs",),
         state=("previous_response_id", "conversation", "conversation.id"),
     ),
     output_limits=("max_output_tokens",),
