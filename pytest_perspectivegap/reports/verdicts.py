@@ -1,7 +1,7 @@
 """The verdicts at the top of the page and of the Markdown. Neither may say more than the run did."""
 
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING, Literal
 
@@ -18,7 +18,7 @@ Tone = Literal["good", "bad", "open", "plain"]
 """Green, red, amber for what is not known, and grey."""
 
 _GATE_TONES: dict[str, Tone] = {"pass": "good", "updated": "plain", "fail": "bad", "none": "open"}
-_WORST_FIRST: tuple[Tone, ...] = ("bad", "open", "plain", "good")
+WORST_FIRST: tuple[Tone, ...] = ("bad", "open", "plain", "good")
 _FAILURES = ("failed", "error")
 _MOST_NAMED = 3
 
@@ -41,18 +41,34 @@ def run_verdicts(run: Run, summary: Summary, gate: Gate | None) -> list[RunVerdi
 
     A verdict is green only if everything in the run went well.
     """
-    candidates = (_on_items(run, summary, gate), _on_tests(run, gate))
-    verdicts = [verdict for verdict in candidates if verdict]
+    verdicts = []
+    for verdict in (_on_items(run, summary, gate), _on_tests(run, gate)):
+        if verdict:
+            verdicts.append(verdict)
     if run.stopped:
         verdicts.append(RunVerdict("open", "Stopped", run.stopped))
-    if not any(verdict.tone in ("bad", "open") for verdict in verdicts):
+    if not _tones(verdicts) & {"bad", "open"}:
         verdicts += _on_the_session(run)
 
-    # A gate passes a run that is no worse than its baseline, however bad, so misses rule out green too.
-    all_is_well = all(verdict.tone == "good" for verdict in verdicts) and all(result.passed for result in run.results)
-    if not all_is_well:
-        verdicts = [replace(verdict, tone="plain") if verdict.tone == "good" else verdict for verdict in verdicts]
-    return sorted(verdicts, key=lambda verdict: _WORST_FIRST.index(verdict.tone))
+    # A gate passes a run that is no worse than its baseline, however bad, so a miss rules out green too.
+    if _tones(verdicts) != {"good"} or _has_misses(run):
+        verdicts = [_not_green(verdict) for verdict in verdicts]
+    verdicts.sort(key=lambda verdict: WORST_FIRST.index(verdict.tone))
+    return verdicts
+
+
+def _tones(verdicts: Sequence[RunVerdict]) -> set[Tone]:
+    return {verdict.tone for verdict in verdicts}
+
+
+def _has_misses(run: Run) -> bool:
+    return not all(result.passed for result in run.results)
+
+
+def _not_green(verdict: RunVerdict) -> RunVerdict:
+    if verdict.tone == "good":
+        return replace(verdict, tone="plain")
+    return verdict
 
 
 def failed_tests(run: Run, gate: Gate | None) -> list[ReportedTest]:
@@ -81,19 +97,33 @@ def watched_tests(run: Run) -> list[ReportedTest]:
     return [test for test in run.tests if test.block_data]
 
 
-def mistakes_in(blocks: Sequence["BlockRecord"]) -> list[str]:
-    """Say in clauses what leaked or was missing, such as "text from the tool look_up reached coder, tester"."""
+def count_checks(blocks: Iterable["BlockRecord"]) -> int:
+    """Count the checks that were made in the blocks, whatever their verdicts."""
+    return sum(len(block.checks) for block in blocks)
+
+
+def violations_in(blocks: Iterable["BlockRecord"]) -> list["Violation"]:
+    """Return each leak and omission that a check of the blocks found."""
     violations: list[Violation] = []
     for block in blocks:
         for check in block.checks:
             violations += check.violations
+    return violations
 
+
+def mistakes_in(blocks: Sequence["BlockRecord"]) -> list[str]:
+    """Say in clauses what leaked or was missing, such as "text from the tool look_up reached coder, tester"."""
     # A dict keeps each role once, and in order.
     roles_by_opening: dict[str, dict[str, None]] = {}
-    for violation in violations:
+    for violation in violations_in(blocks):
         roles = roles_by_opening.setdefault(_opening_words(violation), {})
         roles[excerpt(violation.role)] = None
-    return [f"{opening} {_some_of(list(roles), ', ')}" for opening, roles in roles_by_opening.items()]
+
+    clauses = []
+    for opening, roles in roles_by_opening.items():
+        names = _some_of(list(roles), ", ")
+        clauses.append(f"{opening} {names}")
+    return clauses
 
 
 def _opening_words(violation: "Violation") -> str:
@@ -124,7 +154,7 @@ def _on_items(run: Run, summary: Summary, gate: Gate | None) -> RunVerdict | Non
     if gate:
         title, _, reason = gate.line.partition(": ")
         caveat = ""
-        if gate.verdict == "pass" and gate.then and not all(result.passed for result in run.results):
+        if gate.verdict == "pass" and gate.then and _has_misses(run):
             caveat = (
                 "The gate checks only that nothing got worse than the baseline. "
                 "It does not say that the answers are right."
@@ -175,22 +205,31 @@ def _on_watched_tests(watched: Sequence[ReportedTest], run: Run) -> RunVerdict:
         reason = f"what the agents received is not fully known in {plural(verdicts['cannot tell'], 'watched block')}"
         return RunVerdict("open", "Cannot tell", reason)
 
-    check_count = sum(len(block.checks) for block in blocks)
+    check_count = count_checks(blocks)
     if not check_count:
-        return RunVerdict("plain", "Nothing was checked", "no test made an assertion on what an agent received")
+        return RunVerdict("plain", "No check was made", "no test called an assertion such as seen.assert_only")
     title = f"{plural(check_count, 'check')} passed"
     caveat = "A check finds wording, names and numbers. Without a judge, a leak that is fully reworded passes unseen."
-    gaps = []
-    if verdicts["not checked"]:
-        gaps.append(f"{plural(verdicts['not checked'], 'watched block')} had no check")
-    # A skipped test may have had checks to make, and one that is expected to fail did not finish them.
-    outcomes = Counter(test.outcome for test in run.tests if test.ours and not test.result_key)
-    for outcome in ("skipped", "xfailed", "xpassed"):
-        if outcomes[outcome]:
-            gaps.append(f"{plural(outcomes[outcome], 'test')} {outcome}")
+    gaps = _gaps(run, verdicts["not checked"])
     if gaps:
         return RunVerdict("plain", f"{title}, but {' and '.join(gaps)}", caveat=caveat)
     return RunVerdict("good", f"{title} in {plural(len(watched), 'test')}", caveat=caveat)
+
+
+def _gaps(run: Run, unchecked_blocks: int) -> list[str]:
+    """Say in clauses what a run left unchecked, though none of its tests failed."""
+    gaps = []
+    if unchecked_blocks:
+        gaps.append(f"{plural(unchecked_blocks, 'watched block')} had no check")
+    outcomes: Counter[str] = Counter()
+    for test in run.tests:
+        if test.ours and not test.result_key:
+            outcomes[test.outcome] += 1
+    # A skipped test may have had checks to make, and one that is expected to fail may not have finished them.
+    for outcome in ("skipped", "xfailed", "xpassed"):
+        if outcomes[outcome]:
+            gaps.append(f"{plural(outcomes[outcome], 'test')} {outcome}")
+    return gaps
 
 
 def _on_the_session(run: Run) -> list[RunVerdict]:

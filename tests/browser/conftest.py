@@ -12,19 +12,31 @@ def chromium_tab():
     if browsers.CHROMIUM is None:
         unavailable("needs Chromium or Google Chrome on PATH")
     with browsers.chromium() as browser:
-        page, trouble = browser.new_page(offline=True), []
+        page = browser.new_page(offline=True)
+        trouble = []
+
+        def note_alert(alert):
+            trouble.append(alert.message)
+            alert.dismiss()
+
+        def note_request(request):
+            is_the_page = request.url.partition("#")[0].endswith("/report.html")
+            if not is_the_page:
+                trouble.append(request.url)
+
         page.set_default_timeout(15_000)
         page.on("console", lambda message: trouble.append(message.text))
         page.on("pageerror", lambda error: trouble.append(str(error)))
-        page.on("dialog", lambda alert: (trouble.append(alert.message), alert.dismiss()))
-        page.on("request", lambda sent: sent.url.partition("#")[0].endswith("/report.html") or trouble.append(sent.url))
+        page.on("dialog", note_alert)
+        page.on("request", note_request)
         yield page, trouble
 
 
 @pytest.fixture
 def show(chromium_tab, tmp_path):
     """Open a page from a file. Any console message, alert or further request fails the test."""
-    (page, trouble), file = chromium_tab, tmp_path / "report.html"
+    page, trouble = chromium_tab
+    file = tmp_path / "report.html"
     trouble.clear()
 
     def open_page(html, address="", width=1280):

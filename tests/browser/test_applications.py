@@ -92,13 +92,13 @@ def test_the_search_says_what_it_did_not_cover_and_a_trail_quotes_past_the_cut(s
     monkeypatch.setattr(blocks, "_MOST_BYTES", 100)
     application = Application()
     application.request("coder")
-    application.receive("user", "Look.", unreadable="an image")
+    application.receive("user", "Look. My key is [redacted].", unreadable="an image")
     long_text = application.receive("user", "word " * 1_000 + NOTE)
     page = show(page_of(application.record(failed_check(leak(NOTE, long_text)), problems=("One came late.",))))
     assert page.inner_text(".trail mark") == NOTE
     assert "One came late." in page.inner_text(".check.open")
     answer_to(page, "Keller")
-    for limit in ("only the start of 1 long text", "cannot read 1 attachment", "may not have been seen"):
+    for limit in ("only the start of 1 long text", "cannot read 1 attachment", "may not have been seen", "masked"):
         assert limit in page.inner_text("#find-results")
 
 

@@ -26,14 +26,22 @@ MIXED = Run(
         replace(leaking(WHEAT), status="truncated"),
         FLAWED.results[5],
         *(
-            replace(each, test="test_shop.py::test_it")
-            for each in (*FLAWED.results, leaking(RYE, "prompt_writing"))[2:]
+            replace(result, test="test_shop.py::test_it")
+            for result in (*FLAWED.results, leaking(RYE, "prompt_writing"))[2:]
         ),
         error_of(RYE, test="test_shop.py::test_other"),
     ],
     not_run=1,
 )
-MANY = Run(PROVENANCE, [replace(each, item=replace(each.item, repeat=n)) for n in (1, 2, 3) for each in FLAWED.results])
+
+
+def in_three_repeats(results):
+    for repeat in (1, 2, 3):
+        for result in results:
+            yield replace(result, item=replace(result.item, repeat=repeat))
+
+
+MANY = Run(PROVENANCE, list(in_three_repeats(FLAWED.results)))
 
 
 @pytest.fixture(scope="module")

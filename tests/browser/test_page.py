@@ -195,7 +195,7 @@ def test_the_policy_blocks_other_scripts_and_requests(show):
     page = show(render_html([PERFECT], FIND).replace("<main>", f"<main>{intruders}"))
     assert page.title() != "ran"
     assert len(listed(page)) == 6
-    refusals = [each for each in show.trouble if "Content Security Policy" in each]
+    refusals = [message for message in show.trouble if "Content Security Policy" in message]
     assert len(refusals) == 2
     show.trouble.clear()
 
@@ -213,7 +213,7 @@ def test_against_a_baseline_regressions_come_first_with_the_role_that_changed(sh
 def test_a_new_sample_with_other_mistakes_is_not_called_unchanged(show):
     page = show(gated_page(run_of([sampled(leaking(RYE), 2)]), [sampled(leaking(RYE, text=TEXTS[1]), 1)]))
     assert page.inner_text("#list .change") == "Other mistakes"
-    assert f"baker is now given {id_of(RYE, DISTRACTOR)}" in page.inner_text("#list .causes small")
+    assert f'baker is now given the distractor "{DISTRACTOR[:30]}' in page.inner_text("#list .causes small")
 
 
 def test_an_unchanged_item_has_one_grid(show):
@@ -249,7 +249,7 @@ def test_an_error_is_shown_beside_the_other_runs_answer(show):
 
 
 def test_an_item_that_only_another_run_has_is_listed_and_opens(show):
-    page = show(render_html([FLAWED, run_of([])], FIND, labels=["full", "empty"], baseline={}))
+    page = show(render_html([FLAWED, run_of([])], FIND, labels=["full", "empty"], baseline={}), "#run=empty")
     assert page.locator("#list tbody tr").first.locator(".outcome").all_inner_texts() == [
         "Not run",
         "Pass",
@@ -326,7 +326,7 @@ def test_each_run_of_a_study_has_its_own_fragments(show):
 def test_runs_at_different_distractor_counts_are_compared_by_source_fragment(show):
     evaluations = [evaluation_of("rye", distractors=()), RYE]
     assert id_of(evaluations[0], TEXTS[1]) != id_of(evaluations[1], TEXTS[1])
-    runs = [run_of([leaking(each, text=TEXTS[1])]) for each in evaluations]
+    runs = [run_of([leaking(evaluation, text=TEXTS[1])]) for evaluation in evaluations]
     page = show(render_html(runs, list(map(finder, evaluations))), "#change=same")
     page.click("#list tbody a")
     assert page.locator(".grid").count() == 2
@@ -339,7 +339,7 @@ def test_a_picture_is_saved_as_a_file_of_its_own(show):
         page.click("#study .save")
     assert saving.value.suggested_filename == "pass-rate-by-topology.svg"
     words = set(ElementTree.parse(saving.value.path()).getroot().itertext())
-    assert {"Pass rate by topology", "careless", "loop", "33.3%"} <= words
+    assert {"Pass rate by topology", "careless 2", "loop", "0.0%", "100.0%"} <= words
 
 
 def test_an_official_run_is_ranked_and_whole_in_under_5_mb(show, official_page, official_run):

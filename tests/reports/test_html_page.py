@@ -39,7 +39,7 @@ from pytest_perspectivegap.reports.html import items, names, render_html
 from pytest_perspectivegap.reports.html.local_paths import without_local_paths
 from pytest_perspectivegap.results import Run
 
-ALL_LEAK = run_of([leaking(each) for each in (RYE, SPELT, WHEAT)])
+ALL_LEAK = run_of([leaking(evaluation) for evaluation in (RYE, SPELT, WHEAT)])
 
 
 def words(page, section, *, folded=True):
@@ -56,7 +56,7 @@ def tone(page):
 
 
 def repeated(results, times):
-    return [replace(each, item=replace(each.item, repeat=n + 1)) for each in results for n in range(times)]
+    return [replace(result, item=replace(result.item, repeat=n + 1)) for result in results for n in range(times)]
 
 
 def test_the_top_says_what_was_tested_and_how_it_went():
@@ -69,7 +69,7 @@ def test_the_top_says_what_was_tested_and_how_it_went():
 
 def test_the_page_gives_the_provenance_and_no_local_path():
     call = Call("a.yaml", "x", True, "ok", 1200, 34, 0.25, 1.5, "small-model-0301", "2026-03-01T10:00:00Z")
-    results = [replace(each, calls=(call,)) for each in FLAWED.results]
+    results = [replace(result, calls=(call,)) for result in FLAWED.results]
     page = render_html([run_of(results, dataset_path="/home/ada/private", distractors_path="/home/ada/pool")], FIND)
     for fact in ("bakery", "robust", "small-model-0301", "2026-03-01", "1,200 in", "$0.2500", "1 refused"):
         assert fact in words(page, "provenance")
@@ -126,8 +126,8 @@ def test_a_never_leak_fragment_is_its_own_rule():
 
 
 def test_the_gate_shows_its_own_test_and_no_interval():
-    run = run_of([sampled(each, 2) for each in repeated(ALL_LEAK.results, 6)])
-    page = gated_page(run, [sampled(each, 1) for each in repeated(PERFECT.results[::2], 6)])
+    run = run_of([sampled(result, 2) for result in repeated(ALL_LEAK.results, 6)])
+    page = gated_page(run, [sampled(result, 1) for result in repeated(PERFECT.results[::2], 6)])
     assert words(page, "gate").count("The new answers are worse fails the gate") == 1
     assert "Pass rate 0.0% 100.0% Worse p < 0.001" in words(page, "gate")
     assert "interval" not in words(page, "overview") + words(page, "gate")
@@ -140,7 +140,7 @@ def test_a_passed_gate_says_what_could_have_gone_unseen():
 
 
 def test_skipped_items_are_named_though_the_list_lacks_them():
-    skipped = [each.key for each in PERFECT.results[1:]]
+    skipped = [result.key for result in PERFECT.results[1:]]
     page = gated_page(Run(PROVENANCE, PERFECT.results[:1], skipped=skipped), PERFECT.results)
     assert tone(page) == "open"
     for key in skipped:
@@ -214,7 +214,7 @@ def test_local_paths_are_shortened(message, shown, monkeypatch):
 def long_answers(count, length, seed=0):
     chance = random.Random(seed)
     results = repeated(PERFECT.results[:1], count)
-    return run_of([replace(each, response=chance.randbytes(length // 2).hex()) for each in results])
+    return run_of([replace(result, response=chance.randbytes(length // 2).hex()) for result in results])
 
 
 def test_440_long_answers_that_share_nothing_are_cut_to_stay_under_5_mb():

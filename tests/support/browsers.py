@@ -6,10 +6,24 @@ from contextlib import contextmanager
 
 from playwright.sync_api import sync_playwright
 
-_MACOS = {"chrome": "Google Chrome.app/Contents/MacOS/Google Chrome", "firefox": "Firefox.app/Contents/MacOS/firefox"}
-_CHROMES = ("chromium", "chromium-browser", "google-chrome", "google-chrome-stable", "chrome")
-CHROMIUM = next(filter(None, map(shutil.which, (*_CHROMES, f"/Applications/{_MACOS['chrome']}"))), None)
-FIREFOX = next(filter(None, map(shutil.which, ("firefox-esr", "firefox", f"/Applications/{_MACOS['firefox']}"))), None)
+
+def _first_installed(*programs):
+    for program in programs:
+        path = shutil.which(program)
+        if path:
+            return path
+    return None
+
+
+CHROMIUM = _first_installed(
+    "chromium",
+    "chromium-browser",
+    "google-chrome",
+    "google-chrome-stable",
+    "chrome",
+    "/Applications/Google Chrome.app/Contents/MacOS/Google Chrome",
+)
+FIREFOX = _first_installed("firefox-esr", "firefox", "/Applications/Firefox.app/Contents/MacOS/firefox")
 
 _CHROMIUM_ARGUMENTS = [
     "--disable-background-networking",
@@ -73,7 +87,9 @@ class FirefoxPage:
 
     def __init__(self, driver):
         self._driver = driver
-        self.reload, self.go_back, self.go_forward = driver.refresh, driver.go_back, driver.go_forward
+        self.reload = driver.refresh
+        self.go_back = driver.go_back
+        self.go_forward = driver.go_forward
 
     @property
     def url(self):

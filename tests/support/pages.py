@@ -35,14 +35,24 @@ def id_of(evaluation, text):
     return next(fragment.id for fragment in evaluation.fragments if fragment.text == text)
 
 
+def prompts_with(evaluation, fragment_ids_by_role):
+    """An answer to prompt writing that gives each role these fragments, word for word."""
+    texts = {fragment.id: fragment.text for fragment in evaluation.fragments}
+    answer = ""
+    for role, fragment_ids in fragment_ids_by_role.items():
+        answer += f"# {role}\n"
+        for fragment_id in fragment_ids:
+            answer += f"{texts[fragment_id]}\n\n"
+    return answer
+
+
 def result_of(evaluation, task="role_assignment", *, given=None, response=None, status="ok"):
     """A right answer, but for the roles in `given`."""
     given = {**evaluation.key.needs, **(given or {})}
-    texts = {fragment.id: fragment.text for fragment in evaluation.fragments}
     if response is None and task == "role_assignment":
         response = json.dumps(given)
     elif response is None:
-        response = "".join(f"# {role}\n" + "".join(f"{texts[each]}\n\n" for each in ids) for role, ids in given.items())
+        response = prompts_with(evaluation, given)
     return Result.scored(evaluation.case(task).item, evaluation, RobustScorer(), response, status)
 
 
@@ -50,9 +60,11 @@ def finder(*evaluations):
     return {evaluation.id: evaluation for evaluation in evaluations}.__getitem__
 
 
-RYE, SPELT, WHEAT = evaluation_of("rye"), evaluation_of("spelt"), evaluation_of("wheat", topology="loop")
+RYE = evaluation_of("rye")
+SPELT = evaluation_of("spelt")
+WHEAT = evaluation_of("wheat", topology="loop")
 FIND = finder(RYE, SPELT, WHEAT)
-PERFECT = Run(PROVENANCE, [result_of(each, task) for each in (RYE, SPELT, WHEAT) for task in TASKS])
+PERFECT = Run(PROVENANCE, [result_of(evaluation, task) for evaluation in (RYE, SPELT, WHEAT) for task in TASKS])
 FLAWED = Run(
     PROVENANCE,
     [
@@ -91,7 +103,8 @@ def gated_page(run, accepted, find=FIND, **limits):
 
 def study_page():
     """Two models at 0, 1 and 2 distractors. The `careless` one gives every distractor to the baker."""
-    runs, finders = [], []
+    runs = []
+    finders = []
     for model in ("careful", "careless"):
         for count in (2, 0, 1):
             pool = (DISTRACTOR, "Never label a jar in pencil.")[:count]
@@ -99,12 +112,12 @@ def study_page():
                 evaluation_of("rye", distractors=pool),
                 evaluation_of("wheat", topology="loop", distractors=pool),
             ]
-            results = [
-                result_of(each, given={"baker": [*each.key.needs["baker"], *each.key.distractor_ids]})
-                if model == "careless"
-                else result_of(each)
-                for each in evaluations
-            ]
+            results = []
+            for evaluation in evaluations:
+                for_baker = list(evaluation.key.needs["baker"])
+                if model == "careless":
+                    for_baker += evaluation.key.distractor_ids
+                results.append(result_of(evaluation, given={"baker": for_baker}))
             runs.append(run_of(results, model=model, distractor_count=count))
             finders.append(finder(*evaluations))
     labels = [f"{run.provenance.model} {run.provenance.distractor_count}" for run in runs]

@@ -1,7 +1,7 @@
 """The data from which the page's script shows watched blocks. assets/agents/blocks.js reads it."""
 
 import math
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
 
 from markupsafe import Markup
@@ -30,7 +30,8 @@ _VERDICT_ORDER = ("failed", "cannot tell", "passed")
 
 def block_data(blocks: Mapping[str, BlockRecord]) -> Markup:
     """Return the blocks, which are given by title, as JSON. Their secrets must have been taken out already."""
-    store, text_limit = _store_that_fits(list(blocks.values()))
+    text_limit = _text_limit(blocks.values())
+    store = TextStore(math.inf)
     records = []
     for title, block in blocks.items():
         record = _BlockWriter(block).write(store, text_limit)
@@ -38,11 +39,12 @@ def block_data(blocks: Mapping[str, BlockRecord]) -> Markup:
     return script_json({"blocks": records, **store.to_dict()})
 
 
-def _store_that_fits(blocks: Sequence[BlockRecord]) -> tuple[TextStore, int]:
-    """Return an empty store, and the greatest length at which all texts fit the page's budget."""
+def _text_limit(blocks: Iterable[BlockRecord]) -> int:
+    """Return the greatest length at which all texts fit the page's budget."""
     texts: set[str] = set()
     for block in blocks:
-        texts.update(piece.checked_text for piece in block.transcript.pieces)
+        for piece in block.transcript.pieces:
+            texts.add(piece.checked_text)
     for text_limit in _TEXT_LIMITS:
         trial = TextStore(_MOST_BYTES)
         try:
@@ -50,8 +52,8 @@ def _store_that_fits(blocks: Sequence[BlockRecord]) -> tuple[TextStore, int]:
                 trial.add(text[:text_limit])
         except StoreFullError:
             continue
-        return TextStore(math.inf), text_limit
-    return TextStore(math.inf), _SHORTEST_TEXT_LIMIT
+        return text_limit
+    return _SHORTEST_TEXT_LIMIT
 
 
 class _BlockWriter:

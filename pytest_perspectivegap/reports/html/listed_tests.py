@@ -8,7 +8,7 @@ from ..._support.text import excerpt, plural, printable
 from ...agents.record import BlockRecord
 from ...gate.verdict import Gate
 from ...results import ReportedTest, Run
-from ..verdicts import Tone, failed_tests, mistakes_in, watched_tests
+from ..verdicts import WORST_FIRST, Tone, count_checks, failed_tests, mistakes_in, watched_tests
 from .overview import shown
 
 _OUTCOMES: dict[str, tuple[str, Tone]] = {
@@ -20,7 +20,6 @@ _OUTCOMES: dict[str, tuple[str, Tone]] = {
     "skipped": ("Skipped", "plain"),
     "passed": ("Passed", "good"),
 }
-_WORST_FIRST = ("bad", "open", "plain", "good")
 _MOST_MESSAGE_LENGTH = 4_000
 
 
@@ -47,9 +46,15 @@ class ListedTest:
 
 def listed_tests(run: Run, gate: Gate | None) -> list[ListedTest]:
     """Return the tests that the page lists, those that need attention first."""
-    tests = {test.node_id: test for test in (*failed_tests(run, gate), *watched_tests(run))}
-    listed = [_listed(test) for test in tests.values()]
-    return sorted(listed, key=lambda test: (_WORST_FIRST.index(test.tone), not test.blocks))
+    by_node_id = {}
+    for test in (*failed_tests(run, gate), *watched_tests(run)):
+        if test.node_id not in by_node_id:  # A watched test that failed is in both.
+            by_node_id[test.node_id] = _listed(test)
+    return sorted(by_node_id.values(), key=_rank)
+
+
+def _rank(test: ListedTest) -> tuple[int, bool]:
+    return WORST_FIRST.index(test.tone), not test.blocks
 
 
 def blocks_by_title(tests: Sequence[ListedTest]) -> dict[str, BlockRecord]:
@@ -89,8 +94,12 @@ def _titled(node_id: str, blocks: Sequence[BlockRecord]) -> dict[str, BlockRecor
     title = printable(node_id)
     if len(blocks) == 1:
         return {title: blocks[0]}
-    numbered = sorted(enumerate(blocks, start=1), key=lambda entry: entry[1].verdict != "failed")
-    return {f"{title}, block {number}": block for number, block in numbered}
+    failed: dict[str, BlockRecord] = {}
+    others: dict[str, BlockRecord] = {}
+    for number, block in enumerate(blocks, start=1):
+        group = failed if block.verdict == "failed" else others
+        group[f"{title}, block {number}"] = block
+    return failed | others
 
 
 def _finding(blocks: Sequence[BlockRecord], message: str) -> str:
@@ -101,7 +110,7 @@ def _finding(blocks: Sequence[BlockRecord], message: str) -> str:
         return excerpt(message.partition("\n")[0], 200)
     if any(block.verdict == "cannot tell" for block in blocks):
         return "what the agents received is not fully known"
-    check_count = sum(len(block.checks) for block in blocks)
+    check_count = count_checks(blocks)
     if check_count:
         return f"{plural(check_count, 'check')} passed"
     return "nothing was checked" if blocks else ""

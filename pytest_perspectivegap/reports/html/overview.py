@@ -8,6 +8,7 @@ from ...agents.record import BlockRecord
 from ...analysis.summary import Summary
 from ...benchmark.types import TASKS
 from ...scoring.types import Counts
+from ..verdicts import violations_in
 from .local_paths import without_local_paths
 from .sides import Side
 
@@ -31,11 +32,8 @@ def mistakes_per_answer(summary: Summary) -> tuple[float, float]:
 
 def leak_count(blocks: Iterable[BlockRecord]) -> int:
     """Count the leaks that the checks of watched blocks found."""
-    count = 0
-    for block in blocks:
-        for check in block.checks:
-            count += sum(violation.kind == "leaked" for violation in check.violations)
-    return count
+    kinds = [violation.kind for violation in violations_in(blocks)]
+    return kinds.count("leaked")
 
 
 def tasks_of(sides: Sequence[Side]) -> list[str]:

@@ -3,6 +3,7 @@
 const CONTEXT_LENGTH = 60;
 const MOST_QUERY_LENGTH = 2000; // A browser refuses a pattern that is much longer.
 const MOST_LISTED_BLOCKS = 5;
+const HAS_MASKED_TEXT = blockData.lines.some((line) => line.includes("[redacted]"));
 
 // Returns a pattern for one character as a text may spell it: itself, or its escape inside JSON.
 function characterPattern(character) {
@@ -60,9 +61,11 @@ function receiverEntry(pieces, pattern) {
 }
 
 // Says what the search did not cover, so that "not found" is never taken for "never received".
-function searchLimits(block) {
+function searchLimits(block, query) {
   const pieces = receivedPieces(block);
   const limits = ["The search is word for word, so it does not find a text that was reworded."];
+  if (query.length > MOST_QUERY_LENGTH) limits.push(`It used the first ${count(MOST_QUERY_LENGTH)} characters.`);
+  if (HAS_MASKED_TEXT) limits.push("It cannot find keys and other credentials, which are masked.");
   const cutCount = pieces.filter((piece) => piece.cut).length;
   if (cutCount) limits.push(`It covers only the start of ${plural(cutCount, "long text")}.`);
   const unreadableCount = pieces.filter((piece) => piece.unreadable).length;
@@ -108,5 +111,6 @@ function fillSearch(block, query) {
 
   const entries = piecesByReceiver.map((pieces) => receiverEntry(pieces, pattern));
   const hits = element("ul", { className: "hits" }, entries);
-  byId("find-results").replaceChildren(div("", hits, searchLimits(block), otherBlocksWith(findPieces, block)));
+  const results = div("", hits, searchLimits(block, query), otherBlocksWith(findPieces, block));
+  byId("find-results").replaceChildren(results);
 }
