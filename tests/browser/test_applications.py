@@ -122,6 +122,19 @@ def test_only_the_way_that_a_leak_took_is_marked(show):
     assert page.inner_text(".check .log") == "support lacks it"
 
 
+def test_a_value_that_an_agent_passed_on_counts_as_the_tools_in_the_grid_but_gets_no_arrow_of_its_own(show):
+    application = Application()
+    application.request("support")
+    result = application.receive("tool result", "Her passport is XK4492817.", tool="look_up")
+    answer = application.write("Book it under XK4492817 today.")
+    application.request("coder")
+    task = application.receive("user", answer.text)
+    page = show(page_of(application.record(failed_check(leak("XK4492817", result, answer, task)))))
+    cells = page.locator(".flow-cell.leak").evaluate_all("cells => cells.map(cell => cell.title.split(':')[0])")
+    assert cells == ["look_up to coder", "support to coder"]
+    assert page.locator("#picture .edge").count() == 2
+
+
 def test_a_step_that_is_a_guess_is_drawn_as_one(show):
     record = helpdesk()
     (violation,) = record.checks[-1].violations

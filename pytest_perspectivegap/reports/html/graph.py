@@ -71,6 +71,13 @@ class Graph:
             else:
                 self.pieces_by_edge[edge].add(step.piece)
                 edges.append(edge)
+
+        # The grid must also show that the text's first source reached the receiver, by however many steps.
+        first = edges[0]
+        last = edges[-1]
+        is_certain = not any(step.guess for step in route)
+        if first and last and is_certain and first.source != last.target:
+            self.pieces_by_edge[Edge(first.source, last.target)].add(route[-1].piece)
         return edges
 
 
