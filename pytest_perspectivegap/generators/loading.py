@@ -7,6 +7,7 @@ import inspect
 import sys
 import traceback
 from functools import reduce
+from importlib.machinery import PathFinder
 from pathlib import Path
 from types import ModuleType
 from typing import Any
@@ -24,6 +25,7 @@ from .types import Generator
 
 _PACKAGE = str(Path(__file__).parents[1])
 _added_to_import_path: list[str] = []
+_imported_by_name: set[str] = set()
 
 
 def load_generator(spec: str | Generator | None, folders: list[Path]) -> Generator:
@@ -51,11 +53,32 @@ def _find(spec: str, where: str, folders: list[Path]) -> object:
         _add_to_import_path(file.parent)
     for folder in folders:
         _add_to_import_path(folder)
+    _check_not_imported_from_elsewhere(source, where)
     try:
-        module = _import_file(file) if file and source.endswith(".py") else importlib.import_module(source)
+        module = _import_file(file) if file and source.endswith(".py") else _import_module(source)
     except (Exception, SystemExit) as error:
         raise InputError(f"{where} cannot be imported:\n{users_traceback(error)}") from None
     return reduce(getattr, name.split("."), module)
+
+
+def _import_module(source: str) -> ModuleType:
+    module = importlib.import_module(source)
+    _imported_by_name.add(source)
+    return module
+
+
+def _check_not_imported_from_elsewhere(source: str, where: str) -> None:
+    """Refuse a name under which an earlier run, in another folder, imported another file. Python would reuse that."""
+    package = source.partition(".")[0]
+    if source not in _imported_by_name or package not in sys.modules:
+        return
+    imported = getattr(sys.modules[package], "__file__", None)
+    here = PathFinder.find_spec(package)
+    if imported and here and here.origin and Path(imported).resolve() != Path(here.origin).resolve():
+        raise InputError(
+            f"{where}: this process has already imported {package} from {imported}, so it cannot import "
+            f"{here.origin}. Give FILE.py:FUNCTION, or start a new process."
+        )
 
 
 def _add_to_import_path(folder: Path) -> None:

@@ -9,7 +9,7 @@ from ..results import Outcome, ReportedTest, Result
 from ..secrets.redactor import REDACTOR
 from .invocation import SUITE
 from .planning import Plan
-from .reporting import BLOCKS_FIELD, MESSAGE_FIELD, RESULT_FIELD, SKIPPED_FIELD, UNANSWERED_FIELD
+from .reporting import BLOCKS_FIELD, MESSAGE_FIELD, OURS_FIELD, RESULT_FIELD, SKIPPED_FIELD, UNANSWERED_FIELD
 
 _MILDEST_FIRST: tuple[Outcome, ...] = ("not run", "passed", "xpassed", "skipped", "xfailed", "error", "failed")
 _CRASHED = "Its xdist worker crashed."
@@ -67,6 +67,8 @@ class CollectedResults:
         elif hasattr(report, SKIPPED_FIELD):
             self.skipped[node_id] = getattr(report, SKIPPED_FIELD)
 
+        if hasattr(report, OURS_FIELD):
+            self.tests.setdefault(node_id, ReportedTest(node_id, "not run"))
         if node_id in self.tests or report.failed:
             self._add_to_test(report)
 

@@ -21,6 +21,8 @@ if TYPE_CHECKING:
     from ..agents.watching import AgentWatcher
 
 # Our fields on pytest's report. Each is a string or True, since anything less plain may not cross xdist.
+OURS_FIELD = "perspectivegap_ours"
+"""The test has used a `pg_` fixture. The plan lacks one that asks for it with `request.getfixturevalue`."""
 RESULT_FIELD = "perspectivegap_result"
 """The test's result, as JSON."""
 BLOCKS_FIELD = "perspectivegap_blocks"
@@ -115,6 +117,7 @@ def _raise_instead(call: pytest.CallInfo[None], outcome: BaseException) -> None:
 
 def attach_result(test: pytest.Item, report: pytest.TestReport, state: ItemState) -> None:
     """Put the result, or the reason why there is none, on the report of a test's setup or call."""
+    setattr(report, OURS_FIELD, True)
     if state.plain_miss:
         setattr(report, MISS_FIELD, True)
     if state.unanswered:

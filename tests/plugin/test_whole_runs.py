@@ -41,6 +41,9 @@ def test_skipped(pg_agents): pass
 def test_expected(pg_agents):
     watch(pg_agents, "Maria Keller is in chemo.")
 
+def test_asks_late(request):
+    watch(request.getfixturevalue("pg_agents"), "Fix the webhook.")
+
 def test_unrelated_pass(): pass
 
 def test_unrelated_failure():
@@ -92,6 +95,7 @@ def test_each_outcome_and_block_reaches_the_report_without_secrets(app, workers)
         "teardown": ("error", ["passed"]),
         "skipped": ("skipped", []),
         "expected": ("xfailed", ["failed"]),
+        "asks_late": ("passed", ["passed"]),
         "unrelated_failure": ("failed", []),
     }
     assert "Maria Keller" in tests["leak"].message
@@ -100,7 +104,7 @@ def test_each_outcome_and_block_reaches_the_report_without_secrets(app, workers)
     assert tests["unrelated_failure"].message is None
     assert not run.has_items
     assert run.exit_status == finished.ret == 1
-    assert len(run.calls) == 4
+    assert len(run.calls) == 5
     assert all("test_leak" in text for text in outputs_of(app))
     assert KEY not in "".join([str(finished.ours), *outputs_of(app)])
 

@@ -192,3 +192,16 @@ def test_a_session_runs_items_again_and_takes_on_further_samples(project):
     assert further.item.id == f"{MISS}-repeat_2"
     assert not further.passed
     assert len(project.server.seen) == 5
+
+
+def test_a_generator_of_the_same_name_in_another_folder_is_not_mistaken_for_the_first(project, monkeypatch):
+    for folder in ("one", "two"):
+        project.write(f"{folder}/mine.py", f"def generate(brief, model): return {folder!r}")
+    data = {"dataset": project.path / "dishes"}
+    monkeypatch.chdir(project.path / "one")
+    assert evaluate(**data, generator="mine:generate").results[0].response == "one"
+    assert evaluate(**data, generator="mine:generate").results[0].response == "one"
+    monkeypatch.chdir(project.path / "two")
+    with pytest.raises(InputError, match="already imported mine from"):
+        evaluate(**data, generator="mine:generate")
+    assert evaluate(**data, generator="mine.py:generate").results[0].response == "two"
