@@ -49,6 +49,7 @@ class _Server:
     def __init__(self, routes: Mapping[str, Route], streams: dict[threading.Event, Owner]) -> None:
         self._routes = routes
         self.streams = streams
+        self.being_recorded: set[asyncio.Task[None]] = set()
 
     @cached_property
     def client(self) -> httpx.AsyncClient:
@@ -120,6 +121,9 @@ class _ProxiedCall:
         request = await self._read(path_and_query)
         if request is None:
             return _refusal(400, "The request was cut short.")
+        if self._server.being_recorded:
+            # A client goes on at a stream's last event. Its next request must not be taken for a parallel one.
+            await asyncio.wait(self._server.being_recorded)
         caught = await asyncio.to_thread(self._owner.catch, request)
         if caught is None:
             return await self._forward(request, _Untouched())
@@ -179,8 +183,11 @@ class _ProxiedCall:
                 raise
             except Exception as error:
                 outcome = fault_of(error, request.url)
+            recording = asyncio.create_task(asyncio.to_thread(caught.end, outcome))
+            self._server.being_recorded.add(recording)
+            recording.add_done_callback(self._server.being_recorded.discard)
             try:
-                await asyncio.to_thread(caught.end, outcome)
+                await recording
             except NoAnswerError as error:
                 return self.refuse(error)  # Here, so that the owner knows before it stops waiting.
         finally:

@@ -5,6 +5,7 @@ import gzip
 import json
 import socket
 import threading
+import time
 from concurrent.futures import ThreadPoolExecutor
 from http.server import BaseHTTPRequestHandler, HTTPServer
 from urllib.parse import urlsplit
@@ -20,6 +21,7 @@ from pytest_perspectivegap.capture.children import ProxyAddresses
 from pytest_perspectivegap.capture.proxy import shared_proxy
 from pytest_perspectivegap.capture.proxy_server import MOST_REQUEST_BYTES
 from pytest_perspectivegap.errors import NoAnswerError
+from pytest_perspectivegap.recording.normalizing import RecordingHooks
 from pytest_perspectivegap.wire.base_urls import as_sent_directly
 
 AUTHORIZED = {"authorization": f"Bearer {KEY}"}
@@ -145,6 +147,27 @@ def test_a_stream_arrives_as_it_comes_and_is_recorded_whole_though_its_client_le
                 assert "Hel" in next(response.iter_lines())
             server.client_has_first.set()
     assert log.entries[0].answer.text == "Hello"
+
+
+def test_a_request_that_follows_a_stream_is_begun_only_once_that_is_recorded(watched, monkeypatch):
+    with watched() as (log, _):
+        settle = log.service.settle
+        is_settling = threading.Event()
+
+        def settle_slowly(*arguments):
+            is_settling.set()
+            time.sleep(0.1)
+            return settle(*arguments)
+
+        monkeypatch.setattr(log.service, "settle", settle_slowly)
+        answered_before = []
+        monkeypatch.setattr(
+            log, "hooks", RecordingHooks(ignore_host=lambda *_: answered_before.append(len(log.entries)))
+        )
+        with HTTP.stream("POST", f"{base_url()}/chat/completions", json=question(), headers=AUTHORIZED):
+            assert is_settling.wait(30)
+            ask("Next")
+    assert answered_before == [0, 1]
 
 
 def test_a_compressed_request_is_read(harness, watched):
