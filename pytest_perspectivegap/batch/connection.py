@@ -52,7 +52,8 @@ class Connection:
                 client.limits.sleep(min(fault.retry_after or backoff, _LONGEST_WAIT))
                 if not client.stopped:
                     continue
-            message = f"The batch API failed: {fault.message}\nRun again: a batch that was bought is then collected."
+            advice = "Run again" if may_pass else "Check the key, the endpoint and the account, and run again"
+            message = f"The batch API failed: {fault.message}\n{advice}. A batch that was bought is then collected."
             if fault.maybe_billed:
                 raise RunStoppedError(message)
             raise RefusedError(message, status)

@@ -297,6 +297,7 @@ def test_the_official_items_killed_at_each_stage(project, model, official, offic
     assert 50 < len(project.recordings) < 440
 
     batched = project.run_as_command(*arguments)
+    assert "Collecting the batch batch_0, of 440 requests" in batched.text
     assert_reference_figures(batched, shared)
     assert_billed_once(project, 440)
     assert orders(project) == []
