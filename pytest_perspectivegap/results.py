@@ -106,8 +106,8 @@ class Result:
                 explanation += f"\nnote: {_CUT_SHORT[status]}"
 
         # The findings quote the answer and the fragments, and a secret that they cut short could not be found later.
-        quoted_texts = [response] + [fragment.text for fragment in evaluation.fragments]
-        secrets = REDACTOR.secrets_in("\n".join(quoted_texts))
+        fragment_texts = [fragment.text for fragment in evaluation.fragments]
+        secrets = REDACTOR.secrets_in(response, *fragment_texts)
         if secrets:
             score = without_secrets(score, secrets)
             explanation = explanation and REDACTOR.quotation(explanation, secrets)

@@ -33,7 +33,7 @@ def redact_failure(report: pytest.TestReport, log: CallLog, result: Result | Non
         texts.append(entry.answer.text)
     if result and result.response:
         texts.append(result.response)
-    secrets = REDACTOR.secrets_in("\n".join(texts))
+    secrets = REDACTOR.secrets_in(*texts)
     if not secrets:
         return
     redacted = REDACTOR.quotation(text, secrets)

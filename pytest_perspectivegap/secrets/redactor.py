@@ -99,11 +99,14 @@ class Redactor:
         """Return the secrets that are known by their value, and not only by their format."""
         return list(filter(could_be_secret, self._candidates(also)))
 
-    def secrets_in(self, text: str) -> list[str]:
-        """Return the secrets that a text holds, in any spelling."""
-        found = self._likely_secrets_in(text)
+    def secrets_in(self, *texts: str) -> list[str]:
+        """Return the secrets that any of these texts holds, in any spelling."""
+        found = []
+        for text in texts:  # One by one, since the search of a text that recurs is cached.
+            found += self._likely_secrets_in(text)
+        joined = "\n".join(texts)
         for secret in self._known():
-            if any(spelling in text for spelling in spellings(secret)):
+            if any(spelling in joined for spelling in spellings(secret)):
                 found.append(secret)
         return found
 
