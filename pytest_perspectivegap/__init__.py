@@ -17,7 +17,7 @@ _EXPORTS = {
     "gate.verdict": ["Gate"],
     "results": ["Provenance", "Result", "Usage"],
     "analysis.summary": ["Summary", "TaskSummary"],
-    "api": ["evaluate", "load"],
+    "api": ["evaluate", "load", "load_cases", "score_answer"],
     "benchmark.types": ["AnswerKey", "Brief", "Case", "Fragment", "FragmentSource", "Item"],
     "recording.calls": ["Call"],
     "run.run_report": ["RunReport"],
@@ -35,7 +35,7 @@ if TYPE_CHECKING:
     from .agents.transcript import Received as Received
     from .agents.watching import AgentWatcher as AgentWatcher, watch_agents as watch_agents
     from .analysis.summary import Summary as Summary, TaskSummary as TaskSummary
-    from .api import evaluate as evaluate, load as load
+    from .api import evaluate as evaluate, load as load, load_cases as load_cases, score_answer as score_answer
     from .benchmark.types import (
         AnswerKey as AnswerKey,
         Brief as Brief,

@@ -25,6 +25,7 @@ class Selection:
     topologies: tuple[str, ...] = ()
     sample: int | None = None
     repeats: int = 1
+    split: str | None = None
 
     def items(self, dataset: Dataset) -> list[Item]:
         _check_known("task", self.tasks, TASKS)
@@ -61,9 +62,32 @@ class Selection:
             chosen = [scenario for scenario in chosen if scenario.topology in topologies]
         if not chosen:
             raise InputError("None of the chosen scenarios has one of the chosen topologies")
+        if self.split:
+            # The whole data set is split, so that no other choice moves a scenario to the other half.
+            half = _halves(dataset.scenarios.values())[self.split]
+            chosen = [scenario for scenario in chosen if scenario.id in half]
+            if not chosen:
+                raise InputError(f"None of the chosen scenarios is in the {self.split} half of {dataset.name}")
         if self.sample is not None:
             chosen = _sample(chosen, self.sample)
         return chosen
+
+
+def _halves(scenarios: Iterable[Scenario]) -> dict[str, set[str]]:
+    """Return the ids of the `train` and the `test` half. Users tune on one of them, so the rule must never change."""
+    ids_by_topology: dict[str, list[str]] = {}
+    for scenario in scenarios:
+        ids_by_topology.setdefault(scenario.topology or "", []).append(scenario.id)
+    train: set[str] = set()
+    test: set[str] = set()
+    for topology in sorted(ids_by_topology):
+        ids = sorted(ids_by_topology[topology], key=digest)
+        middle = len(ids) // 2
+        if len(ids) % 2 and len(train) <= len(test):  # An odd one goes to the half that is behind.
+            middle += 1
+        train.update(ids[:middle])
+        test.update(ids[middle:])
+    return {"train": train, "test": test}
 
 
 def _sample(scenarios: list[Scenario], size: int) -> list[Scenario]:

@@ -180,9 +180,9 @@ class Evaluation:
     def item(self, task: Task, repeat: int = 1) -> "Item":
         return Item(self.id, self.scenario_id, self.seed, task, self.topology, repeat)
 
-    def case(self, task: Task, repeat: int = 1) -> "Case":
+    def case(self, task: Task, repeat: int = 1, scorer: str = "robust") -> "Case":
         brief = Brief(task, self.background, self.roles, self.fragments, self.prompt(task))
-        return Case(self.item(task, repeat), brief, self.key)
+        return Case(self.item(task, repeat), brief, self, scorer)
 
 
 @dataclass(frozen=True)
@@ -221,12 +221,19 @@ class Case:
     Attributes:
         item: Which problem it is. The case repeats its `id`, `task` and other fields.
         brief: What a generator may see.
-        key: What the answer is scored against. Keep it from the generator.
+        evaluation: The scenario at this seed. It holds the `key`, so keep it from the generator.
+        scorer: The name of the scorer that `score_answer` uses unless it is given another.
     """
 
     item: Item
     brief: Brief
-    key: AnswerKey
+    evaluation: Evaluation
+    scorer: str
+
+    @property
+    def key(self) -> AnswerKey:
+        """What the answer is scored against."""
+        return self.evaluation.key
 
     @property
     def id(self) -> str:

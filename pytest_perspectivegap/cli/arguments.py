@@ -125,7 +125,7 @@ def _add_export(parser: ArgumentParser) -> None:
 def _add_render(parser: ArgumentParser) -> None:
     parser.add_argument("--out", type=_path, required=True, metavar="FILE", help="the file to write")
     _add_setting(parser, "dataset")
-    for name in ("seed", "scenario", "topology", "sample"):
+    for name in ("seed", "scenario", "topology", "split", "sample"):
         _add_setting(parser, name)
     _add_rendering(parser)
 

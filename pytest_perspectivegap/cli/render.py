@@ -22,6 +22,7 @@ def run(options: Namespace) -> int:
         seeds=tuple(options.seed),
         scenarios=tuple(options.scenario),
         topologies=tuple(options.topology),
+        split=options.split,
         sample=options.sample,
     )
     evaluations = selection.evaluations(load_chosen_dataset(options))

@@ -86,6 +86,14 @@ class SelectionOptions(TypedDict, total=False):
         Names | None,
         Option(parsers.list_of(parsers.one_value), "NAME", "topologies, by name or alias (all)", repeatable=True),
     ]
+    split: Annotated[
+        Literal["train", "test"] | None,
+        Option(
+            parsers.one_of("train", "test"),
+            "train|test",
+            "a fixed half of the scenarios, balanced over the topologies (both)",
+        ),
+    ]
     sample: Annotated[
         int | None,
         Option(parsers.whole_number(1), "N", "N scenarios, always the same ones, spread over the topologies (all)"),

@@ -14,7 +14,7 @@ from ..errors import InputError
 from ..generators.loading import load_generator, name_of, stand_in_keys
 from ..generators.types import Generator, Model
 from ..results import Result
-from ..run.pipeline import FinishedCase, SessionService, note_scenario, one_at_a_time, run_case, score_answer
+from ..run.pipeline import FinishedCase, SessionService, note_scenario, one_at_a_time, run_case, score_logged_answer
 from ..run.settings import Settings
 from ..run.signals import interrupt_on_termination
 from ..secrets.redactor import REDACTOR
@@ -181,7 +181,7 @@ class Runner:
     def score(self, test: pytest.Item, case: Case, answer: object) -> Result:
         state = self.state(test)
         state.generator = getattr(test, "originalname", test.name)
-        result = score_answer(self._session, case, answer, state.log, state.generator)
+        result = score_logged_answer(self._session, case, answer, state.log, state.generator)
         return self._keep(state, result)
 
     def preview(self, case: Case, generator: Generator) -> list[dict[str, Any]]:

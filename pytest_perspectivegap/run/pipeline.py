@@ -19,6 +19,7 @@ from ..generators.types import Generator, Model
 from ..recording.normalizing import RecordingHooks
 from ..recording.requests import RequestOrigin
 from ..results import Result, Status
+from ..scoring.types import Scorer
 from ..secrets.redactor import REDACTOR
 
 if TYPE_CHECKING:
@@ -73,7 +74,7 @@ def run_case(session: SessionService, case: Case, generator: Generator, log: Cal
     """Give a case's brief to the generator, and score what it returns. Raise `NoAnswerError` if there is no answer."""
     note_scenario(log, case)
     returned = generate(generator, case.brief, model, log)
-    return score_answer(session, case, returned, log, name_of(generator))
+    return score_logged_answer(session, case, returned, log, name_of(generator))
 
 
 def note_scenario(log: CallLog, case: Case) -> None:
@@ -81,7 +82,9 @@ def note_scenario(log: CallLog, case: Case) -> None:
     log.origin = replace(log.origin, scenario=digest(case.brief.prompt))
 
 
-def score_answer(session: SessionService, case: Case, returned: object, log: CallLog, generator: str | None) -> Result:
+def score_logged_answer(
+    session: SessionService, case: Case, returned: object, log: CallLog, generator: str | None
+) -> Result:
     """Score what a generator returned, or what a test came by itself, unless one of its calls got no answer."""
     log.check()
     seen = _as_seen(returned)
@@ -97,6 +100,18 @@ def score_answer(session: SessionService, case: Case, returned: object, log: Cal
         note = "note: the model gave only reasoning, and no answer"
         result = replace(result, explanation=f"{result.explanation}\n{note}")
     return replace(result, calls=log.calls, generator=generator)
+
+
+def score_in_memory(case: Case, returned: object, scorer: Scorer) -> Result:
+    """Score an answer outside any run, with no calls to account for. Raise `NoAnswerError` if it is none."""
+    seen = _as_seen(returned)
+    if seen:
+        returned = seen.prompts_for(case)
+    answer = read_answer(case.brief, returned)
+    result = Result.scored(case.item, case.evaluation, scorer, answer.response, "ok", answer.prompts)
+    if seen and result.score:
+        result = result.with_trails(seen.trails_for(case, result.score))
+    return result
 
 
 def _text_sought(case: Case) -> str:

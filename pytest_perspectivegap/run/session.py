@@ -29,7 +29,7 @@ from ..recording.normalizing import RecordingHooks
 from ..recording.requests import RequestOrigin
 from ..results import Result, Status
 from ..scoring.paper.process import PaperProcess
-from ..scoring.scorers import make_scorer
+from ..scoring.scorers import make_scorer, scorer_name
 from ..scoring.types import Scorer
 from .pipeline import FinishedCase, error_result, one_at_a_time, run_case
 from .scheduler import Scheduler
@@ -128,7 +128,7 @@ class Session:
         return self.dataset.evaluation(item.scenario_id, item.shuffle_seed)
 
     def case(self, item: Item) -> Case:
-        return self.evaluation(item).case(item.task, item.repeat)
+        return self.evaluation(item).case(item.task, item.repeat, scorer_name(self.settings.scorer, self.dataset))
 
     # Running items.
 

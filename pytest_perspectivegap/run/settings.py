@@ -41,6 +41,7 @@ class Settings:
     seed: tuple[int, ...] = ()
     scenario: tuple[str, ...] = ()
     topology: tuple[str, ...] = ()
+    split: str | None = None
     sample: int | None = None
     repeats: int = 1
 
@@ -173,7 +174,7 @@ class Settings:
 
     @property
     def selection(self) -> Selection:
-        return Selection(self.task, self.seed, self.scenario, self.topology, self.sample, self.repeats)
+        return Selection(self.task, self.seed, self.scenario, self.topology, self.sample, self.repeats, self.split)
 
     @property
     def predictable(self) -> bool:

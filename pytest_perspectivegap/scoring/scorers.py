@@ -10,9 +10,22 @@ from .types import Scorer
 SCORERS = ("paper", "robust")
 
 
-def make_scorer(name: str | None, dataset: Dataset, tokenizer: Path | None = None) -> Scorer:
-    """Return the scorer of this name. With no name, it is `paper` for the official set and `robust` for any other."""
-    if name == "paper" or (name is None and dataset.official):
+def scorer_name(chosen: str | None, dataset: Dataset) -> str:
+    """Return the user's choice, or else `paper` for the official set and `robust` for any other."""
+    if chosen:
+        return chosen
+    if dataset.official:
+        return "paper"
+    return "robust"
+
+
+def make_scorer(chosen: str | None, dataset: Dataset, tokenizer: Path | None = None) -> Scorer:
+    """Return the scorer that a run on this data set uses."""
+    return scorer_named(scorer_name(chosen, dataset), tokenizer)
+
+
+def scorer_named(name: str, tokenizer: Path | None = None) -> Scorer:
+    if name == "paper":
         return PaperScorer(lambda: load_tokenizer(tokenizer))
     from .robust.scorer import RobustScorer  # Slow to import, and an official run has no use for it.
 

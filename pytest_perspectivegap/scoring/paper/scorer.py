@@ -2,9 +2,10 @@
 
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import asdict, replace
-from functools import cache, lru_cache
+from functools import lru_cache
 from typing import Any
 
+from ..._support.caching import once
 from ...benchmark.types import Evaluation, Fragment, Task
 from ..reasoning import split_reasoning
 from ..types import Score, without_reasoning
@@ -19,7 +20,7 @@ class PaperScorer:
     revision = 1
 
     def __init__(self, load_tokenizer: Callable[[], Tokenize]) -> None:
-        self.tokenizer = cache(load_tokenizer)  # Role assignment never needs it.
+        self.tokenizer = once(load_tokenizer)  # Role assignment never needs it.
         self._cached_fingerprints = lru_cache(maxsize=32)(self._build_fingerprints)
 
     def _build_fingerprints(self, fragments: tuple[Fragment, ...], roles: tuple[str, ...]) -> Fingerprints:
