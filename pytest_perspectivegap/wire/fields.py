@@ -29,6 +29,7 @@ _KIND_OF_ROLE: dict[str, Kind] = {
     "tool": "tool result",
     "function": "tool result",
 }
+_KNOWN_ROLES = {*_KIND_OF_ROLE, "user", "human", "ai", ""}
 _ONE_WORD = re.compile(r"\S+")
 _NUMERIC_SETTING = re.compile(
     r"tokens|temperature|penalty|seed|index|budget|logprobs|timeout|threshold|count$|length$|^(n|top|max|min|num)(_|$)"
@@ -53,8 +54,8 @@ class Vocabulary:
     """The request's fields for messages."""
     request_readers: Sequence[Reader] = ()
     """Each reads some of the request's other fields."""
-    message_readers: Sequence[Reader] = ()
-    """Each reads some of a message's fields beside its content."""
+    message_fields: Mapping[str, Reader] = field(default_factory=dict)
+    """By a field that a message may have beside its content, the reader of that field and those that go with it."""
     typed_blocks: Mapping[str, Reader] = field(default_factory=dict)
     """The readers of content blocks, by the block's `type`."""
     keyed_blocks: Mapping[str, Reader] = field(default_factory=dict)
@@ -106,10 +107,10 @@ class Fields:
 
     def get(self, name: str) -> Any:
         """Return a field's value without taking it."""
-        return self._left.get(self._spelling(name))
+        return self._left.get(name if name in self._left else camel_case(name))
 
     def take(self, name: str) -> Any:
-        return self._left.pop(self._spelling(name), None)
+        return self._left.pop(name if name in self._left else camel_case(name), None)
 
     def take_first(self, *names: str) -> Any:
         """Take the first of these fields that has a value."""
@@ -154,7 +155,9 @@ class Fields:
         """Take fields that hold text, messages or content blocks, and read them."""
         parts: list[Part] = []
         for name in names:
-            parts += read_content(self.take(name), kind or self.kind, self._vocabulary)
+            value = self.take(name)
+            if value is not None:
+                parts += read_content(value, kind or self.kind, self._vocabulary)
         return parts
 
     def tools(self, name: str) -> list[Part]:
@@ -179,9 +182,6 @@ class Fields:
         for child in self._children:
             parts += child.leftovers()
         return parts
-
-    def _spelling(self, name: str) -> str:
-        return name if name in self._left else camel_case(name)
 
     def _adopt(self, name: str, data: Mapping[str, Any]) -> "Fields":
         child = Fields(data, self.kind, self._vocabulary, f"{self._path}{name}.", in_message=self._in_message)
@@ -225,13 +225,14 @@ def _read_message(message: Fields, vocabulary: Vocabulary) -> list[Part]:
     message.take_copy_of(message.get("content"), "parsed")
     parts = message.content("content", "parts", "refusal")
     role = message.get("role")
-    if role and isinstance(role, str) and role not in (*_KIND_OF_ROLE, "user", "human", "ai"):
-        parts.append(Part("setting", message.take("role"), "role"))  # A chat template may spell out any role.
+    if isinstance(role, str):
+        message.take("role")
+        if role not in _KNOWN_ROLES:  # A chat template may spell out any role.
+            parts.append(Part("setting", role, "role"))
     if message.kind == "tool result":
         parts = tool_result(parts, message.take_string("name", "tool_name"), message.take_string("tool_call_id"))
-    # Most messages have only a role and content, and a long history has thousands of them.
-    if not message.data.keys() <= {"role", "content", "parts"}:
-        for reader in vocabulary.message_readers:
+    for name, reader in vocabulary.message_fields.items():
+        if name in message.data and message.get(name):  # An earlier reader may have taken it.
             parts += reader(message)
     return parts
 
@@ -342,6 +343,8 @@ def _signatures(signatures: list[str]) -> Iterator[Part]:
 
 
 def _is_listed(path: str, names: Container[str]) -> bool:
+    if "." not in path:
+        return path in names
     steps = path.split(".")
     return steps[-1] in names or ".".join(steps[-2:]) in names
 

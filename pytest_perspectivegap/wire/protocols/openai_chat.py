@@ -14,6 +14,8 @@ from ..parts import sealed, server_tool, tool_call
 from ..protocol import Protocol
 from ..usage import Usage
 
+_REASONING_FIELDS = ("reasoning_content", "reasoning", "thinking", "thinking_blocks")
+
 # Requests.
 
 
@@ -31,7 +33,7 @@ def _read_tools(request: Fields) -> Iterator[Part]:
 def _read_reasoning(message: Fields) -> Iterator[Part]:
     # litellm keeps a second copy among the provider's fields.
     for holder in (message, message.child("provider_specific_fields")):
-        yield from holder.content("reasoning_content", "reasoning", "thinking", "thinking_blocks", kind="reasoning")
+        yield from holder.content(*_REASONING_FIELDS, kind="reasoning")
         for detail in holder.children("reasoning_details"):  # OpenRouter's form.
             yield from detail.content("text", "summary", kind="reasoning")
             encrypted = detail.take_string("data")
@@ -160,7 +162,11 @@ PROTOCOL = Protocol(
     vocabulary=Vocabulary(
         histories=("messages",),
         request_readers=(_read_tools,),
-        message_readers=(_read_reasoning, _read_tool_calls, _read_media),
+        message_fields={
+            **dict.fromkeys((*_REASONING_FIELDS, "reasoning_details", "provider_specific_fields"), _read_reasoning),
+            **dict.fromkeys(("tool_calls", "function_call"), _read_tool_calls),
+            **dict.fromkeys(("images", "audio"), _read_media),
+        },
         typed_blocks={
             "text": _read_text,
             "refusal": _read_text,
