@@ -128,7 +128,10 @@ class PermutationTests:
         scenario_changes.sort(key=lambda change: min(change.p_worse, change.p_better))
 
         lost, gained = lost_and_gained(self.pairs)
-        other_data = sum(pair.before[0].data != pair.after[0].data for pair in self.pairs.values())
+        other_data = 0
+        for before, after in self.pairs.values():
+            if before[0].data != after[0].data:
+                other_data += 1
         return Comparison(
             items=len(self.pairs),
             scenarios=len(self.scenarios),
@@ -186,7 +189,15 @@ class PermutationTests:
             pairs = self.scenarios[scenario_id]
         before = fmean(mean_of(measure, pair.before) for pair in pairs)
         after = fmean(mean_of(measure, pair.after) for pair in pairs)
-        return Change(measure, scenario_id, before, after, after - before, min(1.0, p_worse), min(1.0, p_better))
+        return Change(
+            measure=measure,
+            scenario=scenario_id,
+            before=before,
+            after=after,
+            change=after - before,
+            p_worse=min(1.0, p_worse),
+            p_better=min(1.0, p_better),
+        )
 
     def _unseen_drop(self) -> float | None:
         """Estimate the drop in the pass rate that the test catches with the chance `POWER`.
@@ -206,7 +217,8 @@ class PermutationTests:
             return None
 
         normal = NormalDist()
-        z = normal.inv_cdf(1 - LEVEL * _SHARES["strict_pass"]) + normal.inv_cdf(POWER)
+        level = LEVEL * _SHARES["strict_pass"]
+        z = normal.inv_cdf(1 - level) + normal.inv_cdf(POWER)
         variance = self.tails[Hypothesis("strict_pass")].variance
         linear = z**2 * noise
         discriminant = linear**2 + 4 * shift**2 * z**2 * variance

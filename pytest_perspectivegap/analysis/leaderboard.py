@@ -37,7 +37,8 @@ def leaderboard() -> tuple[Published, ...]:
     rows = []
     with path.open(encoding="utf-8", newline="") as file:
         for row in csv.DictReader(file):
-            rows.append(Published(row["model"], float(row["combined"]), row["source"], _metrics(row)))
+            combined = float(row["combined"])
+            rows.append(Published(row["model"], combined, row["source"], _metrics(row)))
     return tuple(sorted(rows, key=lambda row: -row.combined))
 
 

@@ -100,7 +100,8 @@ def outcome_of(result: Result) -> Outcome:
             leaked[role] = [excerpt(fragment_id, _LONGEST_ID) for fragment_id in found.leaked]
 
     # A tool's reply is no model answer. But a generator that calls no model that we know may reach one by any HTTP.
-    calls = [call for call in result.calls if call.purpose == "model"] or result.calls
+    model_calls = [call for call in result.calls if call.purpose == "model"]
+    calls = model_calls or result.calls
     answers = None
     if all(call.answer for call in calls):
         answers = tuple(str(call.answer)[:_DIGEST_LENGTH] for call in calls)

@@ -138,7 +138,12 @@ def _choices_by_sum(pool: Sequence[int], wanted: int) -> dict[int, int]:
                 choice = (size + taken, total + taken * value)
                 extended[choice] += count * math.comb(copies, taken)
         ways = extended
-    return {total: count for (size, total), count in ways.items() if size == wanted}
+
+    complete = {}
+    for (size, total), count in ways.items():
+        if size == wanted:
+            complete[total] = count
+    return complete
 
 
 @lru_cache(maxsize=10_000)
@@ -229,7 +234,10 @@ def _chernoff_bound(distributions: _CountedDistributions, excess: float, varianc
     slope = excess / variance
     exponent = -slope * excess
     for distribution, count in distributions:
-        powers = [(slope * (value - distribution.mean), chance) for value, chance in distribution.chances]
+        powers = []
+        for value, chance in distribution.chances:
+            deviation = value - distribution.mean
+            powers.append((slope * deviation, chance))
         # Taking out the largest power keeps `exp` from overflowing.
         peak, _ = max(powers)
         scaled = 0.0

@@ -32,7 +32,9 @@ def rate_interval(observations: Observations) -> Interval | None:
     low = (centre - half_width) / (1 + spread)
     high = (centre + half_width) / (1 + spread)
     # Rounding must not leave the rate itself outside its interval.
-    return max(0.0, min(rate, low)), min(1.0, max(rate, high))
+    low = min(low, rate)
+    high = max(high, rate)
+    return max(0.0, low), min(1.0, high)
 
 
 def change_interval(differences: Observations) -> Interval | None:
@@ -61,7 +63,8 @@ def _mean_and_variance(clusters: Sequence[Sequence[float]]) -> tuple[float, floa
         residual = math.fsum(cluster) - mean * len(cluster)
         squares.append(residual**2)
     count = len(clusters)
-    return mean, math.fsum(squares) / size**2 * count / (count - 1)
+    uncorrected = math.fsum(squares) / size**2
+    return mean, uncorrected * count / (count - 1)
 
 
 @cache

@@ -78,8 +78,12 @@ class ReplacedItems:
 def _skipped_samples(skipped: Sequence[str], baseline: Baseline) -> list[str]:
     """Return the baseline's keys that a run skipped, singly or with the file that holds their test."""
     keys = set(skipped)
-    prefixes = tuple(entry for entry in skipped if entry.endswith(("::", "/")))
-    return sorted(key for key in baseline.items if key in keys or key.startswith(prefixes))
+    files_and_folders = tuple(entry for entry in skipped if entry.endswith(("::", "/")))
+    found = []
+    for key in sorted(baseline.items):
+        if key in keys or key.startswith(files_and_folders):
+            found.append(key)
+    return found
 
 
 def _task_of(key: str) -> str:
@@ -111,6 +115,10 @@ def _is_under(test: str, node_ids: Iterable[str]) -> bool:
     for node_id in node_ids:
         if node_id == "." and test != Scope.SUITE:
             return True
-        if test == node_id or test.startswith((f"{node_id}/", f"{node_id}::", f"{node_id}[")):
+        if test == node_id:
             return True
+        # Inside a folder, inside a file or a class, or one case of a test.
+        for separator in ("/", "::", "["):
+            if test.startswith(node_id + separator):
+                return True
     return False

@@ -176,11 +176,13 @@ class Baseline:
 
     def items_on_the_data_of(self, run: Run) -> dict[str, Outcome]:
         """Return the samples, but for those of the evaluations that a run shows to have been edited since."""
-        data = {result.evaluation_digest for result in run.results if result.score}
-        answered = {result.item.evaluation_id for result in run.results if result.score}
+        current_data = {}
+        for result in run.results:
+            if result.score:
+                current_data[result.item.evaluation_id] = result.evaluation_digest
         samples = {}
         for key, outcome in self.items.items():
-            if outcome.data in data or outcome.evaluation_id not in answered:
+            if current_data.get(outcome.evaluation_id, outcome.data) == outcome.data:
                 samples[key] = outcome
         return samples
 
@@ -204,9 +206,16 @@ class Baseline:
             settings.append(("model", self.model, provenance.model))
             settings.append(("generator", self.generator, provenance.generator))
             for name in sorted({*self.parameters, *provenance.parameters}):
-                settings.append((f"parameter {name}", self.parameters.get(name), provenance.parameters.get(name)))
-        # Digests, since JSON has turned the baseline's tuples into lists.
-        return [(name, then, now) for name, then, now in settings if digest(then) != digest(now)]
+                then = self.parameters.get(name)
+                now = provenance.parameters.get(name)
+                settings.append((f"parameter {name}", then, now))
+
+        differing = []
+        for name, then, now in settings:
+            # Digests, since JSON has turned the baseline's tuples into lists.
+            if digest(then) != digest(now):
+                differing.append((name, then, now))
+        return differing
 
     @cached_property
     def _histories(self) -> dict[tuple[str, str], ItemHistory]:
@@ -229,7 +238,8 @@ class Baseline:
     @property
     def lacks_answers(self) -> bool:
         """Whether some sample was written in version 1."""
-        return any(outcome.exchanges and outcome.answers is None for outcome in self.items.values())
+        with_calls = (outcome for outcome in self.items.values() if outcome.exchanges)
+        return any(outcome.answers is None for outcome in with_calls)
 
     def with_recordings(self, calls: Iterable[Call]) -> "Baseline":
         """Return a baseline that can look in these recordings for the answers that version 1 did not keep."""

@@ -50,7 +50,9 @@ class ComparedSamples:
         before = {}
         for key, outcome in baseline.items.items():
             item = item_key(key)
-            if data_by_item.get(item) == outcome.data and (key in after or item in whole_items):
+            if data_by_item.get(item) != outcome.data:
+                continue  # The item did not run, or has been edited.
+            if key in after or item in whole_items:
                 before[key] = outcome
         return cls(before, after, of_items(after, resampled_items))
 

@@ -8,6 +8,7 @@ from .._support.text import excerpt, plural
 from ..analysis.outcomes import Outcome, item_key
 from ..results import Run
 from . import wording
+from .baseline import Baseline
 from .evidence import Criteria, Evidence, gather_evidence
 from .mistakes import mistake_changes
 from .rules import Breach, find_breaches, verdict_of
@@ -60,7 +61,10 @@ def describe(gathered: Sequence[Evidence], breaches: Sequence[Breach], phrasing:
     own = gathered[0]
     gate = _describe_one(own, breaches, phrasing)
     items_run = set(map(item_key, own.checks))
-    accepted = [acceptance for acceptance in own.criteria.accepted if items_run.intersection(acceptance.items)]
+    accepted = []
+    for acceptance in own.criteria.accepted:
+        if items_run.intersection(acceptance.items):
+            accepted.append(acceptance)
     gate = replace(gate, accepted=accepted, samples_wanted=_wanted(gathered, breaches))
 
     base = own.criteria.base
@@ -95,8 +99,11 @@ def base_clauses(gate: Gate) -> list[str]:
         facts.append(f"{plural(len(base.new_items), 'item')} new or edited")
     if base.removed:
         facts.append(f"{plural(len(base.removed), 'item')} removed")
-    facts += [difference for difference in base.differences if difference not in gate.differences]
-    return [f"against {ref}: {', '.join(facts)}", *wording.acceptances(base.accepted)]
+    for difference in base.differences:
+        if difference not in gate.differences:
+            facts.append(difference)
+    standing = ", ".join(facts) or "no item in common"
+    return [f"against {ref}: {standing}", *wording.acceptances(base.accepted)]
 
 
 def tally(samples: Iterable[Outcome]) -> Tally:
@@ -142,26 +149,50 @@ def _describe_one(evidence: Evidence, breaches: Sequence[Breach], phrasing: Phra
         elif check.finding in ("rescored", "unexplained"):
             rescored[key] = wording.change_of(check, names)
 
-    gate = Gate(verdict_of(breaches), [], objections, regressions=regressions, rescored=rescored)
-    gate = replace(gate, differences=wording.differences(evidence))
+    mistakes = mistake_changes(evidence, names)
     if evidence.baseline is None:
-        return replace(gate, mistakes=[change for change in mistake_changes(evidence, names) if change.never_leak])
-    gate = replace(gate, mistakes=mistake_changes(evidence, names))
-    if not evidence.run.complete:
+        # With nothing to compare, no mistake is new. Only those that may never happen are of interest.
+        mistakes = [change for change in mistakes if change.never_leak]
+    gate = Gate(
+        verdict=verdict_of(breaches),
+        reasons=[],
+        objections=objections,
+        regressions=regressions,
+        rescored=rescored,
+        mistakes=mistakes,
+        differences=wording.differences(evidence),
+    )
+    if evidence.baseline is None or not evidence.run.complete:
         return gate
+    return _with_comparison(gate, evidence, evidence.baseline)
 
+
+def _with_comparison(gate: Gate, evidence: Evidence, baseline: Baseline) -> Gate:
+    """Add the figures that mean something only for a complete run."""
     samples = evidence.samples
+    then = None
+    now = None
     if samples.after:
-        gate = replace(gate, then=tally(samples.before.values()), now=tally(samples.after.values()))
+        then = tally(samples.before.values())
+        now = tally(samples.after.values())
+    resampled = None
     if evidence.test:
-        gate = replace(gate, resampled=evidence.test.comparison)
-    not_compared = evidence.baseline.items.keys() - samples.before.keys() - evidence.checks.keys()
+        resampled = evidence.test.comparison
+    improvements = []
+    for key in evidence.having("improved"):
+        if samples.after[key].passed:
+            improvements.append(key)
+    not_run = set(baseline.items).difference(samples.before, evidence.checks)
+
     return replace(
         gate,
-        improvements=[key for key in evidence.having("improved") if samples.after[key].passed],
+        then=then,
+        now=now,
+        resampled=resampled,
+        improvements=improvements,
         extra_samples=len(evidence.extra_checks),
         new_items=evidence.having("new_item"),
-        baseline_items_not_run=sorted(not_compared),
+        baseline_items_not_run=sorted(not_run),
     )
 
 

@@ -12,7 +12,7 @@ from ..analysis.pairing import Pair, pair_items
 from ..results import Run
 from .absent import AbsentSamples, ReplacedItems
 from .baseline import Acceptance, Baseline, Leak
-from .compared_samples import ComparedSamples
+from .compared_samples import ComparedSamples, of_items
 from .item_check import Finding, ItemCheck, check_items
 from .loading import BaseBranch
 from .looks import SequentialTest, take_looks
@@ -67,7 +67,7 @@ class Evidence:
         covered = set(self.samples.before)
         if self.baseline:
             new_items = set(map(item_key, self.having("new_item")))
-            covered.update(key for key in self.baseline.items if item_key(key) in new_items)
+            covered.update(of_items(self.baseline.items, new_items))
         return covered
 
     def _accepted_since(self) -> list[Acceptance]:
@@ -142,17 +142,19 @@ class Evidence:
         for item, samples in by_item(new_samples).items():
             if mean_of("strict_pass", samples) < replaced.pass_rate(item, samples[0]):
                 worse_items.add(item)
-        return [key for key, outcome in new_samples.items() if item_key(key) in worse_items and not outcome.passed]
+        worse_samples = of_items(new_samples, worse_items)
+        return [key for key, outcome in worse_samples.items() if not outcome.passed]
 
     # New samples.
 
     @cached_property
     def test(self) -> SequentialTest | None:
         """The statistical test of the items that the model answered anew. None if there are none."""
-        planned = self._without_excused(self.samples.resampled)
+        resampled = self.samples.resampled
+        planned = of_items(resampled, set(items_of(resampled)) - self._excused)
         if not planned or not self.run.complete:
             return None
-        item_count = len(set(map(item_key, self.samples.after)))
+        item_count = len(items_of(self.samples.after))
         extra = _outcomes_of(self.extra_checks)
         return take_looks(self.samples.before, planned, extra, self.run.max_repeats, item_count)
 
@@ -179,9 +181,6 @@ class Evidence:
             if not self.is_excused(item):
                 total += pass_rate_drop(pair)
         return total / max(len(pairs), 1)
-
-    def _without_excused(self, samples: Mapping[str, Outcome]) -> dict[str, Outcome]:
-        return {key: outcome for key, outcome in samples.items() if not self.is_excused(key)}
 
 
 def gather_evidence(run: Run, criteria: Criteria) -> list[Evidence]:

@@ -72,7 +72,8 @@ def check_item(result: Result, baseline: Baseline | None, scorer_revision: int, 
 
     forbidden_leaks = []
     for leak in marked_leaks:
-        if not history.leaked(leak.role, leak.fragment_id) or baseline.reason_for(leak) is None:
+        is_known = history.leaked(leak.role, leak.fragment_id)
+        if not is_known or baseline.reason_for(leak) is None:
             forbidden_leaks.append(leak)
 
     before = _same_repeat(result, outcome, baseline) or history.with_answers_of(outcome)

@@ -13,6 +13,7 @@ from ..errors import InputError
 from .baseline import FORMAT, MAX_BYTES, Baseline
 
 _CONFLICT_MARKER = re.compile(r"(<{7,}|\|{7,}|={7,}|>{7,})(?: |$)")
+_FORMAT_LINE = f'^[ {{]*"format": ?"{FORMAT}"'
 _GIT_TIMEOUT = 120
 
 
@@ -92,7 +93,8 @@ def load_base_branch(path: Path, ref: str) -> BaseBranch:
     if not name:
         return BaseBranch(ref, None)
     shown = f"{excerpt(ref)}:{name}"
-    return BaseBranch(ref, Baseline.parse(_read_blob(root, f"{commit}:{name}", shown), shown))
+    text = _read_blob(root, f"{commit}:{name}", shown)
+    return BaseBranch(ref, Baseline.parse(text, shown))
 
 
 def _name_before_a_move(root: Path, commit: str, ref: str) -> str:
@@ -104,8 +106,10 @@ def _name_before_a_move(root: Path, commit: str, ref: str) -> str:
     deleted_names = set(_output(deleted).split("\0")) - {""}
     if not deleted_names:
         return ""
-    matches = _git(root, "grep", "-l", "-z", "-I", "-E", f'^[ {{]*"format": ?"{FORMAT}"', commit, "--")
-    baselines = {match.removeprefix(f"{commit}:") for match in _output(matches).split("\0")}
+    matches = _git(root, "grep", "--files-with-matches", "-z", "--extended-regexp", _FORMAT_LINE, commit, "--")
+    baselines = set()
+    for match in _output(matches).split("\0"):
+        baselines.add(match.removeprefix(f"{commit}:"))
     moved = sorted(baselines & deleted_names)
     if len(moved) > 1:
         raise InputError(

@@ -139,13 +139,20 @@ def take_looks(
 
 def items_of_broken_scenarios(pairs: Mapping[str, Pair]) -> list[str]:
     """Return the items of each scenario that passed every baseline sample and misses every new one."""
-    broken = {scenario_id for scenario_id, group in by_scenario(pairs).items() if _is_broken(group)}
+    broken = set()
+    for scenario_id, scenario_pairs in by_scenario(pairs).items():
+        if _is_broken(scenario_pairs):
+            broken.add(scenario_id)
     return items_of_scenarios(pairs, broken)
 
 
 def items_of_scenarios(pairs: Mapping[str, Pair], scenario_ids: set[str]) -> list[str]:
     """Return the keys of the items that belong to these scenarios."""
-    return [key for key, pair in pairs.items() if pair.after[0].scenario_id in scenario_ids]
+    keys = []
+    for key, pair in pairs.items():
+        if pair.after[0].scenario_id in scenario_ids:
+            keys.append(key)
+    return keys
 
 
 def _is_broken(pairs: Sequence[Pair]) -> bool:
@@ -163,9 +170,11 @@ def _keys_between(previous: Look, look: Look, items: set[str]) -> list[str]:
 
 def _repeats_its_answer(samples: Sequence[Outcome]) -> bool:
     first = samples[0]
+    # Calls from threads come in any order. If the order mattered, the scores differ.
+    first_answers = sorted(first.answers or ())
     for sample in samples[1:]:
-        # Calls from threads come in any order. If the order mattered, the scores differ.
-        if sorted(sample.answers or ()) != sorted(first.answers or ()) or not sample.scores_like(first):
+        answers = sorted(sample.answers or ())
+        if answers != first_answers or not sample.scores_like(first):
             return False
     return True
 
@@ -194,7 +203,10 @@ def _doubt_of_run(tests: PermutationTests, look: Look, item_count: int, *, is_fi
 def _doubt_of_scenarios(tests: PermutationTests, look: Look) -> Doubt:
     doubtful = set()
     for scenario_id, pairs in tests.scenarios.items():
-        least_p = min(tests.tails_of(Hypothesis(measure, scenario_id)).rose.p for measure in _STRICTER)
-        if least_p <= look.doubtful_p * _STRICTER_IN_A_SCENARIO or _is_broken(pairs):
+        if _is_broken(pairs):
             doubtful.add(scenario_id)
+        for measure in _STRICTER:
+            tails = tests.tails_of(Hypothesis(measure, scenario_id))
+            if tails.rose.p <= look.doubtful_p * _STRICTER_IN_A_SCENARIO:
+                doubtful.add(scenario_id)
     return Doubt(set(items_of_scenarios(tests.pairs, doubtful)))

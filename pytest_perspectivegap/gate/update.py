@@ -41,7 +41,8 @@ def update(
         with _locked(path):
             gate = _update(run, criteria, path, reason, phrasing)
     except InputError as error:
-        gate = Gate("none", [str(error), _LEFT_ALONE], [Objection("unwritable", str(error))])
+        objection = Objection("unwritable", str(error))
+        gate = Gate("none", [objection.text, _LEFT_ALONE], [objection])
     return spelled(gate, phrasing)
 
 
@@ -51,7 +52,8 @@ def _locked(path: Path) -> Iterator[None]:
     from filelock import FileLock
 
     # Beside the baseline, the lock's file would end up in a commit.
-    lock = FileLock(Path(tempfile.gettempdir(), f"perspectivegap-baseline-{digest(str(path.resolve()))}.lock"))
+    name = digest(str(path.resolve()))
+    lock = FileLock(Path(tempfile.gettempdir(), f"perspectivegap-baseline-{name}.lock"))
     try:
         lock.acquire(timeout=_LOCK_TIMEOUT)
     except OSError as error:
@@ -79,7 +81,8 @@ def _update(run: Run, at_start: Criteria, path: Path, reason: str | None, phrasi
     old = _samples_in_file(criteria)
     fresh = {key: check.outcome for key, check in own.checks.items()}
     removed = _samples_to_remove(gathered, old, known_at_start=_samples_in_file(at_start))
-    kept = {key: outcome for key, outcome in old.items() if key not in removed and key not in fresh}
+    kept_keys = old.keys() - removed - fresh.keys()
+    kept = {key: old[key] for key in kept_keys}
     samples = kept | fresh
     newly_accepted = [_acceptance(breach, str(reason), phrasing) for breach in needing_reason]
     accepted = _still_relevant(criteria.accepted, old, samples) + newly_accepted
@@ -92,7 +95,8 @@ def _update(run: Run, at_start: Criteria, path: Path, reason: str | None, phrasi
         written += f", {len(kept):,} kept"
     if removed:
         written += f", {len(removed):,} removed"
-    reasons = [written, *(figures(gate) or [f"{tally(fresh.values())} pass"])]
+    reasons = [written]
+    reasons += figures(gate) or [f"{tally(fresh.values())} pass"]
     reasons += _what_else_was_written(own, settled)
     reasons += wording.acceptances(newly_accepted)
     if reason and not newly_accepted:
@@ -177,16 +181,28 @@ def _acceptance(breach: Breach, reason: str, phrasing: Phrasing) -> Acceptance:
     earlier = [acceptance.id for acceptance in evidence.criteria.accepted]
     if evidence.baseline:
         earlier += [acceptance.id for acceptance in evidence.baseline.accepted]
-    texts = [evidence.all_checks[key].outcome.text for key in breach.keys if key in evidence.all_checks]
-    unique = digest([reason, finding, sorted(items), texts, earlier], 10)
-    return Acceptance(unique, reason, breach.rule.name, finding, tuple(sorted(items)), tuple(sorted(leaks)))
+    texts = []
+    for key, check in evidence.checks.items():
+        if item_key(key) in items:
+            texts.append(check.outcome.text)
+    return Acceptance(
+        id=digest([reason, finding, sorted(items), texts, earlier], 10),
+        reason=reason,
+        rule=breach.rule.name,
+        finding=finding,
+        items=tuple(sorted(items)),
+        leaks=tuple(sorted(leaks)),
+    )
 
 
 def _still_relevant(
     accepted: Sequence[Acceptance], old: Mapping[str, Outcome], samples: Mapping[str, Outcome]
 ) -> list[Acceptance]:
     """Drop each acceptance whose items have been mended: this update changed some of them, and none misses."""
-    missing_items = {item_key(key) for key, outcome in samples.items() if not outcome.passed}
+    missing_items = set()
+    for key, outcome in samples.items():
+        if not outcome.passed:
+            missing_items.add(item_key(key))
     changed_items = set()
     for key, outcome in old.items():
         if key not in samples or not samples[key].scores_like(outcome):

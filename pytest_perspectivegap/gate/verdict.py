@@ -104,4 +104,5 @@ def unfinished(run: Run) -> str:
     lacking = run.not_run + errors
     if not lacking:
         return "no item was scored"
-    return f"no answer for {lacking:,} of {plural(len(run.results) + run.not_run, 'item')}"
+    selected = len(run.results) + run.not_run
+    return f"no answer for {lacking:,} of {plural(selected, 'item')}"

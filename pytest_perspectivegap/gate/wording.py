@@ -104,7 +104,10 @@ def _outdated(breach: Breach) -> str:
     improved = findings.count("improved")
     new = findings.count("new_item")
     counts = {"improved": improved, "new or edited": new, "with other recordings": len(findings) - improved - new}
-    parts = [f"{count:,} {kind}" for kind, count in counts.items() if count]
+    parts = []
+    for kind, count in counts.items():
+        if count:
+            parts.append(f"{count:,} {kind}")
     return f"the baseline is out of date for {plural(len(findings), 'item')} ({', '.join(parts)})"
 
 
