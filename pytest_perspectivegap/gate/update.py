@@ -11,6 +11,7 @@ from .._support.text import plural
 from ..analysis.outcomes import Outcome, item_key
 from ..errors import InputError
 from ..results import Run
+from ..secrets.redactor import REDACTOR
 from . import wording
 from .baseline import VERSION, Acceptance, Baseline, Leak
 from .decision import base_clauses, describe, figures, spelled, tally, telling_breaches
@@ -37,6 +38,7 @@ def update(
         phrasing: How to word the verdict.
     """
     phrasing = phrasing or Phrasing()
+    reason = reason and REDACTOR.text(reason)  # The file is committed.
     try:
         with _locked(path):
             gate = _update(run, criteria, path, reason, phrasing)

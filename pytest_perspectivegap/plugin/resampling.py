@@ -124,6 +124,8 @@ class SampleTaker:
     @pytest.hookimpl(wrapper=True, trylast=True)
     def pytest_runtestloop(self, session: pytest.Session) -> Hook[None, object, object]:
         outcome = yield
+        if session.shouldstop or session.shouldfail:
+            return outcome  # xdist stops the other workers only once this one has ended.
         tests = {test.nodeid: test for test in session.items}
         results: list[str] = []
         while True:

@@ -7,7 +7,7 @@ from importlib.metadata import version
 from pathlib import Path
 
 from .. import __version__
-from .._support.setting_names import spell
+from .._support.setting_names import setting, spell
 from .._support.text import plural
 from ..reports import wording
 from ..results import Provenance, Result, Run, Scope
@@ -95,6 +95,9 @@ def _run_of(session: Session, provenance: Provenance, results: Sequence[Result])
 
 def dry_run_lines(session: Session, *, exact: bool) -> list[str]:
     lines = estimate([session.client], exact=exact)
+    if session.settings.may_ask_again:
+        limit = setting("max_repeats", str(session.settings.max_repeats))
+        lines.append(f"Not counted: if new answers look worse, the gate takes more samples, up to {limit} of an item.")
     return [spell(line, session.settings.spelling) for line in lines]
 
 
@@ -134,10 +137,10 @@ def _was_scored_without_a_call(result: Result) -> bool:
     return bool(result.generator and result.score and not result.calls)
 
 
-def _path_text(setting: object) -> str | None:
+def _path_text(value: object) -> str | None:
     """Return a setting that is a path as text, and None for a name such as `official`."""
-    if isinstance(setting, Path):
-        return str(setting)
+    if isinstance(value, Path):
+        return str(value)
     return None
 
 

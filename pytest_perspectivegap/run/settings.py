@@ -165,7 +165,7 @@ class Settings:
     @property
     def may_ask_again(self) -> bool:
         """Whether the gate may take more samples than are planned."""
-        return self.baseline is not None and self.max_repeats > self.repeats and not self.dry_run
+        return self.baseline is not None and self.max_repeats > self.repeats
 
     @property
     def outputs(self) -> list[Path]:

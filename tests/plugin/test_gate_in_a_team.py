@@ -9,6 +9,8 @@ from gate_support import assert_verdict, git, with_a_leak
 
 from pytest_perspectivegap import evaluate
 
+pytestmark = pytest.mark.slow
+
 UPDATE = ("--pg", "--pg-update-baseline")
 CI = ("--pg", "--pg-record=none", "--pg-base=main")
 ASKER = "def generate(brief, model):\n    return model(brief.prompt + {!r}){}\n"
@@ -163,7 +165,7 @@ def test_a_base_branch_with_no_baseline_is_named(team, project):
     [
         (None, ("--pg-concurrency=4",)),
         ("pg_result", ()),
-        pytest.param("pg_score", ("-n", "2"), marks=pytest.mark.slow),
+        ("pg_score", ("-n", "2")),
     ],
 )
 def test_the_gate_asks_again_and_a_replay_gives_the_same_verdict(team, project, fixture, options):
@@ -184,6 +186,10 @@ def test_the_gate_asks_again_and_a_replay_gives_the_same_verdict(team, project, 
     assert live.ours["gate"]["extra_samples"] == 42
     assert len(project.server.seen) == 12 + 42
     assert project.run(tests, "--pg-record=none").ours["gate"]["line"] == live.ours["gate"]["line"]
+
+
+def test_a_dry_run_says_that_it_leaves_out_the_extra_samples(team, project):
+    assert "up to --pg-max-repeats=8 of an item" in project.run("--pg", "--pg-dry-run").text
 
 
 def test_evaluate_asks_again_and_writes_only_the_planned_samples(team, project):

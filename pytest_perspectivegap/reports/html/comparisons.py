@@ -9,7 +9,7 @@ from ..._support.text import plural
 from ...analysis.comparison import Comparison, compare
 from ...analysis.outcomes import Outcome, item_key, role_changes
 from ...gate.mistakes import FragmentNames
-from ...gate.verdict import Gate, Objection
+from ...gate.verdict import Gate
 from .. import titles
 from .sides import Side
 from .study_lines import Settings, lines_against, settings_of
@@ -35,13 +35,6 @@ def changes_by_role(side: Side, gate: Gate | None, baseline: Mapping[str, Outcom
         changes.update(gate.rescored)
         changes.update(gate.regressions)
     return changes
-
-
-def broken_rules(gate: Gate | None) -> list[Objection]:
-    """Return the gate's objections, or none if there is no gate."""
-    if gate is None:
-        return []
-    return gate.objections
 
 
 @dataclass(frozen=True)

@@ -14,7 +14,6 @@ from ...results import Result
 from ...scoring.failure_modes import FAILURE_MODES
 from . import names
 from .answers import AnswerWriter, EvaluationTable
-from .comparisons import broken_rules
 from .sides import Side
 from .texts import Record, StoreFullError, script_json, without_none
 
@@ -83,9 +82,10 @@ def _written(
 def _items(sides: Sequence[Side], gate: Gate | None, changes: Mapping[str, str]) -> dict[str, Record]:
     """Describe each item that any run has, by key, in the order of the last run."""
     rules_by_key = defaultdict(list)
-    for objection in broken_rules(gate):
-        for key in objection.keys:
-            rules_by_key[key].append(objection.rule)
+    if gate:
+        for objection in gate.objections:
+            for key in objection.keys:
+                rules_by_key[key].append(objection.rule)
 
     items: dict[str, Record] = {}
     for side in reversed(sides):

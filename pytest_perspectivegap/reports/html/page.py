@@ -23,7 +23,7 @@ from ..terminal import error_causes
 from ..verdicts import RunVerdict, failed_tests, run_verdicts
 from . import names, overview
 from .blocks import block_data
-from .comparisons import broken_rules, changes_by_role, run_pairs
+from .comparisons import changes_by_role, run_pairs
 from .items import ItemData, item_data
 from .listed_tests import blocks_by_title, listed_tests
 from .local_paths import without_local_paths
@@ -98,7 +98,6 @@ def render_html(
         verdicts=verdicts,
         tests=tests,
         gate=gate,
-        objections=broken_rules(gate),
         changes=changes,
         pairs=run_pairs(sides),
         study=study(sides),
