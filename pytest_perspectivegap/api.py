@@ -26,6 +26,7 @@ from .recording.normalizing import RecordingHooks
 from .results import Result
 from .run.evaluation import check_session, run_session
 from .run.host import restoring_host
+from .run.outputs import withdraw_outputs
 from .run.pipeline import error_message, score_in_memory
 from .run.run_report import RunReport
 from .run.session import Session
@@ -81,6 +82,7 @@ def evaluate(
     with _settings_spelled_as_keywords(), restoring_host():
         defaults = {"cassettes": folder / "cassettes"}
         settings = Settings.of(defaults, parse_settings(options, folder))
+        withdraw_outputs(settings.outputs)
         session = Session(settings, hooks=RecordingHooks.of(normalize, ignore_host))
         try:
             generator = check_session(session, [folder])

@@ -205,3 +205,10 @@ def test_a_generator_of_the_same_name_in_another_folder_is_not_mistaken_for_the_
     with pytest.raises(InputError, match="already imported mine from"):
         evaluate(**data, generator="mine:generate")
     assert evaluate(**data, generator="mine.py:generate").results[0].response == "two"
+
+
+def test_a_call_that_is_refused_leaves_no_earlier_page_in_place(project):
+    page = project.write("page.html", "All passed.")
+    with pytest.raises(InputError, match="no scenario"):
+        evaluate(**DISHES, html=page, scenario="absent")
+    assert "has no report" in page.read_text()
