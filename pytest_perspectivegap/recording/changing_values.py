@@ -1,12 +1,14 @@
 """The values in a prompt that change from run to run, dates and UUIDs, and how a response's echo of one is renewed."""
 
 import re
+import string
 import uuid
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from datetime import date
 from functools import cache, lru_cache
 
+from .._support.scanning import MARKED, UNMARKED, marking_table, marks_of
 from ..secrets.formats import UUID
 
 # Not from `calendar`, whose names follow the locale.
@@ -38,7 +40,9 @@ _AFTER_DATE = rf"{_TIME}(?:(?:,? | \()(?P<weekday_after>{_WEEKDAY})\)?)?{_END}"
 _UUID_PATTERN = re.compile(rf"{_START}(?:{UUID}|[0-9a-f]{{12}}4[0-9a-f]{{3}}[89ab][0-9a-f]{{15}}){_END}")
 _REACH = 40
 """No date or UUID has so many characters before its first digit, or after its last."""
-_DIGITS_CLOSE_TOGETHER = re.compile(rf"[0-9](?:\D{{0,{2 * _REACH}}}+\d)*+")  # [0-9] is quicker to find than \d.
+_SIGN_OF_A_DATE = re.compile("|".join([r"\d[-/.年]\d", *_SHORT_MONTHS]))
+"""Each of `_DATES` holds this, which is far quicker to look for."""
+_DIGIT_MARKS = marking_table(string.digits)
 _NO_YEAR = 4
 """Stands for the year of a date that names none. It is a leap year."""
 
@@ -74,9 +78,8 @@ Renewals = Sequence[tuple[ChangingValue, ChangingValue]]
 def changing_values(text: str) -> tuple[ChangingValue, ...]:
     """Return the dates and UUIDs of a text, in order."""
     found: list[ChangingValue] = []
-    for digits in _DIGITS_CLOSE_TOGETHER.finditer(text):  # The patterns are slow, and most prose has few digits.
-        start = max(0, digits.start() - _REACH)
-        found += _values_between(text, start, digits.end() + _REACH)
+    for start, end in _stretches_with_digits(text):  # The patterns are slow, and most prose has few digits.
+        found += _values_between(text, start, end)
 
     found.sort(key=lambda value: (value.start, -len(value.text)))
     apart: list[ChangingValue] = []
@@ -86,9 +89,22 @@ def changing_values(text: str) -> tuple[ChangingValue, ...]:
     return tuple(apart)
 
 
+def _stretches_with_digits(text: str) -> Iterator[tuple[int, int]]:
+    """Yield the start and end of each stretch of a text that is within reach of a digit."""
+    gap = UNMARKED * (2 * _REACH + 1)
+    marks = marks_of(text, _DIGIT_MARKS) + gap
+    first_digit = marks.find(MARKED)
+    while first_digit >= 0:
+        after_last_digit = marks.find(gap, first_digit)
+        yield max(0, first_digit - _REACH), after_last_digit + _REACH
+        first_digit = marks.find(MARKED, after_last_digit)
+
+
 def _values_between(text: str, start: int, end: int) -> Iterator[ChangingValue]:
     for found in _UUID_PATTERN.finditer(text, start, end):
         yield ChangingValue(found[0], found.start())
+    if not _SIGN_OF_A_DATE.search(text, start, end):
+        return
     for pattern in _date_patterns():
         for spelled in pattern.finditer(text, start, end):
             days = (_read(spelled, day_first=False), _read(spelled, day_first=True))
@@ -106,9 +122,11 @@ def without_changing_values(text: str) -> str:
     pieces = []
     end = 0
     for value in changing_values(text):
-        pieces += [text[end : value.start], "<date>" if value.is_date else "<uuid>"]
+        pieces.append(text[end : value.start])
+        pieces.append("<date>" if value.is_date else "<uuid>")
         end = value.end
-    return "".join([*pieces, text[end:]])
+    pieces.append(text[end:])
+    return "".join(pieces)
 
 
 def renewed_echoes(answer: str, renewals: Renewals) -> dict[str, str] | None:

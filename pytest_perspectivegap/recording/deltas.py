@@ -8,7 +8,7 @@ A delta is the request's own data, in which three kinds of object stand for what
 """
 
 import json
-import os.path
+from bisect import bisect_left
 from collections import deque
 from dataclasses import dataclass
 from typing import Any
@@ -72,7 +72,9 @@ def apply_delta(delta: Any, base: Any) -> Any:
 
 def shared_start(one: str, other: str) -> int:
     """Return how many characters two texts have in common at their start."""
-    return len(os.path.commonprefix([one, other]))  # noqa: RUF071 (these are no paths)
+    # A binary search compares whole stretches at once, which is far quicker than a loop over characters.
+    positions = range(min(len(one), len(other)))
+    return bisect_left(positions, True, key=lambda last: not one.startswith(other[: last + 1]))
 
 
 def _apply_to_list(delta: list[Any], base: list[Any]) -> list[Any]:

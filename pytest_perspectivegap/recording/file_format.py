@@ -17,6 +17,7 @@ from ..wire.answers import Answer
 from ..wire.exchange import HttpResponse
 from ..wire.responses import read_response
 from .calls import Call
+from .packing import bytes_of, pack, unpack
 from .requests import NOT_A_MODEL
 
 FORMAT_VERSION = 3
@@ -61,7 +62,7 @@ class Recording:
     gave_credential: bool = False
     """It is a login or the like, whose replay would break the live calls that follow it."""
     run: str = ""
-    """When the run that recorded it began."""
+    """When the run that recorded it began. Only a recording with `patterns` needs it."""
     patterns: tuple[str, ...] = ()
     """The digests by which a later day's request finds it: see `patterns.py`."""
     parallel: bool = False
@@ -78,8 +79,8 @@ class Recording:
             ours["interactions"] = cassette["interactions"]
             if ours["format_version"] < 3:
                 _upgrade(ours)
-            elif ours["request"]["model"] == NOT_A_MODEL:
-                ours["answer"].setdefault("text", _body(cassette["interactions"]).decode(errors="replace"))
+            else:
+                unpack(ours)
             recording = adapter(Recording).validate_python(ours)
             if recording.request.is_caught:
                 recording.response()  # To find damage now, while the request can still be made again.
@@ -90,11 +91,7 @@ class Recording:
     def text(self) -> str:
         """Return the file's content."""
         ours = adapter(Recording).dump_python(self, exclude=_NOT_STORED, exclude_defaults=True)
-        if self.request.model == NOT_A_MODEL and self.answer.text == self.response().text:
-            del ours["answer"]["text"]
-        metadata = {"perspectivegap": {"format_version": FORMAT_VERSION, **ours}}
-        cassette = {"version": 1, "metadata": metadata, "interactions": self.interactions}
-        return json.dumps(cassette, indent=1, ensure_ascii=False) + "\n"
+        return pack({"format_version": FORMAT_VERSION, **ours}, self.interactions)
 
     @property
     def is_binary(self) -> bool:
@@ -104,7 +101,8 @@ class Recording:
         """Return the HTTP response. `restore` puts the secrets back into its body and each header."""
         stored = self.interactions[0]["response"]
         headers = {name: restore(values[0]) for name, values in stored["headers"].items()}
-        body = restore(_body(self.interactions).decode(errors="surrogateescape"))
+        masked_body = bytes_of(stored["body"]).decode(errors="surrogateescape")
+        body = restore(masked_body)
         return HttpResponse(int(stored["status"]["code"]), headers, body.encode(errors="surrogateescape"))
 
     def said(self) -> Answer:
@@ -142,7 +140,8 @@ def interaction(method: str, uri: str, status: int, headers: Mapping[str, str], 
     """Return an exchange as vcrpy stores it. The request's body is left out, since our metadata has it."""
     stored_body = {"string": body}
     if _UNDECODED_BYTE.search(body):
-        stored_body = {"string": "", "base64": base64.b64encode(body.encode(errors="surrogateescape")).decode()}
+        as_bytes = body.encode(errors="surrogateescape")
+        stored_body = {"string": "", "base64": base64.b64encode(as_bytes).decode()}
     return {
         "request": {"method": method, "uri": uri, "headers": {}, "body": None},
         "response": {
@@ -156,14 +155,6 @@ def interaction(method: str, uri: str, status: int, headers: Mapping[str, str], 
 def holds_new_credential(placeholders: Mapping[str, object], tag: str) -> bool:
     """Say whether a response gave a credential itself, and did not just repeat one. `tag` ends its placeholders."""
     return any(f"_{tag}" in placeholder and f"_{SENT}_" not in placeholder for placeholder in placeholders)
-
-
-def _body(interactions: list[dict[str, Any]]) -> bytes:
-    stored = interactions[0]["response"]["body"]
-    if "base64" in stored:
-        return base64.b64decode(stored["base64"])
-    body: bytes = stored["string"].encode(errors="surrogateescape")
-    return body
 
 
 def _upgrade(ours: dict[str, Any]) -> None:

@@ -6,11 +6,22 @@ from collections.abc import Callable
 from typing import Any
 
 from .._support.digests import digest
-from ..wire.matching import is_reference_field, is_reference_item, with_tool_results_in_order
+from ..wire.matching import has_parallel_tool_results, is_reference_field, is_reference_item, with_tool_results_in_order
 from .changing_values import ChangingValue, changing_values, without_changing_values
 from .requests import Request
 
 _OUR_FIELDS = ("path", "test", "item")
+
+
+def patterns_to_store(request: Request, *, after_parallel_answers: bool) -> tuple[str, ...]:
+    """Return the digests by which another run may find a request. Most have nothing that such a run could change."""
+    if not request.to_model:
+        return ()
+    if after_parallel_answers:
+        return pattern_of(request), unordered_pattern_of(request)
+    if values_in(request.content) or has_parallel_tool_results(request.content):
+        return (pattern_of(request),)
+    return ()
 
 
 def pattern_of(request: Request) -> str:
@@ -36,7 +47,11 @@ def prompt_texts(content: dict[str, Any]) -> list[str]:
 
 
 def values_in(content: dict[str, Any]) -> list[ChangingValue]:
-    return [value for text in prompt_texts(content) for value in changing_values(text)]
+    """Return the dates and UUIDs of a request, in the order of its pattern."""
+    values: list[ChangingValue] = []
+    for text in prompt_texts(content):
+        values += changing_values(text)
+    return values
 
 
 def _digest(request: Request, content: Any) -> str:
@@ -45,6 +60,8 @@ def _digest(request: Request, content: Any) -> str:
 
 
 def _map_prompt(content: dict[str, Any], change: Callable[[str], str]) -> Any:
+    """Return a request's content with its tool results in order, and `change` applied to each text of the prompt."""
+
     def walk(value: Any) -> Any:
         if isinstance(value, str):
             return change(value)
@@ -54,8 +71,10 @@ def _map_prompt(content: dict[str, Any], change: Callable[[str], str]) -> Any:
             return value
         changed = {}
         for name in sorted(value):
-            stays = name.lower() in _OUR_FIELDS or is_reference_field(name)
-            changed[name] = value[name] if stays else walk(value[name])
+            if name.lower() in _OUR_FIELDS or is_reference_field(name):
+                changed[name] = value[name]
+            else:
+                changed[name] = walk(value[name])
         return changed
 
     return walk(content)
@@ -64,7 +83,8 @@ def _map_prompt(content: dict[str, Any], change: Callable[[str], str]) -> Any:
 def _sorted(value: Any) -> Any:
     if isinstance(value, str):
         # In quoted JSON, `\n` would stick to the word that happens to follow it.
-        return " ".join(sorted(re.findall(r"\\.|\w+|\S", value)))
+        words = re.findall(r"\\.|\w+|\S", value)
+        return " ".join(sorted(words))
     if isinstance(value, list):
         return sorted(map(_sorted, value), key=lambda item: json.dumps(item, sort_keys=True))
     if isinstance(value, dict):

@@ -27,7 +27,7 @@ from .echoes import replace_in_body, replace_words
 from .file_format import Recording
 from .matching import endpoint_digest
 from .near_matches import NearMatcher
-from .patterns import pattern_of, unordered_pattern_of
+from .patterns import patterns_to_store
 from .requests import CaughtRequest, ChatRequest, RecordMode, Request, RequestOrigin
 from .sanitizing import make_recording
 from .store import CassetteFolder, Match, is_recording_name, recording_name
@@ -119,7 +119,8 @@ class Recorder:
         self._check_no_secret_is_lost(request, secrets)
         if not request.to_model:  # Later prompts may quote these, and are compared with recordings that mask them.
             REDACTOR.remember_address_parts(possible_keys_in_address(request.path))
-        if match := self.find(request, secrets):
+        match = self.find(request, secrets)
+        if match:
             self._near_matcher.note_replayed(request, match)
             return self._reply(request, match, secrets)
         if options.dry_run and options.record != "none":
@@ -221,7 +222,9 @@ class Recorder:
         if release_file is None:
             since = self.waiting_since.setdefault(request, time.monotonic())
             is_stuck = time.monotonic() - since > self._options.timeout  # That run may be suspended.
-            return (lambda: self.waiting_since.pop(request, None)) if is_stuck else None
+            if is_stuck:
+                return lambda: self.waiting_since.pop(request, None)
+            return None
 
         self.waiting_since.pop(request, None)
         traffic = self._traffic_of(request)
@@ -240,26 +243,23 @@ class Recorder:
     def record(self, request: Request, exchange: Exchange, answer: Answer, secrets: KnownSecrets) -> Reply:
         """Save an answer, and return it as a replay will."""
         recording = make_recording(request, exchange, answer, _with_our_variables(secrets))
-        traffic = self._traffic_of(request)
-        patterns = []
-        if request.to_model:
-            patterns.append(pattern_of(request))
-            if traffic.parallel_answers > 1:
-                patterns.append(unordered_pattern_of(request))
-            self._secrets_sent_to_models.update(
-                name_of_placeholder(placeholder) for placeholder in secrets.withheld if placeholder in request.text
-            )
+        if request.to_model and secrets.withheld:
+            self._note_secrets_sent(request, secrets)
 
         bases = self._bases_of(request)
         content = recording.request.content
         base, delta = bases.shorten(content)
-        if base == request.digest:  # It is a login that was made again.
-            base, delta = None, content
+        stored_request = recording.request
+        if base != request.digest:  # A login that is made again cannot be its own base.
+            stored_request = replace(stored_request, content=delta, base=base)
+
+        traffic = self._traffic_of(request)
+        patterns = patterns_to_store(request, after_parallel_answers=traffic.parallel_answers > 1)
         recording = replace(
             recording,
-            request=replace(recording.request, content=delta, base=base),
-            run=self._run,
-            patterns=tuple(patterns),
+            request=stored_request,
+            run=self._run if patterns else "",
+            patterns=patterns,
             parallel=request.digest in traffic.overlapped,
         )
         path = self._cassettes.save(request, recording)
@@ -267,6 +267,12 @@ class Recorder:
         self.recorded_now.add(request)
         logger.debug("%s: recorded as %s", recording.request.label, path.name)
         return self._reply(request, Match(path, recording, request), secrets)
+
+    def _note_secrets_sent(self, request: Request, secrets: KnownSecrets) -> None:
+        text = request.text
+        for placeholder in secrets.withheld:
+            if placeholder in text:
+                self._secrets_sent_to_models.add(name_of_placeholder(placeholder))
 
     def _traffic_of(self, request: Request) -> _Traffic:
         return self._traffic.setdefault(request.origin, _Traffic())

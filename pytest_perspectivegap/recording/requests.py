@@ -1,7 +1,7 @@
 """The two kinds of request that are recorded: a call of `model()`, and one caught from the user's own client."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Iterator, Mapping
+from collections.abc import Mapping
 from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any, Literal
@@ -138,13 +138,19 @@ def file_stem(label: str, test: str | None = None) -> str:
     return safe_name(test.replace("/", "--")[-100:] if test else label)
 
 
-def strings_in(data: Any) -> Iterator[str]:
-    """Yield the strings in plain data, with the fields of each object in the order of their names."""
-    if isinstance(data, str):
-        yield data
-    elif isinstance(data, list):
-        for value in data:
-            yield from strings_in(value)
-    elif isinstance(data, dict):
-        for name in sorted(data):
-            yield from strings_in(data[name])
+def strings_in(data: Any) -> list[str]:
+    """Return the strings in plain data, with the fields of each object in the order of their names."""
+    strings = []
+
+    def collect(value: Any) -> None:
+        if isinstance(value, str):
+            strings.append(value)
+        elif isinstance(value, list):
+            for item in value:
+                collect(item)
+        elif isinstance(value, dict):
+            for name in sorted(value):
+                collect(value[name])
+
+    collect(data)
+    return strings

@@ -6,6 +6,7 @@ import tempfile
 import threading
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass, field, replace
+from functools import cached_property
 from pathlib import Path
 from typing import Any
 
@@ -196,5 +197,8 @@ class CassetteFolder:
         return f"The answers that were in flight are in {folder}: copy its contents there, then run again."
 
     def _scratch(self, purpose: str) -> Path:
-        folder_digest = digest(str(self.root.resolve()), 8)
-        return Path(tempfile.gettempdir(), f"perspectivegap-{purpose}-{folder_digest}")
+        return Path(tempfile.gettempdir(), f"perspectivegap-{purpose}-{self._root_digest}")
+
+    @cached_property
+    def _root_digest(self) -> str:
+        return digest(str(self.root.resolve()), 8)

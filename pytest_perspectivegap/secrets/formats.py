@@ -5,6 +5,8 @@ from collections.abc import Mapping
 from functools import lru_cache
 from itertools import pairwise
 
+from .._support.scanning import long_words
+
 UUID = r"[0-9a-fA-F]{8}(?:-[0-9a-fA-F]{4}){3}-[0-9a-fA-F]{12}"
 
 # For each format: its name, a text that every such token holds, and the pattern of the token. Looking for that text is
@@ -55,11 +57,12 @@ def tokens_in(text: str) -> Mapping[str, str]:
     tokens: dict[str, str] = {}
     if len(text) < _SHORTEST_TOKEN:  # Most strings of a report are names and ids.
         return tokens
+    words = " ".join(long_words(text, _SHORTEST_TOKEN))  # No token has a space, and prose has few words so long.
     for name, telltale, pattern in _TOKEN_FORMATS:
         # "task-" holds a telltale too. The bare pattern is quick, since a search can skip to its first letters.
-        if telltale not in text or not re.search(pattern, text, re.ASCII):
+        if telltale not in words or not re.search(pattern, words, re.ASCII):
             continue
-        for token in re.findall(_TOKEN_START + pattern + _TOKEN_END, text, re.ASCII):
+        for token in re.findall(_TOKEN_START + pattern + _TOKEN_END, words, re.ASCII):
             is_words = token.islower() and not re.search(r"\d", token)  # Such as `sk-learn-is-a-library-for`.
             if not is_words and not _SAMPLE_IN_A_MANUAL.search(token):
                 tokens[token] = name

@@ -6,7 +6,7 @@ They are kept apart from the protocols' files because they shape what users have
 import json
 import re
 from collections.abc import Iterator, Mapping
-from itertools import groupby
+from itertools import groupby, pairwise
 from typing import Any
 
 CONVERSATION_FIELDS = ("messages", "input")
@@ -59,6 +59,18 @@ def with_tool_results_in_order(items: list[Any]) -> list[Any]:
             neighbours.sort(key=lambda item: str(_call_answered_by(item)))
         ordered += neighbours
     return ordered
+
+
+def has_parallel_tool_results(data: object) -> bool:
+    """Say whether two tool results stand next to each other anywhere in a request."""
+    if isinstance(data, dict):
+        return any(map(has_parallel_tool_results, data.values()))
+    if not isinstance(data, list):
+        return False
+    for first, second in pairwise(map(_call_answered_by, data)):
+        if first is not None and second is not None:
+            return True
+    return any(map(has_parallel_tool_results, data))
 
 
 def _call_answered_by(item: object) -> str | None:

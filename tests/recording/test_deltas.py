@@ -50,6 +50,17 @@ def test_a_conversation_takes_at_most_four_times_its_text(application, turns, sh
     assert len(application.harness.on_disk) <= 4 * len(text)
 
 
+@pytest.mark.parametrize(("length", "stream"), [(250, False), (350, True)])
+def test_so_does_one_of_short_or_streamed_messages(application, length, stream):
+    application.provider.respond = lambda seen: paragraph("model", len(application.provider.seen))[:length]
+    history = []
+    with application.run("missing"):
+        for turn in range(10):
+            history.append({"role": "user", "content": paragraph("user", turn)[:length]})
+            history.append({"role": "assistant", "content": application.ask(*history, stream=stream)})
+    assert len(application.harness.on_disk) <= 4 * 20 * length
+
+
 def test_two_agents_that_take_turns_each_store_their_messages_once(application):
     histories = {"cook": [], "taster": []}
     with application.run("missing"):
