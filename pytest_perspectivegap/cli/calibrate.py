@@ -1,4 +1,4 @@
-"""`perspectivegap calibrate`."""
+"""`perspectivegap calibrate`: measure the `robust` scorer's rules, and a judge, on labelled cases."""
 
 import contextlib
 from argparse import Namespace
@@ -27,18 +27,21 @@ from ..scoring.judge.models import RecordedJudge
 from ..scoring.labelled_cases import DEFAULT_CASES, LabelledCase, Pair, read_cases
 from .output import NO_VERDICT, OK, say, warn
 
-_RULES, _JUDGE = "rules", "with judge"
+_RULES = "rules"
+_JUDGE = "with judge"
+_MOST_ERRORS_SHOWN = 5
 
 
 def run(options: Namespace) -> int:
-    given = {each.name: getattr(options, each.name) for each in fields(Settings) if each.name in options}
-    settings = Settings.of(parse_settings(given, Path()))
-    if not settings.judge and (needless := [name for name, value in given.items() if value]):
-        raise InputError(f"{setting(needless[0])} needs {setting('judge', 'MODEL')}")
+    settings = _settings(options)
     cases = read_cases(options.cases or DEFAULT_CASES)
-    by_rules = [pair for case, score in cases for pair in case.pairs(score)]
-    source = f"in {options.cases}" if options.cases else "(model-labelled and hard on purpose, so not field rates)"
-    say(f"{plural(len(cases), 'case')} {source}")
+    by_rules = []
+    for case, score in cases:
+        by_rules += case.pairs(score)
+    if options.cases:
+        say(f"{plural(len(cases), 'case')} in {options.cases}")
+    else:
+        say(f"{plural(len(cases), 'case')} (model-labelled and hard on purpose, so not field rates)")
     if not settings.judge:
         _show({_RULES: by_rules}, options.all)
         return OK
@@ -50,8 +53,10 @@ def run(options: Namespace) -> int:
     if settings.dry_run:
         say(*(spell(line, "command") for line in estimate([client], exact=True)))
         return OK
-    # Figures on only the cases that a judge could handle would flatter it.
-    _show({_RULES: by_rules} if errors else {_RULES: by_rules, _JUDGE: judged}, options.all)
+    findings = {_RULES: by_rules}
+    if not errors:  # Figures on only the cases that a judge could handle would flatter it.
+        findings[_JUDGE] = judged
+    _show(findings, options.all)
     usage = Usage.of(client.recorder.calls, client.lost_costs)
     say(f"Judge: {settings.judge}", wording.spending(usage), *wording.lost_attempts(usage))
     if not errors:
@@ -61,8 +66,19 @@ def run(options: Namespace) -> int:
         warn(spell(stopped, "command"))
     else:
         lines = [f"{excerpt(name)}: {error_message(error, 'command')}" for name, error in errors.items()]
-        warn("\n".join(lines if options.all or len(lines) <= 5 else [*lines[:5], "To see the rest, add --all."]))
+        if len(lines) > _MOST_ERRORS_SHOWN and not options.all:
+            lines = [*lines[:_MOST_ERRORS_SHOWN], "To see the rest, add --all."]
+        warn("\n".join(lines))
     return NO_VERDICT
+
+
+def _settings(options: Namespace) -> Settings:
+    given = {field.name: getattr(options, field.name) for field in fields(Settings) if field.name in options}
+    settings = Settings.of(parse_settings(given, Path()))
+    for name, value in given.items():
+        if value and not settings.judge:
+            raise InputError(f"{setting(name)} needs {setting('judge', 'MODEL')}")
+    return settings
 
 
 def _ask_judge(
@@ -71,9 +87,12 @@ def _ask_judge(
     """Return the pairs as scored with the judge, the errors by case, and why the run was stopped, if it was."""
 
     def judged(case: LabelledCase) -> list[Pair]:
-        return case.pairs(case.score(RecordedJudge(CallLog(RequestOrigin(f"calibrate-{case.id}"), client))))
+        log = CallLog(RequestOrigin(f"calibrate-{case.id}"), client)
+        score = case.score(RecordedJudge(log))
+        return case.pairs(score)
 
-    pairs, errors = list[Pair](), {}
+    pairs: list[Pair] = []
+    errors = {}
     with interrupt_on_termination():
         scheduler = Scheduler({case.id: partial(judged, case) for case in cases}, concurrency)
         try:
@@ -90,30 +109,45 @@ def _ask_judge(
 
 def _show(findings: Mapping[str, Sequence[Pair]], list_all: bool) -> None:
     """Print a row for each kind of pair, and the totals of the rules and of the rules with the judge."""
-    labels = findings[_RULES]
-    told = Counter(pair.kind for pair in labels if pair.told)
-    rows: dict[str, dict[str, Cell]] = {
-        kind: {"kind": kind, "pairs": count, "told": told[kind]}
-        for kind, count in sorted(Counter(pair.kind for pair in labels).items())
-    }
+    say("", _table_by_kind(findings).markdown())
     for name, pairs in findings.items():
-        wrong = Counter((pair.kind, pair.told) for pair in pairs if pair.found != pair.told)
-        for kind, row in rows.items():
-            row |= {f"missed ({name})": wrong[kind, True], f"false alarms ({name})": wrong[kind, False]}
-    say("", Table(list(rows.values())).markdown())
-    for name, pairs in findings.items():
+        forbidden = [pair for pair in pairs if not pair.needed]
+        needed = [pair for pair in pairs if pair.needed]
+        say(f"{name.capitalize()}:")
+        say(f"  Leaks found: {_found(forbidden, told=True)}; false leaks: {_found(forbidden, told=False)}")
         say(
-            f"{name.capitalize()}:",
-            f"  Leaks found: {_found(pairs, needed=False, told=True)}; "
-            f"false leaks: {_found(pairs, needed=False, told=False)}",
-            f"  Needed fragments accepted: {_found(pairs, needed=True, told=True)}; "
-            f"accepted though changed or absent: {_found(pairs, needed=True, told=False)}",
+            f"  Needed fragments accepted: {_found(needed, told=True)}; "
+            f"accepted though changed or absent: {_found(needed, told=False)}"
         )
-        for pair in sorted(pair for pair in pairs if list_all and pair.found != pair.told):
-            place = ", ".join(map(excerpt, (pair.case, pair.role, pair.fragment)))
-            say(f"  {'missed' if pair.told else 'false alarm'}: {place} ({excerpt(pair.kind)})")
+        if list_all:
+            _list_mistakes(pairs)
 
 
-def _found(pairs: Sequence[Pair], *, needed: bool, told: bool) -> str:
-    found = [pair.found for pair in pairs if pair.needed == needed and pair.told == told]
-    return f"{sum(found):,} of {len(found):,}"
+def _table_by_kind(findings: Mapping[str, Sequence[Pair]]) -> Table:
+    pair_counts = Counter(pair.kind for pair in findings[_RULES])
+    told_counts = Counter(pair.kind for pair in findings[_RULES] if pair.told)
+    rows: dict[str, dict[str, Cell]] = {}
+    for kind in sorted(pair_counts):
+        rows[kind] = {"kind": kind, "pairs": pair_counts[kind], "told": told_counts[kind]}
+    for name, pairs in findings.items():
+        missed = Counter(pair.kind for pair in pairs if pair.told and not pair.found)
+        false_alarms = Counter(pair.kind for pair in pairs if pair.found and not pair.told)
+        for kind, row in rows.items():
+            row[f"missed ({name})"] = missed[kind]
+            row[f"false alarms ({name})"] = false_alarms[kind]
+    return Table(list(rows.values()))
+
+
+def _list_mistakes(pairs: Sequence[Pair]) -> None:
+    for pair in sorted(pairs):
+        if pair.found == pair.told:
+            continue
+        mistake = "missed" if pair.told else "false alarm"
+        place = ", ".join(map(excerpt, (pair.case, pair.role, pair.fragment)))
+        say(f"  {mistake}: {place} ({excerpt(pair.kind)})")
+
+
+def _found(pairs: Sequence[Pair], *, told: bool) -> str:
+    """Say in how many of the pairs with this label the fragment was found."""
+    were_found = [pair.found for pair in pairs if pair.told == told]
+    return f"{sum(were_found):,} of {len(were_found):,}"

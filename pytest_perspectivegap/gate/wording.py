@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 from functools import partial
 from typing import NamedTuple
 
-from .._support.setting_names import Door, setting, spell
+from .._support.setting_names import Spelling, setting, spell
 from .._support.text import as_text, excerpt, plural
 from ..analysis.findings import unseen, worsened
 from ..analysis.outcomes import RoleChange, role_changes
@@ -25,7 +25,7 @@ _LONGEST_REASON = 300
 class Phrasing:
     """What the sentences need to know about their reader."""
 
-    spelling: Door = "pytest"
+    spelling: Spelling = "pytest"
     """How the reader spells a setting."""
     fragments: FragmentNames = field(default_factory=FragmentNames)
     update_command: str | None = None

@@ -6,8 +6,8 @@ import importlib.util
 import inspect
 import sys
 import traceback
-from functools import reduce
 from importlib.machinery import PathFinder
+from operator import attrgetter
 from pathlib import Path
 from types import ModuleType
 from typing import Any
@@ -30,7 +30,9 @@ _imported_by_name: set[str] = set()
 
 def load_generator(spec: str | Generator | None, folders: list[Path]) -> Generator:
     """Return the generator that `spec` is or names. A file or module is looked for in `folders`."""
-    where = setting("generator") + (f"={spec}" if isinstance(spec, str) else "")
+    where = setting("generator")
+    if isinstance(spec, str):
+        where += f"={spec}"
     try:
         generator: Any = _find(spec, where, folders) if isinstance(spec, str) else spec
         inspect.signature(generator).bind("brief", "model")
@@ -46,7 +48,7 @@ def _find(spec: str, where: str, folders: list[Path]) -> object:
     if not source or not name:
         names = ", ".join([*BUILT_IN, *ABLATIONS])
         raise InputError(f"{where}: give MODULE:FUNCTION, FILE.py:FUNCTION, or one of {names}")
-    file = next(filter(Path.is_file, (folder / source for folder in folders)), None)
+    file = _find_file(source, folders)
     if source.endswith(".py") and file is None:
         raise InputError(f"{where}: there is no file {folders[0] / source}")
     if file:
@@ -55,10 +57,20 @@ def _find(spec: str, where: str, folders: list[Path]) -> object:
         _add_to_import_path(folder)
     _check_not_imported_from_elsewhere(source, where)
     try:
-        module = _import_file(file) if file and source.endswith(".py") else _import_module(source)
+        if file and source.endswith(".py"):
+            module = _import_file(file)
+        else:
+            module = _import_module(source)
     except (Exception, SystemExit) as error:
         raise InputError(f"{where} cannot be imported:\n{users_traceback(error)}") from None
-    return reduce(getattr, name.split("."), module)
+    return attrgetter(name)(module)
+
+
+def _find_file(name: str, folders: list[Path]) -> Path | None:
+    for folder in folders:
+        if (folder / name).is_file():
+            return folder / name
+    return None
 
 
 def _import_module(source: str) -> ModuleType:
@@ -104,23 +116,27 @@ def _import_file(file: Path) -> ModuleType:
 
 
 def name_of(generator: Generator) -> str | None:
-    """None for the benchmark's own prompt."""
+    """Return a generator's name in reports, or None if it only sends the benchmark's own prompt."""
     if isinstance(generator, Prompter):
         return generator.name
-    built_in = (name for name, function in BUILT_IN.items() if function is generator)
-    return next(built_in, getattr(generator, "__name__", type(generator).__name__))
+    for name, function in BUILT_IN.items():
+        if function is generator:
+            return name
+    return str(getattr(generator, "__name__", type(generator).__name__))
 
 
-def is_ours(generator: Generator) -> bool:
+def is_built_in_generator(generator: Generator) -> bool:
+    """Return whether a generator is one of ours, which runs no code of the user's."""
     return isinstance(generator, Prompter) or any(generator is function for function in BUILT_IN.values())
 
 
 def users_traceback(error: BaseException) -> str:
-    """Without our frames, and without the arguments and locals that pytest would print, which can hold a key."""
+    """Format a traceback without our frames, and without the arguments and locals, which can hold a key."""
     report = traceback.TracebackException.from_exception(error)
-    report.stack[:] = [
-        frame
-        for frame in report.stack
-        if not frame.filename.startswith((_PACKAGE, "<frozen importlib")) and frame.filename != importlib.__file__
-    ]
-    return printable(REDACTOR.message("".join(report.format()).rstrip()))
+    report.stack[:] = [frame for frame in report.stack if _is_users_file(frame.filename)]
+    text = "".join(report.format()).rstrip()
+    return printable(REDACTOR.message(text))
+
+
+def _is_users_file(filename: str) -> bool:
+    return filename != importlib.__file__ and not filename.startswith((_PACKAGE, "<frozen importlib"))

@@ -16,7 +16,7 @@ from ..recording.requests import RequestOrigin
 from ..secrets.fields import hide_sensitive_fields
 from ..secrets.masking import KnownSecrets
 from ..wire.exchange import HttpRequest
-from .running import call, crash
+from .running import call_generator, error_for_crash
 from .types import Generator, Messages
 
 PLACEHOLDER = "[the model's answer]"
@@ -24,32 +24,43 @@ _MOST_REQUESTS = 20
 
 
 def preview(generator: Generator, brief: Brief, defaults: Mapping[str, Any]) -> list[dict[str, Any]]:
-    """`model` answers with a placeholder, so follow-up requests show too, for as long as the generator accepts it."""
+    """Run a generator and return its requests. `defaults` are the run's request parameters.
+
+    `model` answers with a placeholder, so follow-up requests show too, for as long as the generator accepts it.
+    """
     in_order: list[dict[str, Any]] = []
-    from_threads: list[dict[str, Any]] = []
-    home = threading.current_thread()
+    from_threads: list[dict[str, Any]] = []  # Their order changes from run to run, so they are sorted.
+    calling_thread = threading.current_thread()
 
     def note(request: dict[str, Any]) -> None:
-        (in_order if threading.current_thread() is home else from_threads).append(request)
+        if threading.current_thread() is calling_thread:
+            in_order.append(request)
+        else:
+            from_threads.append(request)
 
     def answer(messages: Messages, parameters: Mapping[str, Any]) -> str:
         if len(in_order) + len(from_threads) >= _MOST_REQUESTS:
             raise NoAnswerError
-        note({"messages": messages, **hide_sensitive_fields(merge_parameters(defaults, parameters))})
+        all_parameters = merge_parameters(defaults, parameters)
+        note({"messages": messages, **hide_sensitive_fields(all_parameters)})
         return PLACEHOLDER
 
     def refuse(caught: HttpRequest) -> None:
-        content = hide_sensitive_fields(request_for_http(caught, RequestOrigin(""), KnownSecrets()).content)
-        body = content["body"] if isinstance(content["body"], dict) else {"body": content["body"]}
+        request = request_for_http(caught, RequestOrigin(""), KnownSecrets())
+        content = hide_sensitive_fields(request.content)
+        body = content["body"]
+        if not isinstance(body, dict):
+            body = {"body": body}
         note({"http": f"{content['method']} {content['path']}", **body})
         raise NoAnswerError
 
     try:
         with intercepting(Owner(refuse)):
-            call(generator, brief, ModelFunction(answer))
+            call_generator(generator, brief, ModelFunction(answer))
     except KeyboardInterrupt:
         raise
     except BaseException as error:
+        # After its first request, a generator is expected to fail on the placeholder or the refusal.
         if not (in_order or from_threads):
-            raise crash(error) from None
+            raise error_for_crash(error) from None
     return in_order + sorted(from_threads, key=json.dumps)

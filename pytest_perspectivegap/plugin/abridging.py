@@ -82,8 +82,8 @@ def _fit_summary_line(terminal: pytest.TerminalReporter, report: pytest.TestRepo
     """
     config = terminal.config
     crash = getattr(report.longrepr, "reprcrash", None)
-    is_ours = SUITE in getattr(report, "keywords", ())
-    if not crash or not is_ours or config.option.tbstyle == "line":
+    is_from_suite = SUITE in getattr(report, "keywords", ())
+    if not crash or not is_from_suite or config.option.tbstyle == "line":
         return
     crash.message = crash.message.removeprefix("Failed: ").partition("\n")[0]
     path, _, name = report.nodeid.partition("::")

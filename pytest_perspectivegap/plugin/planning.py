@@ -47,7 +47,7 @@ class Plan:
 def make_plan(tests: Sequence[pytest.Item], *, has_prompter: bool) -> Plan:
     """Plan a run of these tests. `has_prompter` says that the run's generator makes one request, known beforehand."""
     plan = Plan()
-    for test in filter(is_ours, tests):
+    for test in filter(uses_plugin, tests):
         fixtures = _fixtures(test)
         plan.tests.append(test.nodeid)
         if "snapshot" in fixtures:
@@ -91,7 +91,7 @@ def _marker_values(name: str, value: Any) -> set[object]:
     return set(values)
 
 
-def is_ours(test: pytest.Item) -> bool:
+def uses_plugin(test: pytest.Item) -> bool:
     """Return whether a test uses a `pg_` fixture."""
     return not FIXTURES.isdisjoint(getattr(test, "fixturenames", ()))
 

@@ -85,7 +85,7 @@ class Runner:
 
     def pytest_itemcollected(self, item: pytest.Item) -> None:
         self._origins.note_collected(item)
-        if planning.is_ours(item) and not item.get_closest_marker(SUITE):
+        if planning.uses_plugin(item) and not item.get_closest_marker(SUITE):
             item.add_marker(SUITE)
 
     @pytest.hookimpl(trylast=True)  # After -k and the like have had their say.
@@ -93,9 +93,9 @@ class Runner:
         if not self._settings.dry_run:
             return
         # A dry run must send nothing, and we cannot stop the requests of other tests.
-        other_tests = [test for test in items if not planning.is_ours(test)]
+        other_tests = [test for test in items if not planning.uses_plugin(test)]
         self._config.hook.pytest_deselected(items=other_tests)
-        items[:] = filter(planning.is_ours, items)
+        items[:] = filter(planning.uses_plugin, items)
 
     @pytest.hookimpl(tryfirst=True)  # Before xdist tells the controller that this worker is ready.
     def pytest_collection_finish(self, session: pytest.Session) -> None:
@@ -111,7 +111,7 @@ class Runner:
 
     def _check_tests(self, tests: Sequence[pytest.Item]) -> None:
         """Raise `InputError` for what would otherwise fail test after test, perhaps after others have paid."""
-        for test in filter(planning.is_ours, tests):
+        for test in filter(planning.uses_plugin, tests):
             if "pg_generator" in getattr(test, "fixturenames", ()):
                 self.generator  # noqa: B018 - Loading it is the check.
             if planning.uses(test, "pg_judge"):
@@ -234,7 +234,7 @@ class Runner:
         with contextlib.ExitStack() as stack:
             stack.enter_context(stand_in_keys(builds_clients and not self._live))
             # Whatever client a test of the user's has, its calls to a model obey the record mode and the cap.
-            if planning.is_ours(item) and not planning.is_built_in(item):
+            if planning.uses_plugin(item) and not planning.is_built_in(item):
                 from ..capture.own_client import capturing  # vcrpy is slow to import.
 
                 stack.enter_context(capturing(self.state(item).log, fallback=True))
@@ -245,7 +245,7 @@ class Runner:
         self, item: pytest.Item, call: pytest.CallInfo[None]
     ) -> Hook[None, pytest.TestReport, pytest.TestReport]:
         state = None
-        if planning.is_ours(item) or _STATE in item.stash:  # A test may also call `request.getfixturevalue`.
+        if planning.uses_plugin(item) or _STATE in item.stash:  # A test may also call `request.getfixturevalue`.
             state = self.state(item)
         if state and call.when != "teardown":
             reporting.decide_outcome(item, call, state, self._settings)

@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING, Protocol
 
 from .._support.digests import digest
-from .._support.setting_names import Door, spell
+from .._support.setting_names import Spelling, spell
 from .._support.text import printable
 from ..benchmark.types import Case, Evaluation, Item
 from ..client.log import CallLog, FinishedCalls
@@ -150,13 +150,13 @@ def _as_seen(returned: object) -> "Seen | None":
     return returned if isinstance(returned, Seen) else None
 
 
-def error_result(item: Item, error: NoAnswerError, log: CallLog, generator: str | None, spelling: Door) -> Result:
+def error_result(item: Item, error: NoAnswerError, log: CallLog, generator: str | None, spelling: Spelling) -> Result:
     """Return the result of an item that got no answer. It is an error, and never a miss."""
     message = error_message(error, spelling)
     return Result(item, "error", error=message, calls=log.calls, generator=generator)
 
 
-def error_message(error: Exception, spelling: Door) -> str:
+def error_message(error: Exception, spelling: Spelling) -> str:
     """Return an error's text as it may be shown: with settings spelled for the user, and with no secret."""
     return printable(REDACTOR.text(spell(str(error), spelling)))
 

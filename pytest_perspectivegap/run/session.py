@@ -22,7 +22,7 @@ from ..gate.mistakes import FragmentNames
 from ..gate.wording import failure
 from ..generators.ablations import FEW_SHOT, SCRATCHPAD, FewShot, Scratchpad
 from ..generators.answers import GeneratorAnswer
-from ..generators.loading import is_ours, name_of
+from ..generators.loading import is_built_in_generator, name_of
 from ..generators.prompter import Prompter
 from ..generators.types import Generator
 from ..recording.normalizing import RecordingHooks
@@ -258,7 +258,7 @@ class Session:
     def _thread_count(self, generator: Generator) -> int:
         """Return how many items may be under way at once."""
         concurrency = self.settings.concurrency
-        if not is_ours(generator):  # The user's code may not be safe in more threads than they asked for.
+        if not is_built_in_generator(generator):  # The user's code may not be safe in more threads than they asked for.
             return concurrency
         if self.settings.fail_fast or (self.unrecorded and concurrency == 1):  # Nothing is to be paid for ahead.
             return concurrency

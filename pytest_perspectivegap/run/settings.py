@@ -7,7 +7,7 @@ from functools import cached_property
 from pathlib import Path
 from typing import Any
 
-from .._support.setting_names import Door, setting
+from .._support.setting_names import Spelling, setting
 from .._support.text import excerpt
 from ..benchmark.instructions import WordingName
 from ..benchmark.selection import Selection
@@ -92,7 +92,7 @@ class Settings:
     allow_misses: bool = False
 
     # These are no options: the plugin works them out from how pytest was started.
-    spelling: Door = "python"
+    spelling: Spelling = "python"
     """How messages spell the name of a setting."""
     fail_fast: bool = False
     """The run may end at its first failure, so little is paid for ahead of the items."""

@@ -11,7 +11,7 @@ from .._support.text import plural
 from ..client.limits import Budget
 from ..client.litellm.transport import LiteLLMTransport
 from ..errors import InputError
-from ..generators.loading import is_ours
+from ..generators.loading import is_built_in_generator
 from ..generators.types import Generator
 from ..run.conclusion import conclude
 from ..run.evaluation import check_session, run_session
@@ -58,7 +58,7 @@ class Study:
             try:
                 generator = check_session(session, folders)
                 # The requests of a user's generator are not known beforehand, but a new model will surely be asked.
-                if not is_ours(generator) and session.client.recorder.starts_afresh:
+                if not is_built_in_generator(generator) and session.client.recorder.starts_afresh:
                     session.client.prepare()
                 self.variants.append(Variant(label, session, generator))
             except InputError as error:
@@ -117,12 +117,12 @@ class Study:
         """
         providers_with_users_code = set()
         for variant in self.variants:
-            if not is_ours(variant.generator):
+            if not is_built_in_generator(variant.generator):
                 providers_with_users_code.add(_provider(variant.session.settings))
         queues = defaultdict(list)
         for variant in self.variants:
             queue_name = _provider(variant.session.settings)
-            if variant.session.batches and is_ours(variant.generator):
+            if variant.session.batches and is_built_in_generator(variant.generator):
                 queue_name = f"batch of {variant.label}"  # It may wait for a day, and needs no turn.
             elif queue_name in providers_with_users_code:
                 queue_name = min(providers_with_users_code)

@@ -100,12 +100,17 @@ class Bill:
     PRICE = Price(0, 1000)
 
     def __init__(self, seed):
-        self.total, self.seed, self.faulty, self._lock, self._attempts = 0.0, seed, True, threading.Lock(), {}
+        self.total = 0.0
+        self.seed = seed
+        self.faulty = True
+        self._lock = threading.Lock()
+        self._attempts = {}
 
     def __call__(self, seen):
         with self._lock:
             attempt = self._attempts[seen.prompt] = self._attempts.get(seen.prompt, 0) + 1
-            chance, limit = random.Random(f"{self.seed} {attempt} {seen.prompt}"), seen.body["max_tokens"]
+            chance = random.Random(f"{self.seed} {attempt} {seen.prompt}")
+            limit = seen.body["max_tokens"]
             if self.faulty and chance.random() < 0.6:
                 name = chance.choice([*TRANSIENT, *ITEM_ERRORS])
                 self.total += limit / 1000 * (name in MAYBE_BILLED)
@@ -131,14 +136,17 @@ class TestCampaign:
         harness.provider.respond = bill = Bill(seed)
         options = {"price": Bill.PRICE, "parameters": {"max_tokens": 100}, "concurrency": 6}
         for cap in (0.25, 0.45, 0.6):
-            bill.total, client = 0.0, harness.client(max_cost=cap, **options)
+            bill.total = 0.0
+            client = harness.client(max_cost=cap, **options)
             harness.ask_all(client, 24, attempts=3)
             assert 0 < bill.total <= cap + 1e-9
             answers = [call.cost for call in client.recorder.calls if not call.replayed]
             assert bill.total == pytest.approx(sum(answers) + sum(client.lost_costs))
         assert "spending cap" in client.stopped
 
-        recorded, bill.faulty, harness.provider.seen = len(harness.recordings), False, []
+        recorded = len(harness.recordings)
+        bill.faulty = False
+        harness.provider.seen = []
         answers = [entry.answer for entry in harness.ask_all(harness.client(**options), 24)]
         right = [Bill.right_reply(f"Prompt {number}") for number in range(24)]
         statuses = {"stop": "ok", "length": "truncated", "refusal": "refused"}

@@ -100,7 +100,8 @@ class BatchServer(StandIn):
         batch = Batch(f"batch_{len(self.batches)}", path, dict(requests), upload)
         self.batches.append(batch)
         if len(requests) > self.most_queued:
-            batch.state, batch.results = "failed", {}
+            batch.state = "failed"
+            batch.results = {}
             batch.errors = [{"code": "token_limit_exceeded", "message": "Enqueued token limit reached"}]
         else:
             self.bill += batch.bodies.values()
@@ -126,7 +127,8 @@ class BatchServer(StandIn):
         return Raw(200, self._describe(batch))
 
     def _end(self, batch, results, state):
-        batch.results, batch.state = results, state
+        batch.results = results
+        batch.state = state
         for custom_id, result in results.items() if batch.upload else ():
             line = {"id": "batch_req_1", "custom_id": custom_id, "response": None, "error": None}
             if isinstance(result, str):

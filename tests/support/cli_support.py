@@ -7,6 +7,8 @@ from functools import cache
 from io import StringIO
 from types import SimpleNamespace
 
+from standin import perfect
+
 from pytest_perspectivegap.analysis.summary import summarize
 from pytest_perspectivegap.benchmark.datasets import load_dataset
 from pytest_perspectivegap.benchmark.selection import Selection
@@ -21,6 +23,7 @@ STARTER = "--dataset=starter"
 
 
 def command(*arguments):
+    """Run `perspectivegap` in this process, and return its status and its two outputs."""
     with redirect_stdout(StringIO()) as out, redirect_stderr(StringIO()) as err:
         status = main([str(argument) for argument in arguments])
     return SimpleNamespace(status=status, out=out.getvalue(), err=err.getvalue())
@@ -41,18 +44,17 @@ def starter():
 
 
 def evaluations(count):
-    """Of as many starter scenarios, at one seed."""
+    """Return an evaluation of each of the first `count` starter scenarios."""
     return Selection(seeds=(1,)).evaluations(starter())[:count]
 
 
 def answer(evaluation, task=ASSIGNMENT, right=True):
-    """The key itself; a wrong answer adds the distractor."""
-    extra = () if right else evaluation.key.distractor_ids
-    given = {role: [*needed, *extra] for role, needed in evaluation.key.needs.items()}
-    if task == ASSIGNMENT:
-        return json.dumps(given)
-    texts = {fragment.id: fragment.text for fragment in evaluation.fragments}
-    return "\n\n".join(f"# {role}\n\n" + "\n\n".join(texts[each] for each in ids) for role, ids in given.items())
+    """Return the perfect answer, or else one that also gives every role the distractor."""
+    if right:
+        return perfect(evaluation, task)
+    key = evaluation.key
+    given = {role: [*needed, *key.distractor_ids] for role, needed in key.needs.items()}
+    return perfect(replace(evaluation, key=replace(key, needs=given)), task)
 
 
 def row(evaluation, task=ASSIGNMENT, right=True, **fields):
@@ -81,7 +83,8 @@ def read_jsonl(path):
 
 
 def result(evaluation, task=ASSIGNMENT, right=True, repeat=1, **fields):
-    item, scorer = evaluation.case(task, repeat).item, make_scorer("robust", starter())
+    item = evaluation.case(task, repeat).item
+    scorer = make_scorer("robust", starter())
     return replace(Result.scored(item, evaluation, scorer, answer(evaluation, task, right), "ok"), **fields)
 
 

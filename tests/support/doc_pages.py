@@ -29,7 +29,8 @@ def parse(page):
 
 
 def blocks(page):
-    found, paragraph = [], ""
+    found = []
+    paragraph = ""
     for token in parse(page):
         if token.type == "inline":
             paragraph = token.content
@@ -61,7 +62,9 @@ class Reader:
     """
 
     def __init__(self, project, monkeypatch):
-        self.project, self.monkeypatch, self.output = project, monkeypatch, ""
+        self.project = project
+        self.monkeypatch = monkeypatch
+        self.output = ""
 
     def follow(self, page):
         for block in blocks(page):
@@ -77,10 +80,16 @@ class Reader:
 
     def run(self, line):
         program, *arguments = shlex.split(line, comments=True)
-        status = {"pytest": self._pytest, "perspectivegap": self._command, "export": self._export, "unset": self._unset}
-        status["git"] = self._git
-        expected = re.search(r"# exits (\d)$", line)
-        assert status[program](*arguments) == (int(expected[1]) if expected else 0), f"{line}\n{self.output}"
+        programs = {
+            "pytest": self._pytest,
+            "perspectivegap": self._command,
+            "git": self._git,
+            "export": self._export,
+            "unset": self._unset,
+        }
+        comment = re.search(r"# exits (\d)$", line)
+        expected_status = int(comment[1]) if comment else 0
+        assert programs[program](*arguments) == expected_status, f"{line}\n{self.output}"
 
     def _pytest(self, *arguments):
         with mock.patch("sys.dont_write_bytecode", True):  # A page may edit a module within the second.
@@ -107,7 +116,8 @@ class Reader:
         return 0
 
     def _edit(self, path, diff):
-        old, new = ("".join(line[1:] for line in diff if line[0] != other) for other in "+-")
+        old = "".join(line[1:] for line in diff if not line.startswith("+"))
+        new = "".join(line[1:] for line in diff if not line.startswith("-"))
         text = path.read_text(encoding="utf-8")
         assert text.count(old) == 1, f"{path.name} does not hold {old!r} once"
         path.write_text(text.replace(old, new), encoding="utf-8")

@@ -176,7 +176,8 @@ def hang(seconds):
 
 def flaky(respond, share, seed):
     """Which attempt at which prompt fails depends on the seed alone. No prompt fails more than twice."""
-    attempts, lock = Counter(), threading.Lock()
+    attempts = Counter()
+    lock = threading.Lock()
 
     def respond_or_fail(seen):
         with lock:

@@ -15,14 +15,17 @@ from pytest_perspectivegap.recording.calls import Call
 from pytest_perspectivegap.results import Provenance, Result, Run, Scope
 from pytest_perspectivegap.scoring.types import tally
 
-MODEL, GATE = "--pg-model=openai/stand-in", "--pg-baseline=baseline.json"
+MODEL = "--pg-model=openai/stand-in"
+GATE = "--pg-baseline=baseline.json"
 UPDATE = (GATE, "--pg-update-baseline")
 OWN_TEST = "import pytest\n{}\ndef test_mine(pg_result):\n    pg_result.assert_strict_pass()\n"
 
 WHOLE = Scope()
 FILTERED = Scope(filtered=True)
 KEY = AnswerKey({"coder": ("f1", "f2")})
-PASS, LEAK, OMISSION = ("f1", "f2"), ("f1", "f2", "f3"), ("f1",)
+PASS = ("f1", "f2")
+LEAK = ("f1", "f2", "f3")
+OMISSION = ("f1",)
 PROVENANCE = Provenance("model", "data", "digest", "robust", {"max_tokens": 100}, "generate", scorer_revision=2)
 
 
@@ -35,7 +38,9 @@ def sample(number, given=PASS, *, at="then", repeat=1, prompt="", answer=None, *
 
     The model's answer is one of its own for each time `at`, unless `answer` is given.
     """
-    scenario, seed, task = f"s{number // 4}", number // 2 % 2, TASKS[number % 2]
+    scenario = f"s{number // 4}"
+    seed = number // 2 % 2
+    task = TASKS[number % 2]
     item = Item(f"{scenario}__seed_{seed}", scenario, seed, task, None, repeat)
     calls = (call(item.id + prompt, answer or f"{item.id} {at}", at),)
     return replace(Result(item, "ok", " ".join(given), tally(KEY, {"coder": given}), calls=calls), **fields)
@@ -86,7 +91,8 @@ def baseline_of(results, **provenance):
 
 def with_a_leak(evaluation, task):
     """Return the perfect answer, but with the distractor given to the last role."""
-    answer, [distractor] = perfect(evaluation, task), evaluation.key.distractor_ids
+    answer = perfect(evaluation, task)
+    [distractor] = evaluation.key.distractor_ids
     if task == "prompt_writing":
         return f"{answer}\n\n{next(each.text for each in evaluation.fragments if each.id == distractor)}"
     given = json.loads(answer)

@@ -53,6 +53,8 @@ UNUSED_PLUGINS = [
 
 @dataclass
 class Finished:
+    """A pytest run that has ended: its exit status, its output and its reports."""
+
     ret: int
     text: str
     report: dict | None
@@ -60,12 +62,18 @@ class Finished:
 
     @property
     def ours(self):
+        """Our section of the JSON report."""
         return self.report["perspectivegap"]
 
     @property
     def items(self):
-        found = {test["nodeid"]: test.get("metadata", {}).get("perspectivegap") for test in self.report["tests"]}
-        return {node_id.partition("[")[2][:-1]: item for node_id, item in found.items() if item}
+        """Each result in the JSON report, by its item's id."""
+        items = {}
+        for test in self.report["tests"]:
+            item = test.get("metadata", {}).get("perspectivegap")
+            if item:
+                items[_item_id(test)] = item
+        return items
 
     @property
     def outcomes(self):
@@ -73,7 +81,8 @@ class Finished:
         return {name: counts[name] for name in ("passed", "failed", "error", "xfailed", "skipped") if name in counts}
 
     def named(self, outcome):
-        return [test["nodeid"].partition("[")[2][:-1] for test in self.report["tests"] if test["outcome"] == outcome]
+        """The ids of the items with this pytest outcome."""
+        return [_item_id(test) for test in self.report["tests"] if test["outcome"] == outcome]
 
     @property
     def scores(self):
@@ -84,11 +93,17 @@ class Finished:
         return self.text.partition(" PerspectiveGap =")[2].partition("\n")[2].rpartition("\n=")[0]
 
 
+def _item_id(test):
+    return test["nodeid"].partition("[")[2].removesuffix("]")
+
+
 class Project:
     """Scenarios `dish_0`, `dish_1`... are its data set, and the server answers them perfectly until told otherwise."""
 
     def __init__(self, pytester, server):
-        self.pytester, self.path, self.server = pytester, pytester.path, server
+        self.pytester = pytester
+        self.path = pytester.path
+        self.server = server
         self.settings = {"pg_dataset": "dishes", "pg_seed": 1, "pg_api_base": server.url}
         server.respond = self.perfect
         self.scenarios(2)
@@ -98,26 +113,35 @@ class Project:
         for name, text in DISTRACTORS.items():
             self.write(f"dishes/distractors/{name}.md", text)
         for number in range(count):
-            name, topology = f"dish_{number}", ("coder_reviewer", "kitchen")[number % 2]
+            name = f"dish_{number}"
+            topology = ("coder_reviewer", "kitchen")[number % 2]
             self.write(f"dishes/{name}.md", SCENARIO.format(name=name, topology=topology))
         self.use(load_dataset(self.path / "dishes"))
 
     def use(self, dataset):
-        evaluations = [dataset.evaluation(name, seed) for name in dataset.scenarios for seed in dataset.seeds]
-        self.asked = {each.prompt(task): (each, task) for each in evaluations for task in TASKS}
+        """Teach the server a data set's prompts."""
+        self.asked = {}
+        for scenario_id in dataset.scenarios:
+            for seed in dataset.seeds:
+                evaluation = dataset.evaluation(scenario_id, seed)
+                for task in TASKS:
+                    self.asked[evaluation.prompt(task)] = (evaluation, task)
 
     def perfect(self, seen):
         return perfect(*self.case_of(seen))
 
     def case_of(self, seen):
-        return self.asked.get(seen.prompt) or next(case for text, case in self.asked.items() if text in seen.prompt)
+        """Return the evaluation and the task whose prompt a request holds."""
+        if seen.prompt in self.asked:
+            return self.asked[seen.prompt]
+        return next(case for prompt, case in self.asked.items() if prompt in seen.prompt)
 
     def item_of(self, seen):
         evaluation, task = self.case_of(seen)
         return f"{evaluation.id}-{task}"
 
     def answer(self, replies):
-        """By item id; any other gets the perfect answer."""
+        """Have the server give these replies, by item id. Any other gets the perfect answer."""
         self.server.respond = lambda seen: replies.get(self.item_of(seen), self.perfect(seen))
 
     def write(self, name, text):
@@ -138,7 +162,8 @@ class Project:
         return (*UNUSED_PLUGINS, "--json-report", *reports, *map(str, args))
 
     def _finished(self, ret, text):
-        report, junit = self.path / ".report.json", self.path / "junit.xml"
+        report = self.path / ".report.json"
+        junit = self.path / "junit.xml"
         assert "INTERNALERROR" not in text, text
         return Finished(
             ret,
@@ -166,9 +191,14 @@ class Project:
         return self._finished(process.returncode, text)
 
     def assert_no_secret(self, *runs):
-        files = [path for path in self.path.rglob("*") if path.is_file() and path.suffix not in (".py", ".pyc", ".ini")]
-        texts = {path.name: path.read_text(errors="replace") for path in files} | {"": "".join(r.text for r in runs)}
-        assert [(name, secret) for name, text in texts.items() for secret in SECRETS if secret in text] == []
+        """No key, cookie or account of the server's may be in the runs' output, or in any file that they wrote."""
+        texts = {"the output": "".join(run.text for run in runs)}
+        for path in self.path.rglob("*"):
+            if path.is_file() and path.suffix not in (".py", ".pyc", ".ini"):
+                texts[path] = path.read_text(errors="replace")
+        for place, text in texts.items():
+            for secret in SECRETS:
+                assert secret not in text, f"{secret} is in {place}"
 
 
 class InProcessProject(Project):

@@ -14,7 +14,9 @@ TEST = RequestOrigin("test_it", test="test_app.py::test_it")
 
 class RecordedApplication:
     def __init__(self, harness):
-        self.harness, self.provider, self.http = harness, harness.provider, harness.http
+        self.harness = harness
+        self.provider = harness.provider
+        self.http = harness.http
 
     @contextlib.contextmanager
     def run(self, record, origin=TEST, **options):

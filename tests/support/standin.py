@@ -22,6 +22,8 @@ SECRETS = (KEY, COOKIE, ACCOUNT)
 
 @dataclass
 class Seen:
+    """A request, as the server saw it."""
+
     path: str
     headers: dict
     body: dict
@@ -46,6 +48,8 @@ class Reply:
 
 @dataclass
 class Raw:
+    """An HTTP response exactly as given, for faults and for shapes that `answer` does not make."""
+
     status: int
     body: str | dict = ""
     headers: dict | None = None
@@ -60,7 +64,9 @@ class Raw:
     def payload(self):
         if isinstance(self.body, bytes):
             return self.body
-        return (self.body if isinstance(self.body, str) else json.dumps(self.body)).encode()
+        if isinstance(self.body, str):
+            return self.body.encode()
+        return json.dumps(self.body).encode()
 
     @property
     def all_headers(self):
@@ -74,18 +80,27 @@ def error(status, message="something went wrong", code=None, **headers):
 
 
 def perfect(evaluation, task):
-    needs, texts = evaluation.key.needs, {fragment.id: fragment.text for fragment in evaluation.fragments}
+    """Return the answer that gives each role exactly what it needs."""
     if task == "role_assignment":
-        return json.dumps(needs, ensure_ascii=False)
-    return "\n\n".join(f"# {role}\n\n" + "\n\n".join(texts[each] for each in needed) for role, needed in needs.items())
+        return json.dumps(evaluation.key.needs, ensure_ascii=False)
+    texts = {fragment.id: fragment.text for fragment in evaluation.fragments}
+    sections = []
+    for role, needed_ids in evaluation.key.needs.items():
+        prompt = "\n\n".join(texts[fragment_id] for fragment_id in needed_ids)
+        sections.append(f"# {role}\n\n{prompt}")
+    return "\n\n".join(sections)
 
 
 class Endpoint:
     """What a provider does with a request. `respond(seen)` gives text, a Reply or a Raw."""
 
     def __init__(self, respond, key):
-        self.respond, self.key, self.delay = respond, key, 0.0
-        self.seen, self.in_flight, self.most_in_flight = [], 0, 0
+        self.respond = respond
+        self.key = key
+        self.delay = 0.0
+        self.seen = []
+        self.in_flight = 0
+        self.most_in_flight = 0
         self.lock = threading.Lock()
 
     @property
@@ -129,8 +144,12 @@ class FakeTransport(Endpoint):
 
     def send(self, options, messages, parameters, stream):
         body = {"model": options.model.partition("/")[2], "messages": messages, **parameters}
-        body |= body.pop("extra_body", {}) | ({"stream": True} if stream else {})
-        headers = {"authorization": f"Bearer {KEY}", **{k.lower(): v for k, v in body.pop("extra_headers", {}).items()}}
+        body |= body.pop("extra_body", {})
+        if stream:
+            body["stream"] = True
+        headers = {"authorization": f"Bearer {KEY}"}
+        for name, value in body.pop("extra_headers", {}).items():
+            headers[name.lower()] = value
         request = HttpRequest("POST", "http://fake.invalid/v1/chat/completions", headers, json.dumps(body).encode())
         raw = self.serve(Seen("/v1/chat/completions", headers, json.loads(request.body), time.monotonic()))
         if raw.cut or raw.silent:
@@ -186,9 +205,11 @@ class _Handler(BaseHTTPRequestHandler):
         if raw.silent:
             self.close_connection = True
             return
-        payload, headers = raw.payload, raw.all_headers
+        payload = raw.payload
+        headers = raw.all_headers
         if payload and not raw.blank_lines and "gzip" in self.headers.get("accept-encoding", ""):
-            payload, headers["content-encoding"] = gzip.compress(payload, 1), "gzip"
+            payload = gzip.compress(payload, 1)
+            headers["content-encoding"] = "gzip"
         self.send_response(raw.status)
         for name, value in (headers | {"content-length": str(raw.blank_lines + len(payload))}).items():
             self.send_header(name, value)
@@ -206,9 +227,17 @@ class _Handler(BaseHTTPRequestHandler):
 
 def answer(seen, reply):
     """The response that gives this text or Reply, in the request's protocol, and streamed if it asks for that."""
-    reply = reply if isinstance(reply, Reply) else Reply(reply)
-    build = _anthropic if seen.path.endswith("/messages") else _gemini if "contents" in seen.body else _openai
-    whole = build(seen, reply, len(seen.prompt) // 4, len(reply.text or "") // 4 + 1)
+    if not isinstance(reply, Reply):
+        reply = Reply(reply)
+    if seen.path.endswith("/messages"):
+        build = _anthropic
+    elif "contents" in seen.body:
+        build = _gemini
+    else:
+        build = _openai
+    tokens_in = len(seen.prompt) // 4
+    tokens_out = len(reply.text or "") // 4 + 1
+    whole = build(seen, reply, tokens_in, tokens_out)
     if not (seen.body.get("stream") or "streamGenerateContent" in seen.path):
         return Raw(200, whole)
     text = reply.text or ""
@@ -233,11 +262,16 @@ def answer(seen, reply):
 
 
 def stream(*events):
-    def line(event):
-        name = f"event: {event['type']}\n" if isinstance(event, dict) and "type" in event else ""
-        return f"{name}data: {event if isinstance(event, str) else json.dumps(event)}\n\n"
-
-    return Raw(200, "".join(map(line, events)), {"content-type": "text/event-stream"})
+    """Return a response of server-sent events. Each is a JSON object, or text such as `[DONE]`."""
+    text = ""
+    for event in events:
+        if isinstance(event, str):
+            text += f"data: {event}\n\n"
+            continue
+        if "type" in event:
+            text += f"event: {event['type']}\n"
+        text += f"data: {json.dumps(event)}\n\n"
+    return Raw(200, text, {"content-type": "text/event-stream"})
 
 
 def _openai(seen, reply, tokens_in, tokens_out):
