@@ -38,6 +38,9 @@ if TYPE_CHECKING:
     from ..scoring.judge.models import RecordedJudge
     from .runner import Runner
 
+_OBJECTS_BETWEEN_COLLECTIONS = 50_000
+"""Most of what a run makes is kept to its end, so Python's default has the collector walk it again and again."""
+
 
 def pytest_addhooks(pluginmanager: pytest.PytestPluginManager) -> None:
     pluginmanager.add_hookspecs(HookSpecs)
@@ -54,6 +57,8 @@ def pytest_configure(config: pytest.Config) -> None:
     )
     invocation = Invocation.of(config)
     config.stash[INVOCATION] = invocation
+    if _has_process_to_itself(config):
+        gc.set_threshold(_OBJECTS_BETWEEN_COLLECTIONS)
     if invocation.runs_suite:
         from .collection import load_root_conftest
 
@@ -72,14 +77,21 @@ def pytest_unconfigure(config: pytest.Config) -> None:
     if proxy_module:  # A program that calls `pytest.main()` is left with no thread or port of ours.
         proxy_module.shared_proxy.close()
 
-    invocation = config.stash.get(INVOCATION, None)
-    if invocation and invocation.suite_alone and _process_ends_with(config):
+    if _has_process_to_itself(config):
         # In benchmarks/speed.py, the garbage collections at the end of the process took a tenth of a replay.
         gc.freeze()
 
 
-def _process_ends_with(config: pytest.Config) -> bool:
-    """Return whether this run is the `pytest` command itself, and not a program's call of `pytest.main()`."""
+def _has_process_to_itself(config: pytest.Config) -> bool:
+    """Return whether the process exists only to run the built-in suite, so that we may tune its garbage collector.
+
+    That holds for the `pytest` command and for xdist's workers, but not for a program that calls `pytest.main()`.
+    """
+    invocation = config.stash.get(INVOCATION, None)
+    if invocation is None or not invocation.suite_alone:
+        return False
+    if hasattr(config, "workerinput"):
+        return True
     program = Path(sys.argv[0])
     is_pytest = program.stem == "pytest" or program.parts[-2:] == ("pytest", "__main__.py")
     return is_pytest and list(config.invocation_params.args) == sys.argv[1:]

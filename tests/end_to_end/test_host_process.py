@@ -6,7 +6,6 @@ import sys
 
 import psutil
 from project import UNUSED_PLUGINS, wait_until
-from standin import KEY
 
 WATCHES_ITSELF = """
 import gc, json, logging, os, resource, signal, socket, sys, threading, warnings
@@ -57,15 +56,14 @@ def test_the_host_is_left_as_it_was(project):
     assert after == before
 
 
-KEEPS_CALLING = """
-import json, os, sys, psutil
+CALLS_TWICE = """
+import json, sys, psutil
 from pytest_perspectivegap import evaluate
 
-for line in sys.stdin:
-    exec(line)
-    run = evaluate(**%r)
-    assert run.summary.usage.live_calls == 1
+for _ in range(2):
+    assert evaluate(**%r).summary.usage.live_calls == 1
     print(json.dumps([child.pid for child in psutil.Process().children()]), flush=True)
+sys.stdin.read()
 """
 
 
@@ -76,22 +74,13 @@ def has_ended(pid):
         return True
 
 
-def test_litellm_stays_warm_until_a_key_changes_and_ends_with_its_host(project):
-    project.server.key = None
+def test_litellm_stays_warm_and_ends_when_its_host_is_killed(project):
     settings = {"model": "openai/stand-in", "api_base": project.server.url, "api_key_env": "OPENAI_API_KEY"}
     settings |= {"dataset": "dishes", "scenario": "dish_0", "task": "role_assignment", "seed": 1, "record": "all"}
     pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "text": True}
-    with subprocess.Popen([sys.executable, "-c", KEEPS_CALLING % settings], **pipes) as host:
-
-        def children_after(statement):
-            print(statement, file=host.stdin, flush=True)
-            return json.loads(host.stdout.readline())
-
-        (first,) = children_after("pass")
-        assert children_after("pass") == [first]
-        (second,) = children_after("os.environ['OPENAI_API_KEY'] = 'sk-another-key-12345'")
+    with subprocess.Popen([sys.executable, "-c", CALLS_TWICE % settings], **pipes) as host:
+        (litellm,) = json.loads(host.stdout.readline())
+        assert json.loads(host.stdout.readline()) == [litellm]
         host.kill()
-    assert second != first
-    sent = [seen.headers["authorization"] for seen in project.server.seen]
-    assert sent == [f"Bearer {KEY}", f"Bearer {KEY}", "Bearer sk-another-key-12345"]
-    wait_until(lambda: has_ended(first) and has_ended(second))
+    assert len(project.server.seen) == 2
+    wait_until(lambda: has_ended(litellm))

@@ -15,6 +15,7 @@ import os, time
 
 class Served:
     pid = staticmethod(os.getpid)
+    variable = staticmethod(os.getenv)
     sleep = staticmethod(time.sleep)
 """
 
@@ -50,6 +51,16 @@ def test_a_process_is_reused_unless_it_died_was_busy_or_is_in_another_folder(new
     after_a_death = pid_of_a_run(busy)
     assert after_a_death != in_another_folder
     assert pid_of_a_run(new_child()) != after_a_death
+
+
+@pytest.mark.slow
+def test_a_changed_key_reaches_the_next_run(new_child, monkeypatch):
+    monkeypatch.setenv("SOME_API_KEY", "old")
+    pid_of_a_run(new_child())
+    monkeypatch.setenv("SOME_API_KEY", "new")
+    child = new_child()
+    assert child.submit("variable", "SOME_API_KEY").result() == "new"
+    pid_of_a_run(child)
 
 
 def test_the_tokenizer_is_loaded_again_only_if_its_file_changed(tmp_path, monkeypatch):
