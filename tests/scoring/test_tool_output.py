@@ -80,6 +80,7 @@ def test_a_declared_value_is_found(value, prompt):
         ("Ann", "getAnnotation"),
         (MOMENT, "2025-03-14T09:00:00"),
         ("HIV", f"{NOISE[:400]}+HIV/{NOISE[400:]}"),
+        ("HIV", f"{NOISE[:400]}+hIvQxZkWpTrYm/{NOISE[400:]}"),
         (612, f"{NOISE[:400]}+612/{NOISE[400:]}"),
     ],
     ids=lambda given: ascii(given)[:30],

@@ -39,16 +39,19 @@ _TWO_ALPHABETS = re.compile(f"[A-Za-z][{_GREEK_TO_ARMENIAN}]|[{_GREEK_TO_ARMENIA
 _WORD = re.compile(r"[^\W\d_]++")
 
 # One run of base64's characters, or several long lines of them.
-_BASE64 = re.compile(r"(?:[A-Za-z0-9+/]{60,}+\n(?=[A-Za-z0-9+/]))++[A-Za-z0-9+/]++|[\w+/-]{8,}+", re.ASCII)
+_NEXT_LINES = r"(?:(?<=[A-Za-z0-9+/]{60})\n[A-Za-z0-9+/]++)*+"
+_BASE64 = re.compile(r"[A-Za-z0-9_+/-]{8,}+" + _NEXT_LINES)
+_LONG_BASE64 = re.compile(r"[A-Za-z0-9_+/-]{40,}+" + _NEXT_LINES)
 _LOWER_CASE_WORD = re.compile(r"[a-z]{4,}+")
-_SHORTEST_BLOB = 40
 
 
 def plain_text(text: str) -> str:
     """Undo escapes and colours, and spell each character in one way. Fragments and prompts are treated alike."""
     text = unescaped(text)
-    text = _TERMINAL_CODE.sub("", _HYPERLINK.sub(" ", text))
-    text = _FORM_VALUE.sub(lambda found: found[0].replace("+", " "), text)
+    if "\x1b" in text or "\\" in text:
+        text = _TERMINAL_CODE.sub("", _HYPERLINK.sub(" ", text))
+    if "+" in text:
+        text = _FORM_VALUE.sub(lambda found: found[0].replace("+", " "), text)
     for _ in range(_MOST_ROUNDS):  # A URL inside a URL is escaped twice.
         text = _PERCENT_ESCAPES.sub(_percent_decoded, text)
     if not text.isascii():
@@ -83,9 +86,9 @@ def encoded_text(text: str) -> str:
 
 def blobs(text: str) -> Iterator[tuple[int, int]]:
     """Yield, in characters, the long runs of base64. Any short word or number is in them by chance."""
-    for found in _BASE64.finditer(text):
+    for found in _LONG_BASE64.finditer(text):
         run = found[0]
-        if len(run) < _SHORTEST_BLOB or run.islower() or run.isupper() or run.isdigit():
+        if run.islower() or run.isupper() or run.isdigit():
             continue
         # A long path or identifier has the same characters, but it is made of words and separators.
         in_words = sum(map(len, _LOWER_CASE_WORD.findall(run)))

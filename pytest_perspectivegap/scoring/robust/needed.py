@@ -154,7 +154,7 @@ def _seems_reworded(prompt: Indexed, fragment: Indexed, taken: bytes) -> bool:
     words = {word for word in fragment.folded if word not in FUNCTION_WORDS and weight(word)}
     points = 0
     for word in words:
-        places = prompt.folded_places.get(word, ())
+        places = prompt.places_of(word)
         if not all(taken[place] for place in places):
             points += 1 if is_common(word) else 2
     return points >= max(_REWORDED_SHARE * len(words), 2)

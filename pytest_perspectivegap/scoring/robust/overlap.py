@@ -48,6 +48,8 @@ class _Window:
 
 
 _WINDOWS = (_Window(3, 1, least_share=0.6), _Window(20, 2, least_share=0.75))
+_LOWEST_SHARE = 0.39  # Just under the narrow window's share, less the larger discount.
+_SENTENCE_GAP = 5  # A step into the prompt's next sentence takes as much of a window as so many terms.
 
 
 @dataclass(frozen=True)
@@ -73,14 +75,21 @@ class Overlap:
 
 def find_overlap(prompt: Indexed, fragment: Indexed, allowed: Sequence[Indexed], taken: bytearray) -> Overlap | None:
     """Return where the prompt has the words of one of the fragment's sentences. `taken` places do not count."""
-    terms = prompt.terms(fragment.language)
-    fragment_terms = fragment.terms(fragment.language).indexes.keys()
+    fragment_terms = fragment.vocabulary(fragment.language)
     known: set[str] = set()
     for text in allowed:
-        known |= fragment_terms & text.terms(fragment.language).indexes.keys()
+        known |= fragment_terms & text.vocabulary(fragment.language)
+    present = (fragment_terms - known) & prompt.vocabulary(fragment.language)
+    if len(present) < 2:
+        return None
     for sentence in _sentences(fragment):
         new = {term: weight for term, weight in sentence.weights.items() if term not in known}
-        found = _Search(sentence, new, terms, taken).run()
+        # Most sentences end here, and so most prompts are never read term by term.
+        present_weights = list(map(new.__getitem__, present & new.keys()))
+        if len(present_weights) < 2 or sum(present_weights) < _LOWEST_SHARE * sum(new.values()):
+            continue
+        terms = prompt.terms(fragment.language)
+        found = _Search(sentence, new, prompt, terms, taken).run()
         if not found:
             continue
         places = sorted(terms.places[index] for index in found.values())
@@ -104,7 +113,10 @@ def _nearby(terms: Terms, name: str, window: dict[str, int]) -> list[int]:
 class _Search:
     """Looks for one sentence in one prompt. An index here is a position among the prompt's terms."""
 
-    def __init__(self, sentence: _Sentence, new: Mapping[str, float], terms: Terms, taken: bytearray) -> None:
+    def __init__(
+        self, sentence: _Sentence, new: Mapping[str, float], prompt: Indexed, terms: Terms, taken: bytearray
+    ) -> None:
+        self._prompt = prompt
         self._sentence = sentence
         self._new = new
         self._new_weight = sum(new.values())
@@ -133,14 +145,13 @@ class _Search:
         # A leak must have one of the rarest terms, since all the others together weigh too little. Starting from
         # those keeps the search quick where some word is everywhere.
         present.sort(key=lambda term: len(indexes[term]), reverse=True)
-        least_share = _WINDOWS[0].least_share - _DISCOUNT_FOR_KNOWN_NAME
         rare_hits = []
         weight = 0.0
         for term in present:
             weight += self._new[term]
-            if weight >= least_share * self._new_weight:
+            if weight >= _LOWEST_SHARE * self._new_weight:
                 rare_hits += self._untaken(indexes[term])
-        if len(present) < 2 or not rare_hits:
+        if not rare_hits:
             return []
         hits = set(rare_hits)
         for term in self._sentence.weights:
@@ -159,17 +170,21 @@ class _Search:
     def _slide(self, hits: list[int], window: _Window) -> Iterator[dict[str, int]]:
         """Yield the terms of the window that ends at each hit, with the last index of each, in order."""
         width = window.width + window.width_per_term * len(self._sentence.weights)
-        distances = self._terms.distances
+        places = self._terms.places
         found: dict[str, int] = {}
         for hit in hits:
             term = self._terms.stems[hit]
             found.pop(term, None)
             found[term] = hit
             for oldest, index in list(found.items()):
-                if distances[hit] - distances[index] < width:
+                distance = hit - index
+                if distance < width:
+                    distance += _SENTENCE_GAP * self._prompt.count_sentences(places[index], places[hit])
+                if distance < width:
                     break
                 del found[oldest]
-            yield found
+            if len(found) > 1 or self._sentence.names:
+                yield found
 
     def _weight_if_leak(self, found: dict[str, int], window: _Window) -> float:
         """Return the weight of the new terms in and around a window, or 0 if it is too little for a leak."""

@@ -23,6 +23,7 @@ _FIRST_NON_EUROPEAN_LETTER = "\u0590"
 
 _SENTENCE_BREAK = re.compile(r"[!?。؟।]|\.[^\w\s]{0,5}\s|\n[ \t>]*+(?:\n|[-*+•#|`]|\d{1,3}[.)])")
 _CLAUSE_BREAK = re.compile(rf"{_SENTENCE_BREAK.pattern}|[\n|;—]|:[*_]{{0,2}}\s")
+_BREAK_CHARACTER = re.compile(r"[.!?。؟।\n|;—:]")
 _ASSERTION = re.compile(r"^[ \t]*+(?:assert|expect|self\.assert).*", re.MULTILINE)
 _LITERAL = re.compile(r""""[^"\n]*+"|'[^'\n]*+'|\b\d[\d.]*+""")
 
@@ -39,6 +40,10 @@ class Source(Wording):
         """The whole text, its sentences, and their parts such as lines and table cells, in order of start."""
         whole = (0, len(self))
         return sorted({whole, *self.sentences, *self._split_at(_CLAUSE_BREAK)})
+
+    def count_sentences(self, start: int, end: int) -> int:
+        """Return how many sentences start after the place `start`, up to and with the place `end`."""
+        return bisect_right(self._sentence_starts, end) - bisect_right(self._sentence_starts, start)
 
     def ends_sentence(self, place: int) -> bool:
         """Say whether a sentence ends just before this place."""
@@ -59,12 +64,19 @@ class Source(Wording):
                 places += range(*self.places(*literal.span()))
         return places
 
+    @cached_property
+    def _sentence_starts(self) -> list[int]:
+        return [start for start, _ in self.sentences]
+
     def _split_at(self, pattern: re.Pattern[str]) -> list[Span]:
         edges = [0]
-        for place in range(1, len(self)):
-            gap = self.gap(place)
-            if gap != " " and pattern.search(gap):
+        tried = 0
+        # Only a few gaps have a character that can be part of a break, and a search finds those quickly.
+        for mark in _BREAK_CHARACTER.finditer(self.text):
+            place, _ = self.places(mark.start(), mark.start())
+            if edges[-1] < place < len(self) and place != tried and pattern.search(self.gap(place)):
                 edges.append(place)
+            tried = place
         edges.append(len(self))
         return list(pairwise(edges))
 

@@ -20,6 +20,7 @@ _IDEOGRAPHS = "\u3005\u3007\u3400-\u9fff\uf900-\ufaff\U00020000-\U000323af"
 # Thai, Lao, Tibetan, Myanmar, Khmer and kana. With no spaces to go by, each character is a key.
 _SYLLABLES = "\u0e01-\u0e4e\u0e81-\u0ecd\u0f40-\u0fbc\u1000-\u103f\u1780-\u17d3\u3041-\u30fa\u30fc-\u30ff"
 IDEOGRAPH = re.compile(f"[{_IDEOGRAPHS}]")
+UNSPACED = re.compile(f"[{_IDEOGRAPHS}{_SYLLABLES}]++")
 _SYLLABLE = re.compile(f"[{_SYLLABLES}]")
 
 _MARKER = re.compile(r"\d+|[>+*=]|[a-zA-Z]+")

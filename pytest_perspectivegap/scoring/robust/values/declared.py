@@ -29,7 +29,7 @@ class DeclaredValue:
     def find(self, text: Indexed) -> Iterator[Span]:
         """Yield the places where the text gives this value."""
         for span in self._find_anywhere(text):
-            if not text.is_by_chance(span):
+            if not text.is_by_chance(span, self.written):
                 yield span
 
     def is_known_from(self, allowed: Indexed, found: list[str]) -> bool:

@@ -8,13 +8,13 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from decimal import Decimal
 from functools import cached_property, lru_cache
-from itertools import accumulate
+from itertools import accumulate, compress
 from operator import itemgetter
 
 from ..decoding import blobs
 from ..languages import STOP_WORDS, language_of, stems_of
 from ..passages import Source
-from ..words import IDEOGRAPH, Span, positions, weight
+from ..words import IDEOGRAPH, UNSPACED, Span, positions
 from .amounts import Amount, amounts
 from .dates import Date, dates
 from .vocabulary import WITHOUT_CONTENT
@@ -25,9 +25,8 @@ _PLAIN_WORD = re.compile(r"(?<!\S)[^\W\d_]++(?=[,.;]?(?!\S))")
 _RUSSIAN_ENDING = re.compile(r"(?<=[а-яё]{3})(?:ого|ому|ой|ей|ым|им|ом|ем|ий|[аеиуыюяйь])\Z")
 _ACCENTED = {code: unicodedata.normalize("NFD", chr(code))[0] for code in range(0xE0, 0x180)}
 _SENTENCE_START = re.compile(r"""[.!?:;\n|。…¿¡"“„«‘(\[{•—>=]|\s[-']""")
-# Where a new word starts in camel case: `isOn`, `HIVStatus`.
-_HUMP = re.compile(r"(?<=[a-zß-ÿа-я])(?=[A-ZÀ-ÞА-Я])|(?<=[A-Z])(?=[A-Z][a-z]{2})")
-_SENTENCE_GAP = 5
+# The capital that starts a new word in camel case: `isOn`, `HIVStatus`.
+_HUMP = re.compile(r"[A-ZÀ-ÞА-Я](?:(?<=[a-zß-ÿа-я].)|(?<=[A-Z]{2})(?=[a-z]{2}))")
 _LONGEST_BY_CHANCE = 8
 """In characters. Nothing longer turns up in random base64."""
 
@@ -41,8 +40,6 @@ class Terms:
     """The place of the key that each term comes from."""
     indexes: dict[str, list[int]]
     """Where each stem is in `stems`."""
-    distances: list[int]
-    """How far each term is from the start. A step into the next sentence counts as several terms."""
 
 
 class Indexed(Source):
@@ -51,6 +48,8 @@ class Indexed(Source):
     def __init__(self, text: str, *, read_base64: bool = False) -> None:
         super().__init__(text, read_base64=read_base64)
         self._runs: dict[int, dict[str, list[Span]]] = {}
+        self._stems: dict[str, dict[str, str]] = {}
+        self._vocabularies: dict[str, set[str]] = {}
         self._terms: dict[str, Terms] = {}
 
     @cached_property
@@ -75,9 +74,11 @@ class Indexed(Source):
             return self.keys
         return list(map(_fold, self.keys))
 
-    @cached_property
-    def folded_places(self) -> dict[str, list[int]]:
-        return positions(self.folded)
+    def places_of(self, word: str) -> list[int]:
+        """Return where a folded word stands."""
+        if word not in self._folded_vocabulary:
+            return []  # As it mostly is not there, a long prompt seldom needs the index.
+        return self._folded_places[word]
 
     @cached_property
     def language(self) -> str:
@@ -108,16 +109,11 @@ class Indexed(Source):
             return True
         return bool(_SENTENCE_START.search(self.gap(place)))
 
-    def is_by_chance(self, span: Span) -> bool:
-        """Say whether these keys are a short stretch of a long run of base64."""
-        if not self._blobs:
-            return False
+    def is_by_chance(self, span: Span, sought: str = "") -> bool:
+        """Say whether something short was found in a long run of base64. The keys may be longer than what is `sought`."""
         start, end = self.characters(*span)
-        earlier = bisect_right(self._blobs, start, key=itemgetter(0))
-        if not earlier or end - start > _LONGEST_BY_CHANCE:
-            return False
-        _, blob_end = self._blobs[earlier - 1]
-        return end <= blob_end
+        length = len(sought) or end - start
+        return length <= _LONGEST_BY_CHANCE and self._is_in_blob(start, end)
 
     def in_camel_case(self, words: Sequence[str]) -> Iterator[Span]:
         """Yield the keys in camel case that hold these folded words in a row, as `isOnDialysis` holds "dialysis"."""
@@ -126,6 +122,23 @@ class Indexed(Source):
             parts = self._camel_parts[place]
             if any(parts[start : start + len(wanted)] == wanted for start in range(len(parts))):
                 yield place, place + 1
+
+    def vocabulary(self, language: str) -> set[str]:
+        """Return the text's terms in no order, which is far quicker than `terms`."""
+        if language not in self._vocabularies:
+            self._vocabularies[language] = set(self._stem_by_word(language).values())
+        return self._vocabularies[language]
+
+    def _stem_by_word(self, language: str) -> dict[str, str]:
+        if language not in self._stems:
+            words, _ = self._words
+            vocabulary = set(words) - STOP_WORDS[language] - WITHOUT_CONTENT
+            stems = stems_of((word for word in vocabulary if len(word) > 1 and word[0].isalpha()), language)
+            for word in vocabulary:
+                if word[-1:].isdigit():
+                    stems[word] = word
+            self._stems[language] = stems
+        return self._stems[language]
 
     def terms(self, language: str) -> Terms:
         """Return the text's terms, if it is read in this language."""
@@ -166,17 +179,24 @@ class Indexed(Source):
     def _piece_offsets(self) -> list[Span]:
         return [found.span() for found in _PIECE.finditer(self.text)]
 
+    def _is_in_blob(self, start: int, end: int) -> bool:
+        earlier = bisect_right(self._blobs, start, key=itemgetter(0))
+        if not earlier:
+            return False
+        _, blob_end = self._blobs[earlier - 1]
+        return end <= blob_end
+
+    @cached_property
+    def _folded_vocabulary(self) -> set[str]:
+        return set(self.folded)
+
+    @cached_property
+    def _folded_places(self) -> dict[str, list[int]]:
+        return positions(self.folded)
+
     @cached_property
     def _blobs(self) -> list[Span]:
         return list(blobs(self.text))
-
-    @cached_property
-    def _in_blobs(self) -> bytearray:
-        marks = bytearray(len(self) + 1)
-        for blob in self._blobs:
-            start, end = self.places(*blob)
-            marks[start:end] = b"\1" * (end - start)
-        return marks
 
     @cached_property
     def _camel_parts(self) -> dict[int, list[str]]:
@@ -185,8 +205,9 @@ class Indexed(Source):
         for hump in _HUMP.finditer(self.text):
             place, after = self.places(hump.start(), hump.start())
             is_in_key = place < after
-            if is_in_key and place not in parts and not self._in_blobs[place]:
-                parts[place] = [_fold(part.casefold()) for part in _HUMP.split(self.word(place))]
+            if is_in_key and place not in parts and not self._is_in_blob(*hump.span()):
+                spaced = _HUMP.sub(r" \g<0>", self.word(place))
+                parts[place] = list(map(_fold, spaced.casefold().split()))
         return parts
 
     @cached_property
@@ -198,44 +219,34 @@ class Indexed(Source):
         return dict(places)
 
     @cached_property
-    def _words(self) -> tuple[list[str], list[int]]:
-        """The words and numbers from which terms are made, and the place of each."""
-        words = []
+    def _words(self) -> tuple[list[str], Sequence[int]]:
+        """The words and numbers from which terms are made, and the place of each. Some words are empty."""
+        words = list(self.keys)
+        for blob in self._blobs:
+            start, end = self.places(*blob)
+            words[start:end] = [""] * (end - start)
+        for found in UNSPACED.finditer(self.text):
+            # With no spaces to go by, each two neighbouring ideographs stand for a word.
+            start, end = self.places(*found.span())
+            for place in range(start, end):
+                pair = "".join(self.keys[place : min(place + 2, end)])
+                words[place] = pair if all(map(IDEOGRAPH.match, pair)) else ""
+        if not self._camel_parts:
+            return words, range(len(words))
+        split_words = []
         places = []
-        for place, key in enumerate(self.keys):
-            if self._in_blobs[place]:
-                continue
-            if place in self._camel_parts:
-                for part in self._camel_parts[place]:
-                    words.append(part)
-                    places.append(place)
-            elif key.isascii() or weight(key) == 1:
-                words.append(key)
+        for place, word in enumerate(words):
+            for part in self._camel_parts.get(place, (word,)):
+                split_words.append(part)
                 places.append(place)
-            elif place and IDEOGRAPH.match(key) and IDEOGRAPH.match(self.keys[place - 1]):
-                # With no spaces to go by, each two neighbouring ideographs stand for a word.
-                words.append(self.keys[place - 1] + key)
-                places.append(place)
-        return words, places
+        return split_words, places
 
     def _read_terms(self, language: str) -> Terms:
         words, word_places = self._words
-        vocabulary = set(words) - STOP_WORDS[language] - WITHOUT_CONTENT
-        stem_of = stems_of((word for word in vocabulary if len(word) > 1 and word[0].isalpha()), language)
-        for word in vocabulary:
-            if word[-1].isdigit():
-                stem_of[word] = word
-        stems = []
-        places = []
-        for word, place in zip(words, word_places, strict=True):
-            if word in stem_of:
-                stems.append(stem_of[word])
-                places.append(place)
-        sentence_starts = [start for start, _ in self.sentences]
-        distances = []
-        for index, place in enumerate(places):
-            distances.append(index + _SENTENCE_GAP * bisect_right(sentence_starts, place))
-        return Terms(stems, places, positions(stems), distances)
+        stem_or_none = list(map(self._stem_by_word(language).get, words))
+        places = list(compress(word_places, stem_or_none))
+        stems = list(filter(None, stem_or_none))
+        return Terms(stems, places, positions(stems))
 
 
 def _fold(key: str) -> str:

@@ -142,7 +142,7 @@ class Phrase(Value):
 
     def find(self, text: Indexed) -> Iterator[Span]:
         # Looking only where the rarest word is keeps this quick in repetitive text.
-        places = [text.folded_places.get(word, []) for word in self.words]
+        places = [text.places_of(word) for word in self.words]
         rarest = min(places, key=len)
         lead = places.index(rarest)
         for place in rarest:
@@ -152,7 +152,7 @@ class Phrase(Value):
                 yield start, end
         yield from text.in_camel_case(self.words)
         if len(self.words) > 1:
-            for place in text.folded_places.get("".join(self.words), ()):
+            for place in text.places_of("".join(self.words)):
                 yield place, place + 1
 
 

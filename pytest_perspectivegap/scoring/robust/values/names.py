@@ -66,7 +66,7 @@ class Name(Value):
                 if not self.needs_capitals or (text.has_capital(start) and text.has_capital(end - 1)):
                     yield start, end
         for part in self.parts:
-            for place in text.folded_places.get(part, ()):
+            for place in text.places_of(part):
                 span = (
                     self._with_title(text, place)
                     or self._with_initial(text, place)
@@ -79,7 +79,7 @@ class Name(Value):
     def is_in(self, text: Indexed) -> bool:
         """A role that may see a person's surname learns nothing from a title, nor one that has all parts from them."""
         if self.whole is None:
-            return self.parts[0] in text.folded_places
+            return bool(text.places_of(self.parts[0]))
         run_together = "".join(self.whole.words)
         return any(self.find(text)) or self.whole.is_in(text) or any(run_together in word for word in text.folded)
 
