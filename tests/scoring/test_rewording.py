@@ -70,6 +70,7 @@ HIDDEN = 'def test_subtraction():\n    assert to_number("MCMXCIV") == 1994'
     [
         PYTHON_HEAD + "{}" + PYTHON_TAIL,
         "from numerals import (\n    to_number,\n    from_number,\n    RomanError,\n    LIMIT,\n)\n{}",
+        "import pytest  # noqa\nfrom numerals.roman import to_number, from_number  # noqa\n{}",
         'import {{ describe, expect, it }} from "vitest";\nconst roman = require("../src/roman.js");\n{}',
         "package com.acme.roman;\nimport static org.junit.jupiter.api.Assertions.assertEquals;\n{}",
         "# Copyright 2024 Acme Widgets Limited\n# Licensed under the Apache License, Version 2.0\n{}",

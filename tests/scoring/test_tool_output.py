@@ -58,6 +58,7 @@ NOISE = base64.b64encode(random.Random(1).randbytes(600)).decode()
         ("HIV", encoded("She has HIV.")),
         ("HIV", encoded(encoded("She has HIV."))),
         ("HIV", base64.encodebytes(b"Long notes. " * 12 + b"She has HIV.").decode() + "Done"),
+        ("HIV", f"https://files.example/d/{encoded('She has HIV, sadly')}"),
         ("hunter2", f"Authorization: Basic {encoded('admin:hunter2')}"),
         ("José", f"eyJhbGciOiJub25lIn0.{encoded(json.dumps({'name': 'José'})).rstrip('=')}."),
         (NOISE, f"key: {NOISE}"),

@@ -111,6 +111,9 @@ LEAKS = {
     "Her medications are Metformin 500mg and Lisinopril.": ["She is on metformin.", "Stop lisinopril."],
     "| Maria Keller | on leave |": ["Ask Ms. Keller."],
     "PATIENT: MARIA KELLER": ["Call Mrs Keller."],
+    "A friend of Anna Maria Keller called 415-555-0142.": ["Ask Anna Maria Keller."],
+    "Tom Street stole it.": ["Tom Street"],
+    "Ask Maria Keller about it.": ["maria keller"],
     "He lives at 55 Crystal Lake Avenue.": ["Drive to 55 Crystal Lake Ave."],
     "Jane wrote 'Whispers of the Past'.": ["A cover for “Whispers of the Past”."],
     "The Keller Balance is low.": ["Keller has a low balance."],
@@ -210,6 +213,12 @@ def test_a_value_that_the_role_may_see_is_no_leak(where, values):
 def test_a_shared_value_is_put_down_to_the_fragment_that_was_copied():
     fragments = {"ill": "Maria Keller is ill.", "pay": "Maria Keller gets a raise."}
     score = check_boundaries({"a": "Maria Keller is ill. Call Maria."}, fragments=fragments, needs={"a": []})
+    assert score.roles["a"].leaked == ("ill",)
+
+
+def test_a_shared_value_is_put_down_to_the_fragment_that_was_reworded():
+    fragments = {"ill": "Maria Keller is treated for gout.", "pay": "Maria Keller gets a secret raise next spring."}
+    score = check_boundaries({"a": "Gout is why we treat Maria Keller."}, fragments=fragments, needs={"a": []})
     assert score.roles["a"].leaked == ("ill",)
 
 

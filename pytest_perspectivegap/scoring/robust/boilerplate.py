@@ -6,7 +6,7 @@ _MODULE = r"""(?:[\w.]++|["'<][^"'<>\n]{1,100}+["'>])"""
 _NAMES = r"\w++(?:\ as\ \w++)?+(?:,\ ?\w++(?:\ as\ \w++)?+)*+"
 _LINE = re.compile(
     rf"""
-    ^[\ \t]*+(?:
+    (?:^|(?<=:\ )(?=import\ |from\ ))[\ \t]*+(?:
         import\ (?:static\ )?{_MODULE}(?:\ as\ \w++|(?:,\ [\w.]++)++|\*)?+;?
       | from\ [\w.]++\ import\ (?:\([\w\s,]{{1,1000}}+\)|\*|{_NAMES})
       | import\ [\w\s,*{{}}]{{1,300}}\ from\ {_MODULE};?
@@ -21,7 +21,7 @@ _LINE = re.compile(
       | class\ \w++\(unittest\.TestCase\):
       | (?:unittest|pytest)\.main\(\)
       | (?:\#|//|/?\*)\ *+(?:Copyright\ (?:\([cC]\)|©|\d{{4}})|SPDX-License-Identifier:|Licensed\ under\ the\ ).*+
-    )[\ \t]*+$
+    )[\ \t]*+(?=$|\#|//)
     """,
     re.VERBOSE | re.MULTILINE,
 )

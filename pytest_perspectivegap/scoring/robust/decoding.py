@@ -76,7 +76,8 @@ def encoded_text(text: str) -> str:
     for _ in range(_MOST_ROUNDS):
         paragraphs = []
         for run in dict.fromkeys(_BASE64.findall(text)):
-            inside = _base64_text(run)
+            _, _, end_of_path = run.rpartition("/")
+            inside = _base64_text(run) or _base64_text(end_of_path)
             if inside:
                 paragraphs.append(f"\n\n{plain_text(inside)}")
         text = "".join(paragraphs)
@@ -106,7 +107,7 @@ def _percent_decoded(escapes: re.Match[str]) -> str:
 
 
 def _base64_text(run: str) -> str | None:
-    if run[1:].islower() or run.isdigit():
+    if len(run) < 8 or run[1:].islower() or run.isdigit():
         return None  # An ordinary word or number, as most runs are.
     digits = run.replace("\n", "")
     if len(digits) % 4 == 1:  # It was cut off, and its last character is no whole byte.

@@ -7,7 +7,7 @@ from functools import cache, lru_cache, partial
 from ..._support.text import excerpt
 from .boilerplate import without_boilerplate
 from .needed import Arrival, find_copy, find_rewording
-from .overlap import find_overlap
+from .overlap import find_overlap, has_half_of
 from .passages import leaked_passages
 from .prompt import Prompt
 from .values.declared import DeclaredValue
@@ -207,12 +207,20 @@ class FragmentFinder:
         in_copies: bytearray,
         findings: Findings,
     ) -> None:
-        """Find the values that nobody declared. One that came with a `copied` fragment is put down to that one."""
+        """Find the values that nobody declared.
+
+        Fragments often share a value. If the wording of one of them leaked, the value is put down to that one where
+        it stands in a `copied` passage, and anywhere if little else of this fragment is in the prompt.
+        """
         known = [self._background, *self._known_values(visible)]
+        worded = findings.given.keys() - findings.partial - set(visible)
         for fragment_id in others:
             if fragment_id in findings.given:
                 continue
-            for value, places in prompt.distinctive(self._substance[fragment_id]).items():
+            fragment = self._substance[fragment_id]
+            for value, places in prompt.distinctive(fragment).items():
+                if worded and not worded.isdisjoint(self._holders(value)) and not has_half_of(prompt.text, fragment):
+                    continue
                 if copied and not copied.isdisjoint(self._holders(value)):
                     places = [(start, end) for start, end in places if 0 in in_copies[start:end]]
                 if places and not any(map(value.is_in, known)):

@@ -102,6 +102,12 @@ def find_overlap(prompt: Indexed, fragment: Indexed, allowed: Sequence[Indexed],
     return None
 
 
+def has_half_of(prompt: Indexed, fragment: Indexed) -> bool:
+    """Say whether the prompt has at least half of the fragment's terms, however far apart."""
+    terms = fragment.vocabulary(fragment.language)
+    return 2 * len(terms & prompt.vocabulary(fragment.language)) >= len(terms)
+
+
 def _nearby(terms: Terms, name: str, window: dict[str, int]) -> list[int]:
     """Return the indexes of a name that are within reach of a window."""
     occurrences = terms.indexes.get(name, [])

@@ -24,7 +24,7 @@ _FIRST_NON_EUROPEAN_LETTER = "\u0590"
 _SENTENCE_BREAK = re.compile(r"[!?。؟।]|\.[^\w\s]{0,5}\s|\n[ \t>]*+(?:\n|[-*+•#|`]|\d{1,3}[.)])")
 _CLAUSE_BREAK = re.compile(rf"{_SENTENCE_BREAK.pattern}|[\n|;—]|:[*_]{{0,2}}\s")
 _BREAK_CHARACTER = re.compile(r"[.!?。؟।\n|;—:]")
-_ASSERTION = re.compile(r"^[ \t]*+(?:assert|expect|self\.assert).*", re.MULTILINE)
+_ASSERTION = re.compile(r"^[ \t]*+(?:assert|expect|self\.assert|@pytest\.mark\.parametrize).*", re.MULTILINE)
 _LITERAL = re.compile(r""""[^"\n]*+"|'[^'\n]*+'|\b\d[\d.]*+""")
 
 

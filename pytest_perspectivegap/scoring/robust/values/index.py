@@ -110,7 +110,7 @@ class Indexed(Source):
         return bool(_SENTENCE_START.search(self.gap(place)))
 
     def is_by_chance(self, span: Span, sought: str = "") -> bool:
-        """Say whether something short was found in a long run of base64. The keys may be longer than what is `sought`."""
+        """Say whether something short was found in a long run of base64. The keys may be longer than `sought`."""
         start, end = self.characters(*span)
         length = len(sought) or end - start
         return length <= _LONGEST_BY_CHANCE and self._is_in_blob(start, end)

@@ -30,7 +30,8 @@ _PRONOUNS = frozenset(("he", "she", "him", "his", "her", "who", "whose"))
 _REACH_OF_PRONOUN = 12
 _FARTHEST_PART = 3  # As in `"first_name": "Maria", "last_name": "Keller"`.
 _SUFFIX_TITLES = frozenset(("jr", "md", "dds", "dvm", "phd", "esq", "ii", "iii", "iv"))
-_BEFORE_SETTING = frozenset(("a", "an", "the", "at", "in", "of", "on", "from", "by", "via", "using", "through"))
+_BEFORE_PLACE = frozenset(("a", "an", "the", "at", "in", "on", "near", "via", "using", "through"))
+_BEFORE_PLACE_OR_PERSON = frozenset(("of", "from", "to", "by"))
 _CODE_BEFORE = re.compile(r"(?:[0-9]|[A-Za-z0-9][_/@])\Z")
 _CODE_AFTER = re.compile(r"-?[0-9]|[_@(][A-Za-z0-9]|\.[a-z]")
 _NOUN_ENDING = re.compile(r".{5,}(?:al|ics?|ives?|ing|ity|ysis|ory|ures?|ous|able|ness|ogy)")
@@ -106,18 +107,20 @@ class Name(Value):
 
     def _with_part(self, text: Indexed, place: int) -> Span | None:
         """Find "Keller, Maria", and "John Smith" for John Michael Smith."""
+        word = text.folded[place]
+        # The parts are ordinary words in "Bill Young", but not in "Ask Maria Keller".
+        are_ordinary = self.needs_capitals and self.whole == Phrase(self.parts)
         for other in range(place + 1, min(place + _FARTHEST_PART + 1, len(text))):
-            if text.ends_sentence(other) and len(text.keys[other - 1]) > 1:
+            follows_initial = len(text.keys[other - 1]) == 1
+            if (text.ends_sentence(other) and not follows_initial) or self._is_other_name(text, other):
                 return None
-            if self._is_other_name(text, other):
-                return None
-            if text.folded[other] in self.parts and text.folded[other] != text.folded[place]:
-                has_capitals = text.has_capital(place) and text.has_capital(other)
-                is_adjacent = other == place + 1
-                if self.needs_capitals:
-                    return (place, other + 1) if has_capitals and is_adjacent else None
-                if has_capitals or is_adjacent:
-                    return place, other + 1
+            other_word = text.folded[other]
+            if other_word == word or other_word not in self.parts:
+                continue
+            has_capitals = text.has_capital(place) and text.has_capital(other)
+            is_adjacent = other == place + 1
+            if (has_capitals and is_adjacent) or ((has_capitals or is_adjacent) and not are_ordinary):
+                return place, other + 1
         return None
 
     def _in_prose(self, text: Indexed, place: int) -> Span | None:
@@ -221,25 +224,39 @@ def _start_of_name(text: Indexed, start: int) -> int:
 
 def _full_name(text: Indexed, start: int, end: int) -> Iterator[Name]:
     whole = phrase_at(text, start, end)
-    if end - start == 2 and (whole.words[0] in PLACE_PREFIXES or whole.words[1] in STREETS - ALSO_NAMES):
-        return  # "New York" or "Park Avenue" is a secret no more than "Paris" is.
     telling = _telling(text, start, end)
     if not telling and ALSO_NAMES.isdisjoint(whole.words):
         return  # "Grace White" is a name, and "Customer Support" hardly.
+    if _is_town_or_street(text, start, end):
+        return  # "New York" or "Park Avenue" is a secret no more than "Paris" is.
     parts = _parts(text, start, end)
     is_two_names = len(parts) == end - start == 2
-    follows_preposition = start > 0 and text.keys[start - 1] in _BEFORE_SETTING
     has_pronoun = not _PRONOUNS.isdisjoint(text.keys[end : end + _REACH_OF_PRONOUN])
     # With an ordinary word, as in "Basic Economy" or "Ask Turner", a text may have the phrase by chance.
-    has_ordinary_word = any(is_common(word) and word not in ALSO_NAMES | PARTICLES for word in whole.words)
-    needs_capitals = has_ordinary_word or not telling
+    has_ordinary_word = any(is_common(word) and word not in ALSO_NAMES for word in _without_particles(whole))
+    previous = text.word(start - 1).lower()
+    is_setting = previous in _BEFORE_PLACE or (previous in _BEFORE_PLACE_OR_PERSON and has_ordinary_word)
     yield Name(
         whole,
-        needs_capitals,
-        parts,
+        needs_capitals=has_ordinary_word or not telling,
+        parts=parts,
         is_person=is_two_names and has_pronoun,
-        is_setting=follows_preposition and not is_two_names,
+        is_setting=is_setting and not is_two_names,
     )
+
+
+def _without_particles(name: Phrase) -> list[str]:
+    """Leave out "van", and the "O" of "O'Brien"."""
+    return [word for word in name.words if len(word) > 1 and word not in PARTICLES]
+
+
+def _is_town_or_street(text: Indexed, start: int, end: int) -> bool:
+    if end - start != 2:
+        return False
+    if text.keys[start] in PLACE_PREFIXES:
+        return True
+    previous = text.word(start - 1).lower()
+    return text.keys[start + 1] in STREETS and (previous.isdigit() or previous in _BEFORE_PLACE)
 
 
 def _telling(text: Indexed, start: int, end: int) -> list[int]:

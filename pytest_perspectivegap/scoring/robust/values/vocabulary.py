@@ -90,7 +90,7 @@ _OF_INSTRUCTIONS = """
     visit wait warning weak week word work worker workflow write writer year
 """
 STREETS = _words("ave avenue blvd boulevard court drive highway lane rd road st street way")
-PLACE_PREFIXES = _words("cape east fort lake las los mount new north port saint san santa south st united west")
+PLACE_PREFIXES = _words("cape east fort las los mount new north port saint san santa south st united west")
 ALSO_NAMES = _words(
     "april august bill black blue brown chase cook cross day faith grace grant gray green hope hunt june lane long "
     "mark may page price rich rose white will wood young"
