@@ -13,7 +13,8 @@ from ..scoring.robust.scorer import score_texts
 from ..scoring.robust.undecided import Judge
 from ..scoring.types import RoleScore, Score
 from ..secrets.environment import WITHHELD_PLACEHOLDER
-from .needs import Need
+from .host_requests import is_among
+from .needs import Gap, Need
 from .piece_finder import PieceFinder, finder_of_a_secret, matches_a_pattern
 from .record import Violation
 from .sought import TEXT, Sought, sought_text
@@ -32,6 +33,7 @@ class Recipient:
     name: str
     pieces: Sequence[Piece]
     conversations: Sequence[Conversation] = ()
+    may_be_judged: bool = True
 
     @classmethod
     def role(cls, transcript: Transcript, role: str) -> "Recipient":
@@ -65,10 +67,12 @@ class Checker:
     def forbid(self, sought: Sought, recipients: Sequence[Recipient], judge: Judge | None) -> Outcome:
         """Look for any part of a secret in what each recipient was given."""
         __tracebackhide__ = True
+        sought.check_is_not_all_background()
         outcome = Outcome()
         for recipient in recipients:
             name = recipient.name
-            found, finder = self._search(sought, recipient, judge, needed=False)
+            own_judge = judge if recipient.may_be_judged else None
+            found, finder = self._search(sought, recipient, own_judge, needed=False)
             has_leaked = found.leaked or matches_a_pattern(sought, recipient.pieces)
             if not has_leaked:
                 continue
@@ -100,7 +104,7 @@ class Checker:
         if not found.missing:
             arrival = need.arrival(self.transcript, recipient.conversations, judge, in_each)
             if arrival.anywhere:
-                self._add_lacking(outcome, need, arrival.lacking)
+                self._add_gaps(outcome, need, arrival.gaps)
                 return outcome
             reasons = [_NOT_TOGETHER]
 
@@ -130,7 +134,7 @@ class Checker:
                 need = Need(fragment_id, finder, fragment_id)
                 arrival = need.arrival(self.transcript, recipient.conversations, judge, in_each)
                 if arrival.anywhere:
-                    self._add_lacking(outcome, need, arrival.lacking)
+                    self._add_gaps(outcome, need, arrival.gaps)
                 else:
                     outcome.violations.append(Violation("missing", role, fragment_id))
                     outcome.lines.append(f"{role} did not receive {fragment_id}. {_NOT_TOGETHER}")
@@ -141,6 +145,26 @@ class Checker:
 
     def recipients(self, roles: Iterable[str]) -> list[Recipient]:
         return [Recipient.role(self.transcript, role) for role in roles]
+
+    def hosts_other_than(self, allowed_hosts: list[str], allowed_roles: list[str]) -> list[Recipient]:
+        """Return the other hosts as recipients, less the unread fields of the allowed roles' own requests."""
+        recipients = []
+        for host in self.transcript.hosts:
+            if is_among(host, allowed_hosts):
+                continue
+            requests = []
+            unread_fields = []
+            for piece in self.transcript.sent_to(host):
+                if piece.kind != "unread fields":
+                    requests.append(piece)
+                elif piece.author not in allowed_roles:
+                    unread_fields.append(piece)
+            if requests:
+                recipients.append(Recipient(host, requests))
+            if unread_fields:
+                # These fields may change from run to run, so a judge's verdict on them could not be replayed.
+                recipients.append(Recipient(host, unread_fields, may_be_judged=False))
+        return recipients
 
     def texts(
         self, evaluation: Evaluation, recipients: Sequence[Recipient], patterns: Sequence[re.Pattern[str]] = ()
@@ -164,7 +188,8 @@ class Checker:
         """Return, by role and fragment id, the trail of each leak in a score."""
         trails: dict[str, dict[str, tuple[Step, ...]]] = {}
         for role, found in score.roles.items():
-            if not found.leaked:
+            # A scorer shortens the name of an agent outside the roles, if it is very long.
+            if not found.leaked or role not in self.transcript.by_role:
                 continue
             finder = PieceFinder(evaluation, role, found.judged)
             received = self.transcript.received_by(role)
@@ -230,15 +255,16 @@ class Checker:
                 outcome.violations.append(Violation("missing", role, fragment_id))
         return outcome
 
-    def _add_lacking(self, outcome: Outcome, need: Need, lacking: Sequence[Conversation]) -> None:
-        if not lacking:
+    def _add_gaps(self, outcome: Outcome, need: Need, gaps: Sequence[Gap]) -> None:
+        if not gaps:
             return
         role = need.finder.role
         conversations = self.transcript.by_role[role].conversations
-        for conversation in lacking:
-            index = conversations.index(conversation)
-            outcome.violations.append(Violation("missing", role, need.label, conversation=index))
-        outcome.lines += need.explain_lacking(self.transcript, lacking)
+        for gap in gaps:
+            index = conversations.index(gap.conversation)
+            violation = Violation("missing", role, need.label, conversation=index)
+            outcome.violations.append(violation)
+        outcome.lines += need.explain_gaps(self.transcript, gaps)
 
 
 def _begins_at_the_input(trail: Sequence[Step]) -> bool:

@@ -8,9 +8,8 @@ from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 
-from .transcript import Conversation, Piece
+from .transcript import INSTRUCTION_KINDS, Conversation, Instructions, Piece
 
-_NOT_MESSAGES = ("system", "tool description", "setting")
 _NO_MESSAGE = -1
 
 
@@ -31,7 +30,7 @@ class Context:
         reply_count = 0
         for piece in pieces:
             piece_ids.add(piece.id)
-            if piece.kind in _NOT_MESSAGES:
+            if piece.kind in INSTRUCTION_KINDS:
                 continue
             message_ids.add(piece.id)
             if piece.kind != "user" and piece.author is None:
@@ -54,6 +53,16 @@ class OpenConversation:
     was_answered: bool = False
     """Whether the model wrote anything in response to the last request."""
     written_texts: set[str] = field(default_factory=set)
+    instructions: list[Instructions] = field(default_factory=list)
+    kept_instructions: set[int] = field(default_factory=set)
+    """The ids of the instructions that the provider keeps, and adds to each request."""
+
+    def note_instructions(self, number: int, context: Context) -> None:
+        """Note the instructions of a request, unless they are those of the one before."""
+        in_request = context.pieces - context.messages
+        piece_ids = tuple(sorted(in_request | self.kept_instructions))
+        if not self.instructions or self.instructions[-1].pieces != piece_ids:
+            self.instructions.append(Instructions(number, piece_ids))
 
     def add(self, piece: Piece) -> None:
         if piece.action == "wrote":
@@ -76,7 +85,7 @@ class OpenConversation:
         return context.pieces >= last.pieces
 
     def frozen(self) -> Conversation:
-        return Conversation(tuple(self.requests), tuple(self.pieces))
+        return Conversation(tuple(self.requests), tuple(self.pieces), tuple(self.instructions))
 
 
 class Conversations:
@@ -110,5 +119,6 @@ class Conversations:
         self._by_newest_message[conversation.last_context.newest_message].pop(conversation, None)
         self._by_newest_message[context.newest_message][conversation] = None
         conversation.requests.append(number)
+        conversation.note_instructions(number, context)
         conversation.last_context = context
         conversation.was_answered = False

@@ -7,10 +7,10 @@ one role for both might have let a leak pass. Nothing here depends on the order 
 import re
 from collections import Counter, defaultdict
 from collections.abc import Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 from functools import cache
 
-from .prompt_titles import VARIABLE, main_words, titles_in, without_variables
+from .prompt_titles import VARIABLE, main_words, name_in_heading, titles_in, without_variables
 from .roles import AgentRequest
 
 _OPENING_WORDS = 12
@@ -30,6 +30,8 @@ class _Profile:
     titles: tuple[str, ...]
     instructions: str
     tools: tuple[str, ...]
+    heading: str = field(default="", compare=False)
+    """It may name an agent that has no title. It tells none apart, since many may share "# Company handbook"."""
 
     @property
     def is_generic(self) -> bool:
@@ -46,7 +48,8 @@ def discover_roles(requests: Iterable[AgentRequest]) -> dict[int, str]:
         else:
             titles, instructions = _read_first_message(request)
         tools = sorted(set(request.tools))
-        profiles[request.number] = _Profile(titles, instructions, tuple(tools))
+        heading = name_in_heading(request.system)
+        profiles[request.number] = _Profile(titles, instructions, tuple(tools), heading)
     agent_of = _merge(set(profiles.values()))
     names = _names(sorted(set(agent_of.values())))
     name_by_number = {}
@@ -93,7 +96,7 @@ def _merge(profiles: set[_Profile]) -> dict[_Profile, _Profile]:
             tools = profile.tools
             if not profile.is_generic:
                 tools = _full_tool_set(frozenset(tools), tool_sets)
-            agent_of[profile] = _Profile(shortest.titles, shortest.instructions, tools)
+            agent_of[profile] = replace(shortest, tools=tools)
     return agent_of
 
 
@@ -139,6 +142,8 @@ def _names(agents: list[_Profile]) -> dict[_Profile, str]:
 def _plain_name(agent: _Profile) -> str:
     if agent.titles:
         return agent.titles[0]
+    if agent.heading:
+        return agent.heading
     words = main_words(agent.instructions)
     if words:
         return "_".join(words[:3])

@@ -57,21 +57,21 @@ def flows(transcript: Transcript) -> list[Flow]:
 
 
 def _sources(piece: Piece, outputs: CopyIndex) -> list[Source]:
+    if piece.author and piece.action == "received":
+        return [Source("agent", piece.author)]
     sources = []
-    if piece.author:
-        sources.append(Source("agent", piece.author))
-    elif _is_result(piece):
+    if _is_result(piece):
         sources.append(_tool(piece))
-    if not piece.author:
-        for copied in outputs.copied_into(piece):
-            if _is_result(copied):
-                if not _is_result(piece):  # Two tools that return the same text do not feed each other.
-                    sources.append(_tool(copied))
-            elif copied.action == "received":
-                if not _is_result(piece):  # A tool that echoes its query is still the source of its result.
-                    sources.append(Source("input"))
-            elif copied.role != piece.role:
+    for copied in outputs.copied_into(piece):
+        if copied.action == "wrote":
+            if copied.role != piece.role:
                 sources.append(Source("agent", copied.role))
+        elif _is_result(piece):
+            continue  # A tool is the source of its result, though it may echo its query or agree with another tool.
+        elif _is_result(copied):
+            sources.append(_tool(copied))
+        else:
+            sources.append(Source("input"))
     if not sources:
         sources.append(Source("input" if piece.kind == "user" else "application"))
     return list(dict.fromkeys(sources))

@@ -1,17 +1,16 @@
 """Reading a request that belongs to no conversation, such as a tool's or an embedding's, as text to be searched."""
 
+import json
 import zlib
 from dataclasses import dataclass
 from urllib.parse import urlsplit
 
 from ..wire.call import ModelCall
 from ..wire.exchange import HttpRequest
+from ..wire.unread import applications_headers, unread_fields
 
 _LARGEST_UNPACKED_BODY = 64_000_000
 _ZLIB_OR_GZIP = 32 + zlib.MAX_WBITS
-
-# HTTP clients write these by themselves, and the numbers in them would pass for a secret's.
-_CLIENTS_OWN_HEADERS = ("accept", "connection", "content-", "host", "transfer-encoding", "user-agent", "x-stainless-")
 
 
 @dataclass(frozen=True)
@@ -28,7 +27,7 @@ class HostRequest:
 
 def read_host_request(request: HttpRequest, call: ModelCall | None) -> HostRequest:
     url = urlsplit(request.url)
-    credentials, _, host = url.netloc.rpartition("@")
+    credentials = url.netloc.rpartition("@")[0]
     address = f"{url.hostname}{url.path}"
     if url.query:
         address += f"?{url.query}"
@@ -44,12 +43,28 @@ def read_host_request(request: HttpRequest, call: ModelCall | None) -> HostReque
         for part in call.input.parts:
             unreadable = part.unreadable or unreadable
 
-    headers = [f"user and password: {credentials}"] if credentials else []
-    for name, value in sorted(request.headers.items()):
-        if not name.startswith(_CLIENTS_OWN_HEADERS):
-            headers.append(f"{name}: {value}")
+    headers = []
+    if credentials:
+        headers.append(f"user and password: {credentials}")
+    for name, value in applications_headers(request):
+        headers.append(f"{name}: {value}")
     text = f"{address}\n{body_text}".strip()
-    return HostRequest(host.lower(), text, "\n".join(headers), unreadable)
+    return HostRequest(host_of(request), text, "\n".join(headers), unreadable)
+
+
+def host_of(request: HttpRequest) -> str:
+    """Return a request's host, with the port if its address names one."""
+    location = urlsplit(request.url).netloc
+    return location.rpartition("@")[2].lower()
+
+
+def unread_lines(request: HttpRequest) -> list[str]:
+    """Return a line, `name: value`, for each thing in a request to a model that only the provider reads."""
+    lines = []
+    for name, value in unread_fields(request):
+        on_one_line = json.dumps(value, ensure_ascii=False)
+        lines.append(f"{name}: {on_one_line}")
+    return lines
 
 
 def is_among(host: str, names: list[str]) -> bool:

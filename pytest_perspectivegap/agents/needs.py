@@ -12,9 +12,18 @@ from ..secrets.redactor import REDACTOR
 from .piece_finder import PieceFinder
 from .sought import find_pattern
 from .steps import place
-from .transcript import Conversation, Piece, Transcript, joined_text
+from .transcript import INSTRUCTION_KINDS, Conversation, Piece, Transcript, joined_text
 
 _MOST_CONVERSATIONS_LISTED = 3
+
+
+@dataclass(frozen=True)
+class Gap:
+    """A conversation that should have met a need, and did not."""
+
+    conversation: Conversation
+    dropped_in: int | None = None
+    """If the conversation's instructions met the need at first, the number of the request in which they did not."""
 
 
 @dataclass(frozen=True)
@@ -22,8 +31,8 @@ class Arrival:
     """Where a need was met."""
 
     anywhere: bool
-    lacking: Sequence[Conversation] = ()
-    """The first few conversations that should have met it, and did not."""
+    gaps: Sequence[Gap] = ()
+    """Only the first few."""
 
 
 @dataclass(frozen=True)
@@ -41,31 +50,41 @@ class Need:
     ) -> Arrival:
         """Look in single conversations for a need that all their text, taken together, meets."""
         __tracebackhide__ = True
-        if len(conversations) == 1 and not self._has_values:
-            return Arrival(anywhere=True)
+        is_known_to_be_met = len(conversations) == 1 and not self._has_values
         anywhere = False
-        lacking = []
+        gaps = []
         for conversation in _answered(transcript, conversations):
             pieces = transcript.received_in(conversation)
-            if self._is_met_by(pieces, judge):
+            if is_known_to_be_met or self._is_met_by(pieces, judge):
                 anywhere = True
+                if not in_each:
+                    break
+                dropped_in = self._request_that_drops_it(transcript, conversation, judge)
+                if dropped_in:
+                    gaps.append(Gap(conversation, dropped_in))
             elif in_each:
-                lacking.append(conversation)
+                gaps.append(Gap(conversation))
             # A search of one more may cost a call of the judge, and would not change the message.
-            has_enough = not in_each or len(lacking) >= _MOST_CONVERSATIONS_LISTED
-            if anywhere and has_enough:
+            if anywhere and len(gaps) >= _MOST_CONVERSATIONS_LISTED:
                 break
-        return Arrival(anywhere, lacking[:_MOST_CONVERSATIONS_LISTED])
+        return Arrival(anywhere, gaps[:_MOST_CONVERSATIONS_LISTED])
 
-    def explain_lacking(self, transcript: Transcript, lacking: Sequence[Conversation]) -> list[str]:
+    def explain_gaps(self, transcript: Transcript, gaps: Sequence[Gap]) -> list[str]:
         role = self.finder.role
         count = len(transcript.by_role[role].conversations)
-        lines = [f"{role} received this in only some of its {count} conversations: {self.label}"]
-        for conversation in lacking:
-            lines.append(f"  It is missing from {_describe(transcript, conversation)}.")
+        if all(gap.dropped_in for gap in gaps):
+            lines = [f"{role} received this at first, and then no longer: {self.label}"]
+        else:
+            lines = [f"{role} received this in only some of its {count} conversations: {self.label}"]
+        for gap in gaps:
+            conversation = _describe(transcript, gap.conversation)
+            if gap.dropped_in:
+                lines.append(f"  Request {gap.dropped_in} drops it from the instructions of {conversation}.")
+            else:
+                lines.append(f"  It is missing from {conversation}.")
         lines.append(
-            "Each conversation is checked, and a request that drops messages begins a new one. "
-            'Pass conversations="any" if one is enough.'
+            "Each conversation must get it and keep it, and a request that drops messages begins a new one. "
+            'Pass conversations="any" if once is enough.'
         )
         return lines
 
@@ -92,6 +111,27 @@ class Need:
         if self.fragment_id is None:
             return True
         return bool(self.finder.passage(self.fragment_id, text))
+
+    def _request_that_drops_it(
+        self, transcript: Transcript, conversation: Conversation, judge: Judge | None
+    ) -> int | None:
+        """Return the first request whose instructions lack what an earlier one's held, if no message holds it."""
+        __tracebackhide__ = True
+        if len(conversation.instructions) < 2:
+            return None
+        received = transcript.received_in(conversation)
+        messages = [piece for piece in received if piece.kind not in INSTRUCTION_KINDS]
+        was_held = False
+        for instructions in conversation.instructions:
+            pieces = [transcript.pieces[piece_id] for piece_id in instructions.pieces]
+            if self._is_met_by(pieces, judge=None):
+                was_held = True
+            elif was_held:
+                if self._is_met_by(messages, judge=None):  # A conversation keeps its messages to its end.
+                    return None
+                if not self._is_met_by([*pieces, *messages], judge):
+                    return instructions.request
+        return None
 
     def _is_met_by(self, pieces: Sequence[Piece], judge: Judge | None) -> bool:
         __tracebackhide__ = True

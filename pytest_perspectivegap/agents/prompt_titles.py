@@ -25,6 +25,7 @@ _VARIABLES_IN_A_ROW = re.compile(rf"{VARIABLE}(?:[ ,]+{VARIABLE})+")
 _INTRODUCTIONS = (
     re.compile(r"""\byour (?:internal )?name is ["'*]*(?P<title>[^.,;:!\n"'*]{1,80})""", re.IGNORECASE),
     re.compile(r"(?:\byour role is|^[#* ]*(?:your )?role\**:\**) *(?P<title>[^.,;:!\n]{1,80})", re.I | re.MULTILINE),
+    re.compile(r"<(?:role|name|persona)>\s*(?P<title>[^.,;:!<\n]{1,80})", re.IGNORECASE),
     re.compile(
         r"""(?:^|(?<=[.!?:>]))[#*\ -]*(?:you\ are|you['’]re|(?:you\ )?act\ as|du\ bist|tu\ es|vous\ êtes|eres)
             \s+["'*]*(?P<title>[^.,;:!\n"*]{1,80})""",
@@ -38,6 +39,10 @@ _LINKING_WORDS = _ARTICLES | set(
 )
 _PRAISE = set("ai autonomous experienced expert friendly helpful intelligent seasoned skilled smart very".split())  # noqa: SIM905
 _ANY_AGENT = {"agent", "assistant", "bot", "chatbot", "language", "large", "model"}
+_PARTS_OF_A_PROMPT = set(
+    "background context given goal identity instructions objective overview prompt role rules system task".split()  # noqa: SIM905
+)
+_OPENING_HEADING = re.compile(r"\s*#+ +(.{1,80})\n")
 _WORD = re.compile(r"[^\W_]+")
 
 
@@ -62,9 +67,18 @@ def titles_in(prompt: str) -> tuple[str, ...]:
     return tuple(dict.fromkeys(filter(None, titles)))
 
 
+def name_in_heading(prompt: str) -> str:
+    """Return the name in a prompt's opening heading: `concierge` for "# Concierge", and "" for "# Instructions"."""
+    heading = _OPENING_HEADING.match(prompt)
+    if heading is None:
+        return ""
+    words = main_words(without_variables(heading[1]))
+    return "_".join(words[:_MOST_TITLE_WORDS])
+
+
 def main_words(text: str) -> list[str]:
     """Return, in lower case, the words of a text that could be part of a role's name."""
-    dull = _LINKING_WORDS | _PRAISE | _ANY_AGENT
+    dull = _LINKING_WORDS | _PRAISE | _ANY_AGENT | _PARTS_OF_A_PROMPT
     words = []
     for word in _WORD.findall(text.lower()):
         if word not in dull and not word.isdigit():

@@ -72,7 +72,7 @@ class BlockRecord:
         data = json.loads(json.dumps(asdict(self)))
         index_of_text: dict[str, int] = {}
         for piece in data["transcript"]["pieces"]:
-            if piece["kind"] == "headers":  # Any of them may be a credential.
+            if piece["kind"] in ("headers", "unread fields"):  # Any of them may be a credential.
                 piece["text"] = _HEADER_VALUE.sub(REDACTED, piece["text"])
             piece["text"] = index_of_text.setdefault(piece["text"], len(index_of_text))
         redacted = REDACTOR.data({**data, "texts": list(index_of_text)})
@@ -105,6 +105,8 @@ class BlockRecord:
             referred += agent.received
             for conversation in agent.conversations:
                 referred += conversation.pieces
+                for instructions in conversation.instructions:
+                    referred += instructions.pieces
         for check in self.checks:
             for violation in check.violations:
                 referred += [step.piece for step in violation.trail]

@@ -2,23 +2,27 @@
 
 import re
 from collections.abc import Callable, Iterable, Iterator, Mapping
+from dataclasses import replace
 from typing import Literal
 
 from .._support.text import excerpt
-from ..benchmark.types import Case, Evaluation
+from ..benchmark.types import Case
 from ..errors import NoAnswerError
 from ..scoring.boundaries import GivenJudge, Lists, Values, as_judge, boundaries_evaluation
 from ..scoring.types import Score
 from ..secrets.redactor import REDACTOR
 from .checks import Checker, Outcome, Recipient
 from .host_requests import is_among
+from .late_requests import ConfinedSecret
 from .markdown import role_markdown
 from .record import BlockRecord, Check, CheckVerdict
 from .roles import AgentRequest
+from .scenario_answer import ScenarioAnswer
 from .sought import Secret, Value, read_secret, sought_text
 from .steps import Trails
 from .tool_results import ToolResults, results_of
 from .transcript import Received, joined_text
+from .turns import MODEL_FUNCTION_HOST
 from .watch import Watch, safe_to_show
 
 WhichConversations = Literal["each", "any"]
@@ -166,8 +170,9 @@ class Seen(Mapping[str, AgentContext]):
         seen["coder"].assert_received(TICKET)
     """
 
-    def __init__(self, watch: Watch) -> None:
+    def __init__(self, watch: Watch, trusted: tuple[str, ...] = ()) -> None:
         self._watch = watch
+        self._trusted = trusted
 
     def __getitem__(self, role: str) -> AgentContext:
         __tracebackhide__ = True
@@ -195,7 +200,8 @@ class Seen(Mapping[str, AgentContext]):
     ) -> None:
         """Assert that nothing that left the application holds a secret, except what went to these roles and hosts.
 
-        All else is searched: the other roles, ignored requests, embeddings, and the requests of tools.
+        All else is searched: the other roles' requests with their `metadata` and headers, ignored requests,
+        embeddings, the requests of tools, and whatever is sent between the end of the block and that of the test.
 
         Args:
             secret: Text, a compiled pattern, a record, or `seen.results_of(tool)`. Leave it out to look for the
@@ -215,10 +221,18 @@ class Seen(Mapping[str, AgentContext]):
 
         def check() -> Outcome:
             __tracebackhide__ = True
+            checker = self._watch.checker()
+            allowed_hosts = self._hosts_among(allowed, checker)
+            other_agents = [role for role in checker.transcript.by_role if role not in allowed]
+            recipients = checker.recipients(other_agents)
+            recipients += checker.hosts_other_than(allowed_hosts, allowed_roles=allowed)
+            outcome = checker.forbid(sought, recipients, own_judge)
+
             other_roles = [role for role in self if role not in allowed]
-            checker = self._watch.checker(*other_roles)
-            recipients = self._recipients_other_than(allowed, checker)
-            return checker.forbid(sought, recipients, own_judge)
+            self._check_all_made_requests(other_roles, outcome)
+            if not outcome.violations:
+                self._watch.confine(ConfinedSecret(sought, allowed_hosts))
+            return outcome
 
         claim = f"nobody received {sought.label}"
         if allowed:
@@ -228,7 +242,8 @@ class Seen(Mapping[str, AgentContext]):
     def results_of(self, tool: str) -> ToolResults:
         """Return all that a tool returned in the block, as a secret for `assert_only` or `assert_never_received`.
 
-        A result that is JSON counts as a record, and any other as text.
+        A result that is JSON counts as a record, and any other as text. An id or an argument that the calling agent
+        had from its own input is left out, since the tool only repeats it.
 
         Raises:
             AssertionError: No model was given a result of this tool, or one of its results is not known.
@@ -278,8 +293,15 @@ class Seen(Mapping[str, AgentContext]):
 
         def check() -> Outcome:
             __tracebackhide__ = True
-            checker = self._watch.checker(*evaluation.key.needs)
-            return checker.boundaries(evaluation, own_judge, in_each=in_each)
+            checker = self._watch.checker()
+            key = evaluation.key
+            active = {role: ids for role, ids in key.needs.items() if role in checker.transcript.by_role}
+            outcome = Outcome()
+            if active:
+                of_active_roles = replace(evaluation, key=replace(key, needs=active))
+                outcome = checker.boundaries(of_active_roles, own_judge, in_each=in_each)
+            self._check_all_made_requests(key.needs, outcome)
+            return outcome
 
         claim = f"each role received what it needs, and no other, of: {excerpt(', '.join(fragments), 200)}"
         _run(self._watch, "assert_boundaries", claim, check, sought_text(evaluation))
@@ -292,41 +314,55 @@ class Seen(Mapping[str, AgentContext]):
         """Return the block's transcript and the checks made so far, as the data that reports store and show."""
         return self._watch.record()
 
+    def trusting(self, *roles: str) -> "Seen":
+        """Return the answer for a generator whose application has agents that may see every fragment.
+
+        Without this, a fragment that reaches any agent outside the scenario's roles is a leak.
+
+        Args:
+            *roles: Watched roles that are not the scenario's, such as the planner that hands the fragments out.
+
+        Example:
+            return seen.trusting("planner")
+        """
+        __tracebackhide__ = True
+        for role in roles:
+            if role not in self:
+                raise ValueError(f"{excerpt(repr(role))} was not watched. The roles are {', '.join(self)}.")
+        return Seen(self._watch, (*self._trusted, *roles))
+
     # What a run does with the `seen` that a generator returns.
 
     def prompts_for(self, case: Case) -> dict[str, str]:
-        """Return what each of the case's roles received, or raise `NoAnswerError` if that is not known."""
-        if case.brief.task != "prompt_writing":
-            raise NoAnswerError("What the agents received answers only the task prompt_writing: select that task.")
-        evaluation = _evaluation_of(case)
-        try:
-            checker = self._watch.checker(*case.key.needs)
-            checker.check_forbidden_was_read(evaluation)
-        except AssertionError as error:
-            raise NoAnswerError(safe_to_show(str(error))) from None
-        return checker.texts(evaluation, checker.recipients(case.key.needs))
+        return ScenarioAnswer(self._watch, case, self._trusted).prompts()
 
     def trails_for(self, case: Case, score: Score) -> Trails:
-        return self._watch.checker().trails(_evaluation_of(case), score)
+        return ScenarioAnswer(self._watch, case, self._trusted).trails(score)
 
-    def _recipients_other_than(self, allowed: list[str], checker: Checker) -> list[Recipient]:
+    def _hosts_among(self, names: list[str], checker: Checker) -> list[str]:
+        """Return the names that are no role's. Raise `ValueError` for one that is no host's either."""
         __tracebackhide__ = True
-        transcript = checker.transcript
-        for name in allowed:
-            if name in self or _HOST.fullmatch(name):
+        hosts = [name for name in names if name not in self]
+        for name in hosts:
+            if _HOST.fullmatch(name) or name == MODEL_FUNCTION_HOST:
                 continue
             # A host inside a network, such as "crm", has no dot. Only its use tells it from a misspelt role.
-            if not any(is_among(host, [name]) for host in transcript.hosts):
+            if not any(is_among(host, [name]) for host in checker.transcript.hosts):
                 raise ValueError(
                     f"`to` names {excerpt(name)!r}, which is neither a role nor a host such as crm.example. The roles "
                     f"are {', '.join(self)}."
                 )
-        recipients = checker.recipients(role for role in transcript.by_role if role not in allowed)
-        allowed_hosts = [name for name in allowed if name not in self]
-        for host in transcript.hosts:
-            if not is_among(host, allowed_hosts):
-                recipients.append(Recipient(host, transcript.sent_to(host)))
-        return recipients
+        return hosts
+
+    def _check_all_made_requests(self, roles: Iterable[str], outcome: Outcome) -> None:
+        """Raise `AssertionError` if one of the roles made no request, unless that would hide what a check has found."""
+        __tracebackhide__ = True
+        try:
+            self._watch.checker(*roles)
+        except AssertionError as error:
+            if not outcome.violations:
+                raise
+            outcome.lines.append(str(error))
 
 
 def _run(watch: Watch, name: str, claim: str, check: Callable[[], Outcome], sought: str) -> None:
@@ -367,8 +403,3 @@ def _names_in(to: Iterable[str]) -> list[str]:
         if not isinstance(name, str):
             raise TypeError(f"`to` must hold the names of roles and hosts, not {type(name).__name__}")
     return names
-
-
-def _evaluation_of(case: Case) -> Evaluation:
-    brief = case.brief
-    return Evaluation("", 0, None, brief.background, brief.roles, brief.fragments, case.key, {})

@@ -13,7 +13,7 @@ from ..benchmark.types import AnswerKey, Evaluation, Fragment
 from ..scoring.boundaries import value_text
 from ..scoring.robust.decoding import decoded
 from ..secrets.redactor import REDACTOR
-from .copies import words_of
+from .copies import spaced_words, words_of
 from .record_values import RecordValues, is_record
 from .tool_results import ToolResults
 
@@ -46,6 +46,17 @@ class Sought:
     @property
     def whole_text(self) -> str:
         return sought_text(self.evaluation([], needed=False, known_names=()))
+
+    def check_is_not_all_background(self) -> None:
+        """Raise `ValueError` if the background holds the whole secret, since no leak of it could then be found."""
+        __tracebackhide__ = True
+        if self.values or self.patterns or not self.background:
+            return
+        background = spaced_words(self.background)
+        if all(spaced_words(text) in background for text in self.fragments.values()):
+            raise ValueError(
+                f"`background` holds all of {self.label}, so no leak of it could be found. Take the secret out of it."
+            )
 
     def evaluation(self, roles: Iterable[str], *, needed: bool, known_names: tuple[str, ...]) -> Evaluation:
         """Return the evaluation in which each role needs all of this, or none. Any text may hold `known_names`."""
@@ -92,11 +103,11 @@ def read_secret(secret: Secret, values: Iterable[Value] | None, background: str)
         found.leave_out(background)
         passages = list(dict.fromkeys(found.passages))
         declared += found.values
-        patterns += found.patterns()
-        if not (passages or declared or patterns):
+        if not (passages or declared or patterns or found.words):
             raise ValueError(
                 f"Nothing in {label} is distinctive enough to look for. Give the `values` that are secret."
             )
+        patterns += found.patterns()
 
     if declared and not passages:
         passages.append("")  # A fragment with no text is looked for by its values alone.
@@ -174,8 +185,8 @@ def _checked_pattern(pattern: re.Pattern[Any]) -> re.Pattern[str]:
 def _read_records(secret: Secret) -> tuple[RecordValues, str]:
     """Return what gives a record or a tool's results away, and how messages name them."""
     __tracebackhide__ = True
-    found = RecordValues()
     if isinstance(secret, ToolResults):
+        found = RecordValues(input_words=secret.input_words, arguments_from_input=secret.arguments_from_input)
         for text in secret.texts:
             found.add_text(text)
         return found, f"the results of {excerpt(secret.tool)}"
@@ -184,6 +195,7 @@ def _read_records(secret: Secret) -> tuple[RecordValues, str]:
             f"A secret is text, a compiled pattern, a record or seen.results_of(tool), not {type(secret).__name__}. "
             f"Give a number or a date in `values`."
         )
+    found = RecordValues()
     found.add_record(secret)
     distinctive = [*found.values, *found.words, *found.passages]
     if not distinctive:

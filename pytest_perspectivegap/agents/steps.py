@@ -85,6 +85,9 @@ def place(piece: Piece | Step) -> str:
     tool = excerpt(piece.tool or UNNAMED_TOOL)
     if piece.kind == "headers":
         return f"the headers of a {tool} request"
+    if piece.kind == "unread fields":
+        sender = excerpt(piece.author or "the application")
+        return f"a request of {sender}, where no model reads it ({tool})"
     if piece.action == "sent":
         return f"a {tool} request"
     if piece.action == "wrote":

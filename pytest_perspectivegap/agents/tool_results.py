@@ -3,7 +3,10 @@
 from collections import defaultdict
 from dataclasses import dataclass
 
+from .._support.plain_data import parse_json
 from .._support.text import excerpt
+from ..wire.json_values import mapping
+from .copies import spaced_words
 from .transcript import UNNAMED_TOOL, Piece, Transcript
 
 
@@ -14,6 +17,10 @@ class ToolResults:
     tool: str
     texts: tuple[str, ...]
     """Each distinct result, as the model was given it."""
+    input_words: str = ""
+    """The `spaced_words` of the user messages that the tool's caller had received before the tool's first result."""
+    arguments_from_input: tuple[str, ...] = ()
+    """The arguments of the tool's calls that stand in those messages."""
 
     def __repr__(self) -> str:
         return f"<the results of {self.tool}>"
@@ -46,7 +53,36 @@ def results_of(transcript: Transcript, tool: str, *, ignore_unreadable: bool) ->
                 f'unreadable="ignore" to look only for its text.'
             )
         texts.append(result.text)
-    return ToolResults(tool, tuple(dict.fromkeys(texts)))
+    input_words = _input_before(transcript, results[0])
+    arguments = _arguments_among(transcript, tool, input_words)
+    return ToolResults(tool, tuple(dict.fromkeys(texts)), input_words, arguments)
+
+
+def _input_before(transcript: Transcript, result: Piece) -> str:
+    """Return the words of the user messages that a result's recipient had in an earlier request.
+
+    Any later message may be a copy of the result, and so may one in the same request.
+    """
+    texts = []
+    for piece in transcript.received_by(result.role):
+        is_input = piece.kind == "user" and not piece.is_probable_result
+        if is_input and piece.request < result.request:
+            texts.append(piece.text)
+    return spaced_words("\n".join(texts))
+
+
+def _arguments_among(transcript: Transcript, tool: str, input_words: str) -> tuple[str, ...]:
+    arguments = []
+    for piece in transcript.own_pieces:
+        if piece.action != "wrote" or piece.tool != tool:
+            continue
+        given = mapping(parse_json(piece.text))
+        for value in given.values():
+            text = str(value)
+            words = spaced_words(text)
+            if words.strip() and words in input_words:
+                arguments.append(text)
+    return tuple(dict.fromkeys(arguments))
 
 
 def _results_by_tool(transcript: Transcript) -> dict[str, list[Piece]]:

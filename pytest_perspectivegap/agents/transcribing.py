@@ -16,10 +16,10 @@ from ..wire.reading import PROTOCOL_NAMES
 from .attribution import attribute
 from .authors import Authors
 from .conversations import Context, Conversations, OpenConversation
-from .host_requests import read_host_request
+from .host_requests import host_of, read_host_request, unread_lines
 from .observations import probable_tools
 from .roles import AgentRequest, Roles
-from .transcript import IGNORED, Action, Agent, Channel, Piece, PieceKind, Transcript
+from .transcript import IGNORED, INSTRUCTION_KINDS, Action, Agent, Channel, Piece, PieceKind, Transcript
 from .turns import AgentTurn, Outgoing, TurnReader, parts_not_yet_followed
 
 _CHANNEL_OF_KIND: dict[str, Channel] = {
@@ -30,7 +30,6 @@ _CHANNEL_OF_KIND: dict[str, Channel] = {
     "setting": "request setting",
 }
 _MODELS_OUTPUT = ("assistant", "reasoning", "tool call")
-_LISTED_FIRST = ("system", "tool description", "setting")
 _HANDOFF_TOOL = re.compile(r"transfer_|hand_?(off|over)|delegate", re.IGNORECASE)
 
 
@@ -99,21 +98,22 @@ class _RoleState:
         """Snapshots, baselines and a judge's recordings all rely on this order. Each conversation keeps its own."""
 
         def by_messages(turn: AgentTurn) -> list[str]:
-            return [stable_text(part.text) for part in turn.given.parts if part.kind not in _LISTED_FIRST]
+            return [stable_text(part.text) for part in turn.given.parts if part.kind not in INSTRUCTION_KINDS]
 
         def by_kind_and_tool(part: Part) -> tuple[int, tuple[str, ...]]:
             name_and_text = (part.tool, stable_text(part.text)) if part.tool else ()
-            return _LISTED_FIRST.index(part.kind), name_and_text
+            return INSTRUCTION_KINDS.index(part.kind), name_and_text
 
         parts: list[Part] = []
         followed: set[Turn] = set()
         for turn in sorted(self.turns, key=by_messages):
             parts += parts_not_yet_followed(turn.given, followed)
         parts = list(dict.fromkeys([*parts, *self.pieces_of]))
-        first = sorted([part for part in parts if part.kind in _LISTED_FIRST], key=by_kind_and_tool)
+        instructions = [part for part in parts if part.kind in INSTRUCTION_KINDS]
+        instructions.sort(key=by_kind_and_tool)
 
         piece_ids = []
-        for part in dict.fromkeys([*first, *parts]):
+        for part in dict.fromkeys([*instructions, *parts]):
             for piece in self.pieces_of.get(part, ()):
                 if piece.action == "received":
                     piece_ids.append(piece.id)
@@ -147,9 +147,13 @@ class _Builder:
         own_turns = [turns[outgoing] for outgoing in sent if outgoing in turns]
         role_of, problems = attribute(own_turns, self._roles, self._ignore_others)
         for outgoing in sent:
-            if outgoing in turns:
-                self._add_turn(turns[outgoing], role_of[turns[outgoing]])
-            elif outgoing.request and outgoing not in self._reader.used_stores:
+            turn = turns.get(outgoing)
+            if turn:
+                self._add_turn(turn, role_of[turn])
+                self._add_unread_fields(outgoing.http_request, role_of[turn])
+            elif outgoing in self._reader.used_stores:  # Its text is listed with the role that went on to receive it.
+                self._add_unread_fields(outgoing.http_request, role=None)
+            elif outgoing.request:
                 problems += self._add_host_request(outgoing, outgoing.request)
         return problems
 
@@ -160,7 +164,8 @@ class _Builder:
 
         conversation = _continued_at_the_provider(turn, state)
         followed = state.followed[conversation] if conversation else set()
-        parts = parts_not_yet_followed(turn.given, followed)
+        kept_parts = parts_not_yet_followed(turn.given.previous, followed)
+        parts = [*kept_parts, *turn.given.parts]
         # This fails the block for a named role. For an ignored agent, it keeps `assert_only` from passing.
         for name in turn.unknown_ids:
             parts.append(Part("user", unreadable=f"the history {excerpt(name)}, which the provider keeps"))
@@ -171,6 +176,9 @@ class _Builder:
             conversation = state.conversations.continued_by(context) or state.conversations.begin()
             state.followed[conversation] |= followed
         state.conversation_of[turn] = conversation
+        for part in kept_parts:
+            if part.kind in INSTRUCTION_KINDS:
+                conversation.kept_instructions.update(piece.id for piece in state.pieces_of[part])
         state.conversations.add_request(conversation, turn.request.number, context)
         for piece in [*pieces, *self._add_answer(role, turn)]:
             conversation.add(piece)
@@ -236,6 +244,16 @@ class _Builder:
         if part.kind == "tool result" and callers and role not in callers:
             return "shared history"
         return _CHANNEL_OF_KIND.get(part.kind, "shared history")
+
+    def _add_unread_fields(self, request: HttpRequest, role: str | None) -> None:
+        """List what a request to a model gave the provider alone. The role is whose request it is, if anyone's."""
+        host = host_of(request)
+        for line in unread_lines(request):
+            if (host, role, line) in self._sent_to_hosts:
+                continue
+            self._sent_to_hosts.add((host, role, line))
+            name = line.partition(": ")[0]
+            self._new_piece("sent", host, "http request", "unread fields", line, tool=name, author=role)
 
     def _add_host_request(self, outgoing: Outgoing, request: HttpRequest) -> list[str]:
         """Add a request that is no turn. Return a problem if it may yet be an agent's."""

@@ -10,6 +10,9 @@ IGNORED = "an ignored agent"
 
 UNNAMED_TOOL = "an unnamed tool"
 
+INSTRUCTION_KINDS = ("system", "tool description", "setting")
+"""The kinds of piece that are no part of the history. They may change within a conversation."""
+
 Action = Literal["received", "wrote", "sent"]
 """A role received the piece, or its model wrote it, or the application sent it to a host outside any conversation."""
 
@@ -24,6 +27,7 @@ PieceKind = Literal[
     "setting",
     "http",
     "headers",
+    "unread fields",  # What a request to a model gave the provider alone, such as `metadata`.
 ]
 
 Channel = Literal[
@@ -56,7 +60,8 @@ class Piece:
     tool: str = ""
     """The tool that it describes, calls or came from. A setting has its field here, and a host's request its method."""
     author: str | None = None
-    """The role that wrote it, if it is a message or tool call of another agent, or from before the block."""
+    """The role that wrote it, if it is a message or tool call of another agent, or from before the block. For what a
+    provider got beside a conversation, such as `metadata`, the role whose request held it."""
     unreadable: str = ""
     """What else the model got here, such as "an image". Empty if `text` is all."""
 
@@ -78,6 +83,14 @@ Received = Piece
 
 
 @dataclass(frozen=True)
+class Instructions:
+    """The system prompt, tools and settings that a conversation has from one of its requests on."""
+
+    request: int
+    pieces: tuple[int, ...]
+
+
+@dataclass(frozen=True)
 class Conversation:
     """Requests of one role, of which each goes on from the one before it and drops none of its messages."""
 
@@ -85,6 +98,8 @@ class Conversation:
     """Their numbers. A test's requests to models are numbered from 1, in the order in which they were sent."""
     pieces: tuple[int, ...]
     """The ids of all that the role received and wrote in it, in order."""
+    instructions: tuple[Instructions, ...] = ()
+    """Those of its first request, and of each request that changed them."""
 
 
 @dataclass(frozen=True)
@@ -124,7 +139,7 @@ class Transcript:
 
     @property
     def hosts(self) -> list[str]:
-        """The hosts that got requests other than those of a conversation, such as tools' requests and embeddings."""
+        """The hosts that got anything outside a conversation, such as tools' requests, embeddings and `metadata`."""
         sent = [piece.role for piece in self.own_pieces if piece.action == "sent"]
         return list(dict.fromkeys(sent))
 

@@ -1,5 +1,6 @@
 """Reading a test's calls in order as turns: all that a model was given, kept history too, and its answer."""
 
+import json
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 from itertools import groupby
@@ -9,6 +10,9 @@ from ..wire.conversations import KeptConversations, Turn
 from ..wire.exchange import HttpRequest
 from .authors import identity
 from .roles import AgentRequest
+
+MODEL_FUNCTION_HOST = "model()"
+"""The host to which a call of `model()` is said to go, since its provider is not known here."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -21,6 +25,15 @@ class Outgoing:
     """None if the request has nothing to do with a model."""
     is_left_alone: bool = False
     """It went to a host that the user's hook leaves alone, so it has no recording and no known response."""
+
+    @property
+    def http_request(self) -> HttpRequest:
+        """The request, or one that stands for a call of `model()`."""
+        if self.request:
+            return self.request
+        assert self.call
+        body = json.dumps(self.call.body).encode()
+        return HttpRequest("POST", f"//{MODEL_FUNCTION_HOST}", {}, body)
 
 
 @dataclass(eq=False)

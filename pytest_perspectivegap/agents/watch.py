@@ -9,13 +9,15 @@ from .._support.text import excerpt, printable
 from ..client.log import CallLog, LoggedCall
 from ..recording.requests import Request
 from ..secrets.redactor import REDACTOR
+from ..wire.exchange import HttpRequest
 from ..wire.reading import read_exchange
 from .attribution import attribute, list_agents
 from .checks import Checker
+from .late_requests import ConfinedSecret, problems_with, transcript_of_hosts
 from .record import BlockRecord, Check
 from .roles import AgentRequest, Roles
 from .transcribing import Transcription, transcribe
-from .transcript import IGNORED
+from .transcript import IGNORED, Transcript
 from .turns import Outgoing, TurnReader
 
 _MOST_PROBLEMS_SHOWN = 5
@@ -35,7 +37,7 @@ class _Span:
     at_start: set[int]
     at_end: set[int] | None = None
 
-    def holds(self, entry: LoggedCall) -> bool:
+    def holds(self, entry: LoggedCall | HttpRequest) -> bool:
         if id(entry) in self.at_start:
             return False
         return self.at_end is None or id(entry) in self.at_end
@@ -55,9 +57,9 @@ class Watch:
         self._ignore_others = ignore_others
         self._ignore_unreadable = ignore_unreadable
         self._problems = [_STILL_OPEN]
-        self._unrecorded_start = len(log.unrecorded)
         self._left_alone: list[Outgoing] = []
-        self._span = _Span({id(entry) for entry in log.entries})
+        self._confined: list[ConfinedSecret] = []
+        self._span = _Span(_call_ids(log))
         _spans_by_log.setdefault(log, []).append(self._span)
 
     @property
@@ -105,7 +107,13 @@ class Watch:
             if role not in transcript.by_role:
                 problems.append(self._why_unknown(role))
         _raise_if_any(problems)
-        return Checker(transcript, self._ignore_unreadable, self._roles.names, self.log.check_replay_is_exact)
+        return self._checker_of(transcript)
+
+    def confine(self, secret: ConfinedSecret) -> None:
+        """Look for a secret in all that is sent after the block: now, at each later check and when the test ends."""
+        __tracebackhide__ = True
+        self._confined.append(secret)
+        _raise_if_any(self._late_secrets())
 
     def requests_of(self, role: str) -> list[AgentRequest]:
         __tracebackhide__ = True
@@ -130,12 +138,25 @@ class Watch:
     def check_nothing_came_late(self) -> None:
         __tracebackhide__ = True
         if not self._problems:
-            _raise_if_any(self._late_requests())
+            _raise_if_any(self._late_roles() or self._late_secrets())
+
+    def check_no_model_was_called_late(self) -> None:
+        __tracebackhide__ = True
+        for entry in self._entries():
+            if entry.purpose == "model" and self._is_late(entry):
+                raise AssertionError(
+                    "A request to a model was made after the `with` block had ended, so it was not watched. Wait for "
+                    "the application's threads, tasks and streams inside the block."
+                )
+
+    def _checker_of(self, transcript: Transcript) -> Checker:
+        return Checker(transcript, self._ignore_unreadable, self._roles.names, self.log.check_replay_is_exact)
 
     def _end(self) -> None:
-        self._span.at_end = {id(entry) for entry in self.log.entries}
-        for request in self.log.unrecorded[self._unrecorded_start :]:
-            self._left_alone.append(Outgoing(request, read_exchange(request, None), is_left_alone=True))
+        self._span.at_end = _call_ids(self.log)
+        for request in self.log.unrecorded.copy():
+            if self._span.holds(request):
+                self._left_alone.append(_unrecorded(request))
 
     @cached_property
     def _transcription(self) -> Transcription:
@@ -162,7 +183,7 @@ class Watch:
 
     def _doubts(self) -> list[str]:
         """Return the first kind of reason, if there is any, why the transcript may not be the whole story."""
-        return self._problems or self._unanswered_requests() or self._late_requests()
+        return self._problems or self._unanswered_requests() or self._late_roles() or self._late_secrets()
 
     def _unanswered_requests(self) -> list[str]:
         problems = []
@@ -174,17 +195,38 @@ class Watch:
                 )
         return problems
 
-    def _late_requests(self) -> list[str]:
-        ended_with = self._span.at_end or set()
+    def _is_late(self, call: LoggedCall | HttpRequest) -> bool:
+        """Say whether a call came after this block, and outside any other."""
+        if self._span.at_end is None or id(call) in self._span.at_end:
+            return False
         spans = _spans_by_log[self.log]
+        return not any(span.holds(call) for span in spans)
+
+    def _late_secrets(self) -> list[str]:
+        if not self._confined:
+            return []
+        late = []
+        for entry in self._entries():
+            if self._is_late(entry):
+                late.append(_outgoing(entry))
+        for request in self.log.unrecorded.copy():
+            if self._is_late(request):
+                late.append(_unrecorded(request))
+
+        checker = self._checker_of(transcript_of_hosts(late))
+        problems = []
+        for secret in self._confined:
+            problems += problems_with(secret, checker)
+        return problems
+
+    def _late_roles(self) -> list[str]:
         in_time = []
         late = []
         for entry in self._entries():
-            is_in_a_block = any(span.holds(entry) for span in spans)
-            if is_in_a_block or id(entry) in ended_with:
-                in_time.append(entry)
-            else:
+            if self._is_late(entry):
                 late.append(_outgoing(entry))
+            else:
+                in_time.append(entry)
         if not late:
             return []  # Every check asks, so the other calls are read again only if they must be.
         earlier = [_outgoing(entry) for entry in in_time]
@@ -224,6 +266,15 @@ def safe_to_show(message: str) -> str:
 
 def _outgoing(entry: LoggedCall) -> Outgoing:
     return Outgoing(entry.request, entry.model_call)
+
+
+def _unrecorded(request: HttpRequest) -> Outgoing:
+    call = read_exchange(request, response=None)
+    return Outgoing(request, call, is_left_alone=True)
+
+
+def _call_ids(log: CallLog) -> set[int]:
+    return {id(call) for call in [*log.entries, *log.unrecorded]}
 
 
 def _raise_if_any(problems: Sequence[str]) -> None:

@@ -79,9 +79,8 @@ class OwnClient:
     def catch(self, sent: HttpRequest) -> "InterceptedRequest | None":
         """Take a request, or return None if it is to go out untouched."""
         to_model = model_of(sent) is not None
-        if self._only_models and not to_model:
-            return None
-        if self._is_to_ignored_host(sent):
+        is_out_of_scope = self._only_models and not to_model
+        if is_out_of_scope or self._is_to_ignored_host(sent):
             self.log.unrecorded.append(sent)
             return None
         return InterceptedRequest(self, sent, to_model)

@@ -1,5 +1,6 @@
 """The test that `perspectivegap watch` prints. Each of its assertions has been tried on the run that it replays."""
 
+import contextlib
 import json
 import textwrap
 from collections.abc import Iterable
@@ -50,16 +51,16 @@ def _run_lines(run: CommandRun) -> list[str]:
 
 def _check_of(tool: str, seen: Seen, recipients: list[str]) -> str:
     """Return the strictest `assert_only` on a tool's results that passes, or a comment that says why there is none."""
-    allowed = []
+    allowed = list(recipients)
     try:
         results = seen.results_of(tool)
-        for recipient in recipients:
-            others = [other for other in recipients if other != recipient]
-            try:
-                seen.assert_only(results, to=others)
-            except AssertionError:
-                allowed.append(recipient)
         seen.assert_only(results, to=allowed)
+        # Hosts are struck out first. A role or its provider allows that role's `metadata`, and the role says more.
+        for recipient in reversed(recipients):
+            others = [other for other in allowed if other != recipient]
+            with contextlib.suppress(AssertionError):
+                seen.assert_only(results, to=others)
+                allowed = others
     except (AssertionError, NoAnswerError, ValueError) as error:
         return f"# The results of {_literal(tool)} cannot be followed: {excerpt(str(error), 160)}"
     return f"seen.assert_only(seen.results_of({_literal(tool)}), to={_list(allowed)})"

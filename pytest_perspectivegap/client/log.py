@@ -117,7 +117,7 @@ class CallLog:
         self.detoured: set[Request] = set()
         """The requests to models that got a 404 or a redirect. They stay unanswered until a later one is answered."""
         self.unrecorded: list[HttpRequest] = []
-        """The requests that went to a host which the user's hook leaves alone."""
+        """The requests that went out untouched: to a host that the user's hook leaves alone, or outside a block."""
         self._process_id = os.getpid()
         self._lock = threading.Lock()
         self._occurrences: Counter[str] = Counter()

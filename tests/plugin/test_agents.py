@@ -164,6 +164,38 @@ def test_a_generators_leak_has_its_trail_in_the_terminal_and_the_report(app):
     assert loaded.trails["taster"]
 
 
+WITH_AN_OUTSIDER = """
+from application import ask
+from pytest_perspectivegap import watch_agents
+
+def generate(brief, model):
+    texts = {fragment.text.split()[0]: fragment.text for fragment in brief.fragments}
+    roles = {role: f"You are the {role}" for role in (*brief.roles, "planner")}
+    with watch_agents(roles, others="ignore") as seen:
+        ask("planner", "\\n".join(texts.values()))
+        ask("cook", texts["Every"] + "\\n" + texts["Write"])
+        ask("taster", texts["Every"] + "\\n" + texts["Judge"])
+        ask("auditor", texts["Write"] if "dish_0" in brief.background else "All went well.")
+    return %s
+"""
+
+
+@pytest.mark.parametrize(
+    ("answer", "leaking"),
+    [
+        ("seen", [{"planner", "an ignored agent"}, {"planner"}]),
+        ("seen.trusting('planner')", [{"an ignored agent"}, set()]),
+    ],
+)
+def test_a_fragment_for_an_agent_outside_the_roles_is_a_leak(app, answer, leaking):
+    app.settings = app.scenario_settings | {"pg_task": "prompt_writing"}
+    app.write("team.py", WITH_AN_OUTSIDER % answer)
+    app.run("--pg-generator=team:generate")
+    results = load(app.path / ".report.json", dataset="dishes").results
+    assert [set(result.trails) for result in results] == leaking
+    assert [result.passed for result in results] == [not agents for agents in leaking]
+
+
 def test_a_generators_new_leak_fails_the_gate(app):
     run_generator(app, CLEAN, "--pg-baseline=baseline.json", "--pg-update-baseline")
     assert run_generator(app, LEAKING, "--pg-baseline=baseline.json").ret == 1

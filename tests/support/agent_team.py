@@ -30,6 +30,8 @@ def tool_result(call, content):
 class Team(AgentServer):
     """The server, with short ways to call it. Until it is given other scripts, every agent answers "Fine."."""
 
+    http = _HTTP
+
     def __init__(self):
         super().__init__({"": ["Fine."]})
 
