@@ -6,7 +6,7 @@ To export a name, add it to `_EXPORTS`, to the imports for type checkers below i
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
-__version__ = "0.2.1"
+__version__ = "0.3.0"
 
 # Every pytest run imports this package, so each public name is imported from its module on first use.
 _EXPORTS = {
