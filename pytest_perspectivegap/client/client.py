@@ -234,6 +234,11 @@ class Client:
             self._model.retries.after_answer(request)
             return self.recorder.record(request, exchange, plain_answer(request, exchange), secrets)
 
+    def mark_test_failed(self, recordings: list[str]) -> None:
+        """Keep a test that has just made these recordings, and failed, from passing on their placeholders."""
+        with self.reporting_errors("http"):
+            self.recorder.mark_test_failed(recordings)
+
     def count_lost_cost(self, most_cost: float | None) -> None:
         """Note an attempt that gave no answer, but may have been billed up to this much."""
         self._costs_of_faults.append(most_cost)
@@ -249,9 +254,8 @@ class Client:
         if fault.maybe_billed:
             self.count_lost_cost(attempt.cost_if_lost)
             self.timeouts += fault.timed_out
-        if isinstance(
-            request, CaughtRequest
-        ):  # The user's client does its own retrying, but some faults stop the whole run.
+        # The user's client does its own retrying, but some faults stop the whole run.
+        if isinstance(request, CaughtRequest):
             self.endpoint(request.purpose).retries.after_fault(request, fault)
 
     def _release(self, number: int, cost: float) -> None:

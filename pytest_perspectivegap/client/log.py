@@ -1,5 +1,6 @@
 """The calls of one item or test, in the process where it runs, and the `model` that it is given."""
 
+import contextlib
 import copy
 import os
 import threading
@@ -10,11 +11,12 @@ from functools import partial
 from typing import Any
 
 from .._support.digests import digest
+from .._support.setting_names import setting
 from ..errors import NoAnswerError
 from ..recording.calls import Call, Reply
 from ..recording.normalizing import RecordingHooks
 from ..recording.requests import Purpose, Request, RequestOrigin
-from ..secrets.masking import KnownSecrets, Withheld
+from ..secrets.masking import KnownSecrets, Withheld, name_of_placeholder
 from ..secrets.redactor import REDACTOR
 from ..wire.answers import Answer, AnswerStatus
 from ..wire.call import ModelCall
@@ -187,6 +189,29 @@ class CallLog:
                 f"A recorded response held a credential, which was not stored. The replay has {placeholder} in its "
                 f"place, and the result may depend on what it was, so this can be checked only in a live run."
             )
+
+    def note_test_failed(self) -> None:
+        """If this run has seen credentials that a replay will lack, have their recordings say that the test failed."""
+        if not self._known_credentials():
+            return
+        made_now = [entry.call.recording for entry in self.entries if entry.request and not entry.call.replayed]
+        with contextlib.suppress(NoAnswerError):  # The run has then been stopped, and says why.
+            self.service.mark_test_failed(made_now)
+
+    def doubt_about_a_pass(self) -> NoAnswerError | None:
+        """Return an error if the test failed live with a credential for which this run had only a placeholder.
+
+        No rule can tell what the test's own code does with a value, so that credential may be why it failed.
+        """
+        for placeholder, withheld in self._withheld.copy().items():
+            if withheld.test_failed and withheld.value is None:
+                return NoAnswerError(
+                    f"This test failed when it was recorded. A response then held a secret as "
+                    f"{name_of_placeholder(placeholder)!r}, for which a replay has only a placeholder, so a pass "
+                    f"proves nothing. Run it again with {setting('record', 'missing')}, or with "
+                    f"{setting('record', 'all')} if a model wrote that secret."
+                )
+        return None
 
     def finish(self) -> FinishedCalls:
         """Return what the log holds, for another log to take over."""

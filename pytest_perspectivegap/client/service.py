@@ -51,6 +51,9 @@ class CallService(Protocol):
     def record_handled(self, request: Request, exchange: Exchange, secrets: KnownSecrets) -> Reply:
         """Record a response such as 404, which was settled as a fault, now that the user's code has coped with it."""
 
+    def mark_test_failed(self, recordings: list[str]) -> None:
+        """Keep a test that has just made these recordings, and failed, from passing on their placeholders."""
+
     def allows_live_calls(self) -> bool:
         """Say whether the run may pay for what is not recorded."""
 

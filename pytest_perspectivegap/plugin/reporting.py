@@ -91,9 +91,20 @@ def _fault_of(call: pytest.CallInfo[None], raised: BaseException | None, log: Ca
         return log.fault
     if isinstance(raised, NoAnswerError):
         return raised
-    if call.when == "call" and (raised is None or log.detoured):
-        return log.failure()  # No test passes because its application swallowed a model's error.
+    if call.when != "call":
+        return None
+    if raised is None:
+        # No test passes because its application swallowed a model's error, or because a replay lacks a secret.
+        return log.failure() or log.doubt_about_a_pass()
+    if log.detoured:
+        return log.failure()
     return None
+
+
+def note_own_failure(call: pytest.CallInfo[None], state: ItemState) -> None:
+    """Tell the log if the test's code failed. A miss or a missing answer is ours, and a replay finds it again."""
+    if call.excinfo and not call.excinfo.errisinstance((StrictPassError, NoAnswerError, pytest.skip.Exception)):
+        state.log.note_test_failed()
 
 
 def _fail_as_unanswered(test: pytest.Item, call: pytest.CallInfo[None], state: ItemState, fault: NoAnswerError) -> None:

@@ -247,6 +247,7 @@ class Runner:
         state = None
         if planning.uses_plugin(item) or _STATE in item.stash:  # A test may also call `request.getfixturevalue`.
             state = self.state(item)
+            reporting.note_own_failure(call, state)
         if state and call.when != "teardown":
             reporting.decide_outcome(item, call, state, self._settings)
 

@@ -44,6 +44,11 @@ class _Candidate:
     is_used: bool
     differences: list[_Difference]
 
+    @property
+    def distance(self) -> tuple[float, bool, int]:
+        """Least for the same agent's recording that no other request has matched, and that differs the least."""
+        return -self.likeness, self.is_used, len(self.differences)
+
 
 def explain_absence(
     cassettes: CassetteFolder, request: Request, secrets: KnownSecrets, used: Container[str] = ()
@@ -57,14 +62,16 @@ def explain_absence(
     candidates, incomplete = _candidates(cassettes, request, secrets, system_prompt, used)
     lines = []
     if candidates:
-        nearest = min(candidates, key=lambda found: (-found.likeness, found.is_used, len(found.differences)))
+        nearest = min(candidates, key=lambda candidate: candidate.distance)
         if system_prompt and isinstance(request, CaughtRequest):
-            line = f'It is from the agent whose system prompt is "{excerpt(REDACTOR.message(system_prompt))}".'
+            opening = excerpt(REDACTOR.message(system_prompt))
+            line = f'It is from the agent whose system prompt is "{opening}".'
             if nearest.likeness < _LEAST_LIKENESS:
                 line += " No recording has a system prompt like it."
             lines.append(line)
         lines.append(f"The nearest recording, {nearest.name}, differs in:")
-        lines += [f"  {line}" for line in _describe_all(nearest.differences)]
+        for line in _describe_all(nearest.differences):
+            lines.append(f"  {line}")
     elif not incomplete:
         lines.append(f"{cassettes.root} holds nothing for this item.")
     if incomplete:
@@ -80,17 +87,12 @@ def _candidates(
     """Compare the item's recordings with the request. Also count those that cannot be read whole."""
     recordings = []
     for path in islice(_paths_of_item(cassettes, request), _MOST_CANDIDATES):
-        if recording := Recording.read(path):
+        recording = Recording.read(path)
+        if recording:
             recordings.append((path, recording))
     recordings.sort(key=lambda found: found[1].recorded_at)  # Then each one's base has just been read.
 
-    views = {}
-    form = request
-    for version in range(FORMAT_VERSION, 0, -1):
-        form = request.older_forms.get(version, form)  # A version with no form of its own has that of the next.
-        shown = storable_content(form, secrets)
-        views[version] = _view(form.model, shown, form.origin.repeat, form.occurrence)
-
+    views = _views_by_version(request, secrets)
     candidates = []
     for path, recording in recordings:
         content = cassettes.content_of(path)
@@ -100,7 +102,8 @@ def _candidates(
             content = without_secrets(content, secrets.environment.values())
         stored = recording.request
         old = _view(stored.model, content, stored.repeat, stored.occurrence)
-        differences = list(_differences(old, views[max(recording.format_version, 1)], ""))
+        new = views[max(recording.format_version, 1)]
+        differences = list(_differences(old, new, place=""))
         name = recording_name(path)
         likeness = _likeness(system_prompt, _system_prompt(content))
         is_used = bool(system_prompt) and name in used
@@ -108,12 +111,25 @@ def _candidates(
     return candidates, len(recordings) - len(candidates)
 
 
+def _views_by_version(request: Request, secrets: KnownSecrets) -> dict[int, dict[str, Any]]:
+    """Return the request as each version of the file format would have stored it."""
+    views = {}
+    form = request
+    for version in range(FORMAT_VERSION, 0, -1):
+        form = request.older_forms.get(version, form)  # A version with no form of its own has that of the next.
+        shown = storable_content(form, secrets)
+        views[version] = _view(form.model, shown, form.origin.repeat, form.occurrence)
+    return views
+
+
 def _paths_of_item(cassettes: CassetteFolder, request: Request) -> Iterator[Path]:
     """Yield the files of the request's test or item, of its own model first. Any repeat may look at the first."""
     folders = [request.folder]
     with contextlib.suppress(OSError):
-        folders += sorted(path.name for path in cassettes.root.iterdir() if path.name != request.folder)
-    first_repeat = request.label.partition("-repeat_")[0]
+        for path in sorted(cassettes.root.iterdir()):
+            if path.name != request.folder:
+                folders.append(path.name)
+    first_repeat, _, _ = request.label.partition("-repeat_")
     stems = [request.file_stem, file_stem(request.label), file_stem(first_repeat)]
     for folder in folders:
         for stem in dict.fromkeys(stems):
@@ -143,7 +159,9 @@ def _differences(old: Any, new: Any, place: str) -> Iterator[_Difference]:
     if isinstance(old, dict) and isinstance(new, dict):
         for name in old | new:
             place_of_field = f"{place}.{name}".lstrip(".")
-            yield from _differences(old.get(name, _ABSENT), new.get(name, _ABSENT), place_of_field)
+            was = old.get(name, _ABSENT)
+            now = new.get(name, _ABSENT)
+            yield from _differences(was, now, place_of_field)
     elif isinstance(old, list) and isinstance(new, list):
         yield from _differences_of_lists(old, new, place)
     elif isinstance(old, str) and isinstance(new, str):
@@ -162,7 +180,9 @@ def _differences_of_lists(old: list[Any], new: list[Any], place: str) -> Iterato
         same += 1
     old = old[same:]
     new = new[same:]
-    matcher = SequenceMatcher(None, list(map(digest, old)), list(map(digest, new)))
+    old_digests = list(map(digest, old))
+    new_digests = list(map(digest, new))
+    matcher = SequenceMatcher(None, old_digests, new_digests)
     for _, old_start, old_end, new_start, new_end in matcher.get_opcodes():
         pairs = zip_longest(old[old_start:old_end], new[new_start:new_end], fillvalue=_ABSENT)
         for index, (was, now) in enumerate(pairs, same + new_start):
@@ -179,7 +199,9 @@ def _is_masked(masked: str, plain: str) -> bool:
         return False
     start = len(first)
     for mask, following in zip(masks, between, strict=True):
-        end = plain.find(following, start + 1) if following else len(plain)
+        end = len(plain)
+        if following:
+            end = plain.find(following, start + 1)
         if end < 0 or not _may_hide(mask, plain[start:end]):
             return False
         start = end + len(following)

@@ -59,7 +59,10 @@ def join_split_texts(body: str, texts: Collection[str]) -> str:
     """Where a stream has one of these texts in pieces, move it whole into the event in which it begins."""
     if not texts:
         return body
-    pieces = [body] if parse_json(body) else _BETWEEN_EVENTS.split(body)
+    if parse_json(body):
+        pieces = [body]
+    else:
+        pieces = _BETWEEN_EVENTS.split(body)
     events = [parse_json(piece) for piece in pieces]
     chunks_by_field: dict[tuple[str, ...], list[_Chunk]] = {}
     for number, event in enumerate(events):
@@ -68,7 +71,8 @@ def join_split_texts(body: str, texts: Collection[str]) -> str:
 
     changed_events = set()
     for chunks in chunks_by_field.values():
-        for chunk, text in zip(chunks, _cut_around(chunks, texts), strict=True):
+        new_texts = _cut_around(chunks, texts)
+        for chunk, text in zip(chunks, new_texts, strict=True):
             if chunk.text != text:
                 chunk.holder[chunk.key] = text
                 changed_events.add(chunk.event)
@@ -100,7 +104,9 @@ def _chunks(event: int, value: Any, field: tuple[str, ...]) -> Iterator[tuple[tu
     elif isinstance(value, list):
         children = enumerate(value)
     for key, child in children:
-        field_of_child = (*field, key) if isinstance(key, str) else field
+        field_of_child = field  # A list's items all continue one field.
+        if isinstance(key, str):
+            field_of_child = (*field, key)
         if isinstance(child, str):
             yield field_of_child, _Chunk(event, value, key)
         else:

@@ -57,7 +57,10 @@ def request_for_chat(
     messages, parameters = json.loads(json.dumps([messages, parameters]))  # As plain data, with no tuples.
     matched = {}
     for name, value in _without(parameters, is_credential, nested=False).items():
-        matched[name] = _without(value, is_credential_header if name.endswith("headers") else is_credential)
+        if name.endswith("headers"):
+            matched[name] = _without(value, is_credential_header)
+        else:
+            matched[name] = _without(value, is_credential)
     content = secrets.hide_withheld({"messages": messages, "parameters": matched})
     placeholders = _placeholders_in(messages)
     request = ChatRequest(
@@ -75,11 +78,14 @@ def request_for_http(
 ) -> CaughtRequest:
     """Identify a call of the user's own client, as its first occurrence. The `Redactor` learns of its secrets."""
     model = model_of(sent)
-    remember_secrets_of(sent, to_model=model is not None)
+    to_model = model is not None
+    remember_secrets_of(sent, to_model=to_model)
     address = urlsplit(sent.url)
     endpoint = endpoint_digest(f"{address.scheme}://{address.hostname}:{address.port}")
-    content = _matched_content(sent, to_model=model is not None)
-    placeholders = _placeholders_in(content["body"]) if model else ()  # Before the user's hook can hide one.
+    content = _matched_content(sent, to_model=to_model)
+    placeholders: tuple[str, ...] = ()
+    if model:
+        placeholders = _placeholders_in(content["body"])  # Before the user's hook can hide one.
     if normalizer:
         content = normalizer.content(content)
     # Items never share these recordings: two could be sending one request at once, and get different answers.
@@ -91,7 +97,8 @@ def request_for_http(
     content = content.copy()
     if origin.test:  # Nor do tests share them: each may have set its tools up in its own way.
         content["test"] = origin.test
-    if isinstance(content["body"], str) and "multipart/" in sent.headers.get("content-type", ""):
+    is_multipart = "multipart/" in sent.headers.get("content-type", "")
+    if is_multipart and isinstance(content["body"], str):
         content["body"] = without_multipart_credentials(content["body"])
 
     older_forms: dict[int, Request] = {}
@@ -138,9 +145,15 @@ def _is_credential_in_a_models_query(name: str, value: object) -> bool:
 
 
 def _query(sent: HttpRequest, is_left_out: _FieldTest) -> str:
-    fields = parse_qsl(urlsplit(sent.url).query, keep_blank_values=True)
-    matched = sorted((name, value) for name, value in fields if not is_left_out(name, value))
-    return f"?{urlencode(matched)}" if matched else ""
+    """Return a request's query with its `?`, in a fixed order and less some fields."""
+    query = urlsplit(sent.url).query
+    matched = []
+    for name, value in parse_qsl(query, keep_blank_values=True):
+        if not is_left_out(name, value):
+            matched.append((name, value))
+    if not matched:
+        return ""
+    return "?" + urlencode(sorted(matched))
 
 
 def _body(sent: HttpRequest) -> Any:
@@ -151,7 +164,9 @@ def _body(sent: HttpRequest) -> Any:
     if sent.json:
         return sent.json
     body = sent.body
-    if boundary := re.search(r'boundary="?([^";]+)', sent.headers.get("content-type", "")):
+    content_type = sent.headers.get("content-type", "")
+    boundary = re.search(r'boundary="?([^";]+)', content_type)
+    if boundary:
         body = body.replace(boundary[1].encode(), b"boundary")  # It is drawn at random for each request.
     return body.decode(errors="backslashreplace")
 
@@ -174,6 +189,7 @@ def _form(sent: HttpRequest) -> list[tuple[str, str]] | None:
 
 
 def _without(data: Any, is_left_out: _FieldTest, *, nested: bool = True) -> Any:
+    """Return plain data with a mask for the value of each field that is left out: at any depth, if `nested`."""
     if isinstance(data, list) and nested:
         return [_without(value, is_left_out) for value in data]
     if not isinstance(data, dict):
@@ -200,14 +216,23 @@ def _as_in_version_1(request: CaughtRequest, sent: HttpRequest) -> CaughtRequest
         "body": _without(body, _was_secret),
         "item": request.label,
     }
-    model = body.get("model") if isinstance(body, dict) else None
-    if not model and (in_path := re.search(r"/models/([^/:]+):", sent.path)):
-        model = in_path[1]
-    return replace(request, model=model if isinstance(model, str) and model else NOT_A_MODEL, content=content)
+    return replace(request, model=_model_in_version_1(sent, body), content=content)
+
+
+def _model_in_version_1(sent: HttpRequest, body: object) -> str:
+    if isinstance(body, dict) and body.get("model"):
+        model = body["model"]
+        return model if isinstance(model, str) else NOT_A_MODEL
+    in_path = re.search(r"/models/([^/:]+):", sent.path)
+    if in_path:
+        return in_path[1]
+    return NOT_A_MODEL
 
 
 def _was_secret(name: str, value: object) -> bool:
-    return isinstance(value, str) and len(name) < 100 and _SECRET_FIELD_IN_VERSION_1.fullmatch(name) is not None
+    if not isinstance(value, str) or len(name) >= 100:
+        return False
+    return _SECRET_FIELD_IN_VERSION_1.fullmatch(name) is not None
 
 
 def _was_secret_in_query(name: str, value: object) -> bool:

@@ -9,7 +9,6 @@ import threading
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
-from itertools import chain
 from pathlib import Path
 from typing import Any
 
@@ -83,20 +82,25 @@ class NearMatcher:
     def find(self, request: Request, secrets: KnownSecrets, *, any_endpoint: bool) -> Match | None:
         """Return the near match of a request that has no exact one, if there is one."""
         key = (request.digest, request.endpoint)
+        attempt = (request.digest, request.endpoint, request.origin)
         with self._lock:
-            if key not in self._chosen and (*key, request.origin) not in self._tried:
-                self._tried.add((*key, request.origin))
-                if chosen := self._choose(request, secrets, any_endpoint):
+            if key not in self._chosen and attempt not in self._tried:
+                self._tried.add(attempt)
+                chosen = self._choose(request, secrets, any_endpoint)
+                if chosen:
                     self._chosen[key] = chosen
         if key not in self._chosen:
             return None
         path, echoes = self._chosen[key]
         recording = Recording.read(path)
-        return Match(path, recording, request, echoes) if recording else None
+        if recording is None:
+            return None
+        return Match(path, recording, request, echoes)
 
     def _choose(
         self, request: Request, secrets: KnownSecrets, any_endpoint: bool
     ) -> tuple[Path, dict[str, str]] | None:
+        """Take the best recording that can stand in. Return its path, and what to replace in its answer."""
         by_pattern = self._candidates_of(request)
         if not by_pattern:
             return None
@@ -128,18 +132,21 @@ class NearMatcher:
         return None
 
     def _candidates_of(self, request: Request) -> dict[str, list[_Candidate]]:
+        """Return, by pattern, what earlier runs have recorded for the request's item or test."""
         owner = (request.folder, request.file_stem)
-        if owner not in self._by_pattern:
-            by_pattern: dict[str, list[_Candidate]] = {}
-            for path in self._cassettes.paths_named(*owner):
-                recording = Recording.read(path)
-                if recording is None or recording.run == self._run:
-                    continue
-                candidate = _Candidate(path, recording.request.endpoint, recording.run, recording.recorded_at)
-                for pattern in recording.patterns:
-                    by_pattern.setdefault(pattern, []).append(candidate)
-            self._by_pattern[owner] = by_pattern
-        return self._by_pattern[owner]
+        if owner in self._by_pattern:
+            return self._by_pattern[owner]
+
+        by_pattern: dict[str, list[_Candidate]] = {}
+        for path in self._cassettes.paths_named(*owner):
+            recording = Recording.read(path)
+            if recording is None or recording.run == self._run:
+                continue
+            candidate = _Candidate(path, recording.request.endpoint, recording.run, recording.recorded_at)
+            for pattern in recording.patterns:
+                by_pattern.setdefault(pattern, []).append(candidate)
+        self._by_pattern[owner] = by_pattern
+        return by_pattern
 
     def _best_first(
         self, candidates: list[_Candidate], request: Request, values: list[ChangingValue], any_endpoint: bool
@@ -148,17 +155,25 @@ class NearMatcher:
         texts = {value.text for value in values}
         free = []
         for candidate in candidates:
-            if candidate.values is None and (content := self._cassettes.content_of(candidate.path)):
-                candidate.values = values_in(content)
-            if candidate.path not in self._taken and (any_endpoint or candidate.endpoint == request.endpoint):
+            self._read_values(candidate)
+            is_free = candidate.path not in self._taken
+            if is_free and (any_endpoint or candidate.endpoint == request.endpoint):
                 free.append(candidate)
 
         def merit(candidate: _Candidate) -> tuple[bool, int, str]:
-            in_common = texts.intersection(value.text for value in candidate.values or ())
-            return candidate.endpoint == request.endpoint, len(in_common), candidate.run
+            is_own_endpoint = candidate.endpoint == request.endpoint
+            recorded_texts = {value.text for value in candidate.values or ()}
+            return is_own_endpoint, len(texts & recorded_texts), candidate.run
 
         free.sort(key=lambda candidate: candidate.recorded_at)
         return sorted(free, key=merit, reverse=True)
+
+    def _read_values(self, candidate: _Candidate) -> None:
+        if candidate.values is not None:
+            return
+        content = self._cassettes.content_of(candidate.path)
+        if content:
+            candidate.values = values_in(content)
 
     def _has_answers_in_another_order(self, candidate: _Candidate, content: dict[str, Any], history: _History) -> bool:
         """Say whether parallel answers have changed places. If none has, someone has reordered the prompt."""
@@ -182,12 +197,19 @@ def _prompt_without_changing_values(content: dict[str, Any]) -> str:
 
 def _landmarks(answers: Sequence[str], prompt: str) -> dict[str, int]:
     """Return, with the number of its answer, each of the longest pieces of the prompt that only one answer has."""
-    pieces_by_answer = [set(_pieces(without_changing_values(answer))) for answer in answers]
-    answers_by_piece = Counter(chain.from_iterable(pieces_by_answer))
+    pieces_by_answer = []
+    answer_counts: Counter[str] = Counter()
+    for answer in answers:
+        pieces = set(_pieces(without_changing_values(answer)))
+        pieces_by_answer.append(pieces)
+        answer_counts.update(pieces)
+
     landmarks: dict[str, int] = {}
     for number, pieces in enumerate(pieces_by_answer):
-        own = [piece for piece in pieces if piece and answers_by_piece[piece] == 1]
-        in_prompt = sorted(piece for piece in own if piece in prompt)
+        in_prompt = []
+        for piece in sorted(pieces):
+            if piece and answer_counts[piece] == 1 and piece in prompt:
+                in_prompt.append(piece)
         in_prompt.sort(key=len, reverse=True)
         landmarks |= dict.fromkeys(in_prompt[:_LANDMARKS_PER_ANSWER], number)
     return landmarks
@@ -195,14 +217,17 @@ def _landmarks(answers: Sequence[str], prompt: str) -> dict[str, int]:
 
 def _pieces(answer: Any) -> Iterator[str]:
     """Yield what an application may take out of an answer: its lines, and the values in its JSON."""
-    if isinstance(answer, dict | list):
-        for value in answer.values() if isinstance(answer, dict) else answer:
+    if isinstance(answer, dict):
+        answer = list(answer.values())
+    if isinstance(answer, list):
+        for value in answer:
             yield from _pieces(value)
     elif not isinstance(answer, str):
         yield str(answer)
     else:
         for line in map(str.strip, answer.splitlines()):
-            yield from (line, json.dumps(line)[1:-1])
+            yield line
+            yield json.dumps(line)[1:-1]  # As it stands in a prompt that quotes JSON.
         document = parse_json(answer)
         if isinstance(document, dict | list):
             yield from _pieces(document)
@@ -220,15 +245,19 @@ def _pair_in_any_order(old: list[ChangingValue], new: list[ChangingValue], histo
     unpaired_new = {value.text: value for value in new}
     unpaired_old = []
     renewals = []
-    for value in {value.text: value for value in old}.values():
+    distinct_old = {value.text: value for value in old}
+    for value in distinct_old.values():
         _, successor = history.uuids.get(value.identity, (value, value))
         if successor.text in unpaired_new:
             renewals.append((value, unpaired_new.pop(successor.text)))
         else:
             unpaired_old.append(value)
     rest = _pair_in_order(unpaired_old, list(unpaired_new.values()))
-    if rest is None or any(was.is_date != now.is_date for was, now in rest):
+    if rest is None:
         return None
+    for was, now in rest:
+        if was.is_date != now.is_date:
+            return None
     return [*renewals, *rest]
 
 
@@ -236,7 +265,10 @@ def _can_stand_in(
     candidate: _Candidate, candidates: list[_Candidate], renewals: Renewals | None, request: Request
 ) -> bool:
     """Say whether what has changed is only what another run changes."""
-    siblings = [other for other in candidates if other.run == candidate.run and other is not candidate]
+    siblings = []  # The other requests of that run with the same pattern.
+    for other in candidates:
+        if other.run == candidate.run and other is not candidate:
+            siblings.append(other)
     if renewals is None:
         return not siblings and request.purpose != "judge"
 
@@ -249,9 +281,13 @@ def _can_stand_in(
         return False
 
     # A day that told the run's requests apart is what they ask about, and not the day on which they were made.
-    changed_days = {old.days for old, new in renewals if old.days and old.days != new.days}
+    changed_days = set()
+    for old, new in renewals:
+        if old.is_date and old.days != new.days:
+            changed_days.add(old.days)
     for sibling in siblings:
-        if not changed_days <= {value.days for value in sibling.values or ()}:
+        days_of_sibling = {value.days for value in sibling.values or ()}
+        if not changed_days <= days_of_sibling:
             return False
     return True
 
@@ -271,10 +307,17 @@ def _echoes(path: Path, renewals: Renewals | None, history: _History) -> dict[st
         return None
     answer = recording.answer
     said = "\n".join([answer.text, answer.reasoning or "", *answer.tool_calls])
-    if renewals is None:
+    if renewals is None:  # It is not known what replaced what, so only an answer with no such value is safe.
         return None if changing_values(said) else {}
+
     # A provider that keeps the conversation can repeat a UUID that only an earlier request held.
     in_request = {old.identity for old, _ in renewals}
-    earlier = [pair for identity, pair in history.uuids.items() if identity not in in_request]
-    echoes = renewed_echoes(said, [*renewals, *earlier])
-    return None if echoes and recording.is_binary else echoes
+    all_renewals = list(renewals)
+    for identity, renewal in history.uuids.items():
+        if identity not in in_request:
+            all_renewals.append(renewal)
+
+    echoes = renewed_echoes(said, all_renewals)
+    if echoes and recording.is_binary:  # Such a stream has lengths and checksums.
+        return None
+    return echoes

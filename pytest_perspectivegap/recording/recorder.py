@@ -4,7 +4,7 @@ import logging
 import threading
 import time
 from collections import Counter
-from collections.abc import Callable, Collection, Iterator
+from collections.abc import Callable, Collection, Iterable, Iterator
 from dataclasses import dataclass, field, replace
 from datetime import UTC, datetime
 from pathlib import Path
@@ -103,7 +103,8 @@ class Recorder:
     def find(self, request: Request, secrets: KnownSecrets | None = None) -> Match | None:
         """Return the recording that the record mode lets answer this request."""
         options = self._options
-        if options.record == "all" and request not in self.recorded_now and not options.why_not_recording:
+        records_afresh = options.record == "all" and not options.why_not_recording
+        if records_afresh and request not in self.recorded_now:
             return None
         any_endpoint = options.record == "none" or bool(options.why_not_recording)
         match = self._find_exact(request, any_endpoint)
@@ -144,7 +145,9 @@ class Recorder:
         others = []
         for match in self._cassettes.matches(request):
             is_own_endpoint = match.recording.request.endpoint == request.endpoint
-            if not (is_own_endpoint or any_endpoint) or not self._may_claim(request, match):
+            if not (is_own_endpoint or any_endpoint):
+                continue
+            if not self._may_claim(request, match):
                 continue
             if is_own_endpoint:
                 return match
@@ -159,7 +162,8 @@ class Recorder:
         if not request.to_model and request.origin.shares_label:
             return False  # What a tool answers depends on how each test has set it up.
         # A model's answer fits this very request whoever paid for it, so the first test to ask may keep it.
-        return self._claimants.setdefault(match.path, request.origin.test) == request.origin.test
+        first_to_ask = self._claimants.setdefault(match.path, request.origin.test)
+        return first_to_ask == request.origin.test
 
     def _check_no_secret_is_lost(self, request: Request, secrets: KnownSecrets) -> None:
         """Raise if a model is given a placeholder where the live run gave it a secret. No check could see that one."""
@@ -175,8 +179,10 @@ class Recorder:
 
     def _is_allowed(self, name: str) -> bool:
         """Say whether the user has allowed a secret, by its field's name in any style, such as `access_token`."""
-        allowed = map(letters_and_digits, self._options.allowed_secrets)
-        return name.lower() in map(str.lower, allowed)
+        for allowed in self._options.allowed_secrets:
+            if letters_and_digits(allowed).lower() == name.lower():
+                return True
+        return False
 
     def _reply(self, request: Request, match: Match, secrets: KnownSecrets) -> Reply:
         """Give an answer back with its secrets. A live run gets its answers this way too, so a replay equals it."""
@@ -185,12 +191,15 @@ class Recorder:
         if recording.masked:
             put_back = secrets_to_put_back(recording.masked, match.form.text, _with_our_variables(secrets))
 
-        as_recorded = _changed(recording.said(), lambda text: replace_all(text, put_back))
+        def with_secrets(text: str) -> str:
+            return replace_all(text, put_back)
+
+        as_recorded = _changed(recording.said(), with_secrets)
         answer = _changed(as_recorded, lambda text: replace_words(text, match.echoes))
         response = None
         purpose = request.purpose
         if isinstance(request, CaughtRequest):
-            response = recording.response(lambda text: replace_all(text, put_back))
+            response = recording.response(with_secrets)
             if match.echoes:
                 response = replace(response, body=replace_in_body(response.body, match.echoes))
             if response.status >= 300 and recording.answer.status != "refused":  # No model has answered.
@@ -268,6 +277,11 @@ class Recorder:
         logger.debug("%s: recorded as %s", recording.request.label, path.name)
         return self._reply(request, Match(path, recording, request), secrets)
 
+    def mark_test_failed(self, recordings: Iterable[str]) -> None:
+        """Keep a test that has just made these recordings, and failed, from passing on their placeholders."""
+        for name in recordings:
+            self._cassettes.mark_test_failed(name)
+
     def _note_secrets_sent(self, request: Request, secrets: KnownSecrets) -> None:
         text = request.text
         for placeholder in secrets.withheld:
@@ -296,7 +310,8 @@ class Recorder:
     def calls_of_all_runs(self) -> Iterator[Call]:
         """Yield a call for every recording in the folder."""
         for path in self._options.cassettes.glob("*/*.json"):
-            if recording := Recording.read(path):
+            recording = Recording.read(path)
+            if recording:
                 yield recording.call(recording_name(path), replayed=True)
 
     @property
@@ -311,10 +326,13 @@ class Recorder:
         """Return the names of the recordings that this run has not used, of the models and tools that it has."""
         used = self._calls.copy()
         unused = []
-        for folder in sorted({name.partition("/")[0] for name in used}):
-            for path in sorted((self._options.cassettes / folder).glob("*.json")):
-                if is_recording_name(path.name) and recording_name(path) not in used:
-                    unused.append(recording_name(path))
+        folders = {name.partition("/")[0] for name in used}
+        for folder in sorted(folders):
+            paths = (self._options.cassettes / folder).glob("*.json")
+            for path in sorted(paths):
+                name = recording_name(path)
+                if is_recording_name(path.name) and name not in used:
+                    unused.append(name)
         return unused
 
     def notes(self) -> list[str]:

@@ -8,6 +8,7 @@ from functools import lru_cache
 from typing import Any
 from urllib.parse import parse_qsl, urlsplit
 
+from .._support.plain_data import parse_json
 from ..secrets.fields import (
     credential_fields,
     hide_sensitive_fields,
@@ -16,9 +17,11 @@ from ..secrets.fields import (
     remember_secrets_of,
     sent_credentials,
     without_account,
+    xml_fields,
 )
 from ..secrets.formats import tokens_in
 from ..secrets.masking import SENT, KnownSecrets, Masker, mask_with_check
+from ..secrets.pieces import pieces_in
 from ..secrets.redactor import REDACTOR
 from ..secrets.spellings import replace_all, spellings
 from ..wire.answers import Answer
@@ -52,13 +55,19 @@ def make_recording(request: Request, exchange: Exchange, answer: Answer, secrets
         credentials |= _received_credentials(body, headers.values())
     elif status >= 400:  # A refusal's body can name the account.
         body = REDACTOR.message(body, sent)
-    for secret, name in _other_secrets(request, body, answer, headers.values()).items():
+
+    request_text = request.text
+    others = dict.fromkeys(_secrets_in_request(request, request_text), SENT)
+    others |= _tokens_in_response(body, answer, headers.values())
+    for secret, name in others.items():
         if not _is_in_a_variable(secret, secrets):  # A variable can give that one back.
             credentials.setdefault(secret, name)
+    for piece in pieces_in(request_text, [*sent, *secrets.values(), *REDACTOR.remembered()]):
+        credentials.setdefault(piece, SENT)
 
     # Later requests are matched with these placeholders in them, so they stay as version 2 made them.
     tag = request.older_forms.get(2, request).digest[:6]
-    masker = Masker(request.text, tag, secrets, credentials)
+    masker = Masker(request_text, tag, secrets, credentials)
     body = masker.mask(join_split_texts(body, masker.spellings))
     headers = {name: masker.mask(value) for name, value in headers.items()}
     answer = _masked(answer, masker.mask)
@@ -97,17 +106,19 @@ def _stored_request(request: Request, secrets: KnownSecrets, sent: Iterable[str]
 
 def storable_content(request: Request, secrets: KnownSecrets, sent: Iterable[str] = ()) -> dict[str, Any]:
     """Return a request's content with a mask for each secret. Masks of different secrets differ."""
-    return without_secrets(request.content, [*sent, *secrets.environment.values()])
+    return without_secrets(request.content, [*sent, *secrets.values()])
 
 
 def without_secrets(content: dict[str, Any], also: Iterable[str] = ()) -> dict[str, Any]:
     """Mask the content of a request, as it was made or as any version stored it."""
     shown = hide_sensitive_fields(content, mask_with_check)
     if "path" in shown:
-        keys = possible_keys_in_address(shown["path"])
-        masks = {spelling: mask_with_check(key) for key in keys for spelling in spellings(key)}
+        masks: dict[str, str] = {}
+        for key in possible_keys_in_address(shown["path"]):
+            masks |= dict.fromkeys(spellings(key), mask_with_check(key))
         shown["path"] = replace_all(shown["path"], masks)
-    redacted: dict[str, Any] = REDACTOR.data(shown, [*also, *_secrets_in_texts(content)], mask_with_check)
+    secrets = [*also, *_secrets_in_texts(content)]
+    redacted: dict[str, Any] = REDACTOR.data(shown, secrets, mask_with_check)
     return redacted
 
 
@@ -137,6 +148,7 @@ def _is_in_a_variable(secret: str, secrets: KnownSecrets) -> bool:
 
 
 def _headers_to_go_on(exchange: Exchange) -> dict[str, str]:
+    """Return the headers that code follows or pages with, without the request's host."""
     origin = _origin(exchange.request.url)
     kept = {}
     for name, value in exchange.response.headers.items():
@@ -146,24 +158,34 @@ def _headers_to_go_on(exchange: Exchange) -> dict[str, str]:
 
 
 def _received_credentials(body: str, headers: Iterable[str]) -> dict[str, str]:
-    """Return, by value, the name of each credential in a JSON or form body, or in the addresses in headers."""
+    """Return, by value, the name of each credential in a JSON, XML or form body, or in the addresses in headers."""
     documents, _ = events(body)
     if not documents:
         form = parse_qsl(body[:_LONGEST_FORM])
         documents = [dict(form)]
+    if body.lstrip().startswith("<"):  # As from AWS, when a role is assumed.
+        for name, value in xml_fields(body):
+            documents.append({name: value})
     for header in headers:
         for query in re.findall(r"[?#]([^?#>\s]*)", header):
             documents.append(dict(parse_qsl(query)))
+    for text in strings_in(documents):  # An MCP server, for one, returns a tool's JSON as a string inside its own.
+        if text.lstrip().startswith(("{", "[")):
+            documents.append(parse_json(text))
     return {value: name for name, value in credential_fields(documents)}
 
 
-def _other_secrets(request: Request, body: str, answer: Answer, headers: Iterable[str]) -> dict[str, str]:
-    """Return, by value, a name for each secret of the request's text, and each token of a well-known format."""
-    request_text = request.text
+def _secrets_in_request(request: Request, request_text: str) -> list[str]:
+    """Return the possible secrets in a request's text, which its response may repeat."""
     candidates = REDACTOR.remembered()
     candidates += possible_keys_in_address(request.path)
     candidates += _secrets_in_texts(request.content)
-    found = {secret: SENT for secret in candidates if secret in request_text}
+    return [secret for secret in candidates if secret in request_text]
+
+
+def _tokens_in_response(body: str, answer: Answer, headers: Iterable[str]) -> dict[str, str]:
+    """Return the tokens of well-known formats, each with the name of its format."""
+    found: dict[str, str] = {}
     # Decoded texts come first. Only there is a private key free of escapes, and a streamed token in one piece.
     documents, _ = events(body)
     decoded = [*strings_in(documents), answer.text, answer.reasoning or "", *answer.tool_calls]
@@ -174,7 +196,7 @@ def _other_secrets(request: Request, body: str, answer: Answer, headers: Iterabl
 
 def _secrets_in_texts(content: dict[str, Any]) -> list[str]:
     """Return the possible secrets that a prompt quotes, as it may from a tool's result or error."""
-    texts = list(strings_in(content))
+    texts = strings_in(content)
     found = REDACTOR.address_parts_in("\n".join(texts))
     for text in texts:
         found += _quoted_credentials(text)

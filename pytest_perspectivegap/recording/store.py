@@ -1,6 +1,7 @@
 """The cassette folder: one file for each request."""
 
 import contextlib
+import os
 import re
 import tempfile
 import threading
@@ -93,29 +94,41 @@ class CassetteFolder:
         """Return the whole stored request of a recording, or None if a file that holds a part of it is lost."""
         folder = path.parent.name
         with self._lock:
-            chain: dict[str, Recording] = {}
-            recording = Recording.read(path)
-            content: dict[str, Any] = {}
-            while recording is not None and recording.digest not in chain:
-                chain[recording.digest] = recording
-                base = recording.request.base
-                if base is None or (folder, base) in self._contents:
-                    content = self._contents.get((folder, base or ""), {})
-                    break
-                recording = self._any_recording_of(folder, base)
-            else:
+            chain = self._chain_of_bases(path)
+            if not chain:
                 return None
-
-            for recording in reversed(chain.values()):
+            oldest_base = chain[-1].request.base
+            content = self._contents[folder, oldest_base] if oldest_base else {}
+            for recording in reversed(chain):
                 content = apply_delta(recording.request.content, content)
                 self._contents[folder, recording.digest] = content
                 if len(self._contents) > _CONTENTS_KEPT:
-                    del self._contents[next(iter(self._contents))]
+                    first_kept = next(iter(self._contents))
+                    del self._contents[first_kept]
             return content
 
+    def _chain_of_bases(self, path: Path) -> list[Recording]:
+        """Return a recording, its base and so on, up to one that is whole or whose base is in memory.
+
+        The list is empty if a base is lost, or if the bases lead in a circle, as they may in merged folders.
+        """
+        folder = path.parent.name
+        chain: dict[str, Recording] = {}
+        recording = Recording.read(path)
+        while recording is not None and recording.digest not in chain:
+            chain[recording.digest] = recording
+            base = recording.request.base
+            if base is None or (folder, base) in self._contents:
+                return list(chain.values())
+            recording = self._any_recording_of(folder, base)
+        return []
+
     def _any_recording_of(self, folder: str, request_digest: str) -> Recording | None:
-        recordings = map(Recording.read, self._paths_with_digest(folder, request_digest))
-        return next(filter(None, recordings), None)
+        for path in self._paths_with_digest(folder, request_digest):
+            recording = Recording.read(path)
+            if recording:
+                return recording
+        return None
 
     def _paths_with_digest(self, folder: str, request_digest: str) -> list[Path]:
         names = self._listing(folder).by_digest.get(request_digest, ())
@@ -124,10 +137,11 @@ class CassetteFolder:
     def _listing(self, folder: str) -> _Listing:
         with self._lock:
             if folder not in self._listings:
-                listing = self._listings[folder] = _Listing()
+                listing = _Listing()
                 with contextlib.suppress(OSError):
-                    for name in sorted(path.name for path in (self.root / folder).iterdir()):
+                    for name in sorted(os.listdir(self.root / folder)):  # noqa: PTH208 (only names are needed)
                         listing.add(name)
+                self._listings[folder] = listing
             return self._listings[folder]
 
     # Writing.
@@ -140,7 +154,8 @@ class CassetteFolder:
         paths = [path for path in from_any_endpoint if path.name.endswith(ending)]
         if not paths:
             stored = recording.request  # Its names are free of secrets.
-            paths = [self.root / request.folder / (file_stem(stored.label, stored.test) + ending)]
+            name = file_stem(stored.label, stored.test) + ending
+            paths = [self.root / request.folder / name]
         text = recording.text()
         try:
             for path in paths:
@@ -158,6 +173,20 @@ class CassetteFolder:
         if recording and content:
             request = replace(recording.request, content=content, base=None)
             write_atomically(path, replace(recording, request=request).text())
+
+    def mark_test_failed(self, name: str) -> None:
+        """Note, beside each credential that a recording withholds, that the test which got it failed."""
+        path = self.root / name
+        recording = Recording.read(path)
+        if recording is None or not recording.withheld:
+            return
+        withheld = {}
+        for placeholder, note in recording.withheld.items():
+            withheld[placeholder] = replace(note, test_failed=True)
+        try:
+            write_atomically(path, replace(recording, withheld=withheld).text())
+        except OSError as error:
+            raise RunStoppedError(f"Cannot record in {self.root}: {error.strerror}.") from None
 
     def claim(self, request: Request) -> Callable[[], None] | None:
         """Take the sole right on this machine to send a request. Return how to give it back, or None if it is taken."""

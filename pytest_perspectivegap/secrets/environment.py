@@ -55,11 +55,14 @@ def secret_variables(key_variables: Container[str] = ()) -> dict[str, str]:
 
 def inner_secrets(value: str) -> list[str]:
     """Return what a program takes out of a variable to use: the keys in JSON, or the end of `user:password`."""
-    if found := _AFTER_USER_OR_SCHEME.fullmatch(value):
+    found = _AFTER_USER_OR_SCHEME.fullmatch(value)
+    if found:
         return [found[1]]
-    document = parse_json(value) if value.startswith("{") else None
+    if not value.startswith("{"):
+        return []
+    document = parse_json(value) or {}
     secrets = []
-    for name, field in (document or {}).items():
+    for name, field in document.items():
         if isinstance(field, str) and _SECRET_IN_JSON.search(name) and "://" not in field:
             secrets.append(field.strip())
     return secrets
@@ -80,8 +83,10 @@ def could_be_secret(value: str) -> bool:
         return False
     if not _WORD_OR_SMALL_NUMBER.fullmatch(value):
         return True
-    variables = [name for name, secret in secret_variables().items() if secret == value]
-    return any(map(_PASSWORD_VARIABLE.search, variables))
+    for name, secret in secret_variables().items():
+        if secret == value and _PASSWORD_VARIABLE.search(name):
+            return True
+    return False
 
 
 @lru_cache(maxsize=4096)  # The environment is read several times for each request.
@@ -96,10 +101,13 @@ def _secret_in(name: str, value: str) -> str:
         return value
     if _SECRET_OR_PATH_VARIABLE.search(name):
         return "" if _PATH.match(value) else value
-    if password := _PASSWORD_IN_ADDRESS.search(value):
+    password = _PASSWORD_IN_ADDRESS.search(value)
+    if password:
         return password[1] or password[2]
     if "WEBHOOK" in name.upper():
         value = value.rstrip("/").rpartition("/")[2]
     # A name such as API_KEY_PROD says less, since API_KEY_HEADER and TOKEN_FILE look the same.
     is_path_or_address = value.startswith(("/", "~", ".")) or "://" in value
-    return value if looks_like_a_key(value) and not is_path_or_address else ""
+    if is_path_or_address or not looks_like_a_key(value):
+        return ""
+    return value

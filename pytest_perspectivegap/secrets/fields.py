@@ -27,6 +27,7 @@ _SENSITIVE_FIELD = re.compile(
     r"(key|token|auth|organi[sz]ation|(organi[sz]ation|org|account|user|project|workspace)id)$"
 )
 _LONGEST_FIELD_NAME = 100
+_FOUR_WORDS = re.compile(r"\S \S+ \S+ \S")
 
 _QUERY_FIELD = re.compile(r"(?<=[?&])([^=&?]+)=([^&]*)")
 _KEY_IN_QUERY = re.compile(r"(key|token|appid|pass|pwd)$")
@@ -39,27 +40,38 @@ _MULTIPART_FIELD = re.compile(
 )
 _QUOTED_FIELD = re.compile(r"""["'](\w{3,40})\\*["']: ?\\*["']([^"'\\\s]{6,})\\*["']""")
 
+_XML_FIELD = re.compile(r"<(?:\w{1,40}:)?(\w{3,40})(?: [^<>]{0,300})?>([^<\s]{6,})</")
+
 
 def is_credential(name: str, value: object) -> bool:
     """Say whether a field holds a credential. It is narrow, since such a field is neither matched on nor replayed."""
-    if not isinstance(value, str) or len(name) > _LONGEST_FIELD_NAME or not _is_sensitive_name(name):
+    if len(name) > _LONGEST_FIELD_NAME or not _is_sensitive(name, value):
         return False
+    assert isinstance(value, str)
     name = _plain(name)
     if _CREDENTIAL_FIELD.search(name):
         return True
     if name in ("key", "auth"):
-        return " " not in value and (_is_surely_secret(value) or is_stand_in(value))
+        if " " in value:
+            return False
+        return _is_surely_secret(value) or is_stand_in(value)
     if not _LIKELY_CREDENTIAL_FIELD.search(name) or _POSITION_FIELD.search(name):
         return False
     if "-----BEGIN" in value or is_stand_in(value):
         return True
     # These names have other uses: a role called `secret` has a prompt, and a function has a `signature`.
-    prose = r"[ (]" if name.endswith(("signature", "assertion")) else r"\S+ \S+ \S+ \S"
-    return could_be_secret(value) and not re.search(prose, value)
+    if name.endswith(("signature", "assertion")):
+        is_prose = " " in value or "(" in value
+    else:
+        is_prose = _FOUR_WORDS.search(value) is not None
+    return could_be_secret(value) and not is_prose
 
 
 def is_credential_header(name: str, value: object) -> bool:
-    return isinstance(value, str) and (_is_sensitive_name(name) or _is_surely_secret(value))
+    """Say whether a header holds a credential. Headers are not matched on, so this is wider than `is_credential`."""
+    if not isinstance(value, str):
+        return False
+    return _is_sensitive_name(name) or _is_surely_secret(value)
 
 
 def credential_fields(data: Any) -> Iterator[tuple[str, str]]:
@@ -76,14 +88,20 @@ def credential_fields(data: Any) -> Iterator[tuple[str, str]]:
 
 
 def quoted_credentials(text: str) -> list[str]:
-    """Return the credentials in the JSON or Python data that a text quotes, as a prompt quotes a tool's result."""
-    found: list[str] = []
-    if '":' not in text and "':" not in text:  # Prose has neither, and the pattern takes far longer to say so.
-        return found
-    for name, value in _QUOTED_FIELD.findall(text):
+    """Return the credentials in the JSON, XML or Python data that a text quotes, as a prompt quotes a tool's result."""
+    fields = xml_fields(text)
+    if '":' in text or "':" in text:  # Prose has neither, and the pattern takes far longer to say so.
+        fields += _QUOTED_FIELD.findall(text)
+    found = []
+    for name, value in fields:
         if _CREDENTIAL_FIELD.search(_plain(name)):
             found.append(value)
     return found
+
+
+def xml_fields(text: str) -> list[tuple[str, str]]:
+    """Return the name and value of each XML element in a text that holds one word."""
+    return _XML_FIELD.findall(text)
 
 
 def sent_credentials(request: HttpRequest) -> list[str]:
@@ -91,9 +109,12 @@ def sent_credentials(request: HttpRequest) -> list[str]:
     values = []
     for name, value in request.headers.items():
         if name != "host" and is_credential_header(name, value):
-            values.append(value.rpartition(" ")[2])  # Less the scheme, such as `Bearer`.
-    for cookie in request.headers.get("cookie", "").split(";"):
-        values.append(cookie.partition("=")[2])
+            _scheme, _, credential = value.rpartition(" ")
+            values.append(credential)
+    cookies = request.headers.get("cookie", "")
+    for cookie in cookies.split(";"):
+        _name, _, value = cookie.partition("=")
+        values.append(value)
 
     values += _credentials_in_fields(request)
     address = urlsplit(request.url)
@@ -119,7 +140,8 @@ def remember_secrets_of(request: HttpRequest, *, to_model: bool) -> None:
     REDACTOR.remember_address_parts(possible_keys_in_address(request.url))
     for name, value in parse_qsl(urlsplit(request.url).query):
         name = _plain(name)
-        if _KEY_IN_QUERY.search(name) and not _POSITION_FIELD.search(name) and looks_like_a_key(value):
+        is_named_as_key = _KEY_IN_QUERY.search(name) and not _POSITION_FIELD.search(name)
+        if is_named_as_key and looks_like_a_key(value):
             REDACTOR.remember([value])
 
 
@@ -131,7 +153,8 @@ def possible_keys_in_address(url: str) -> list[str]:
         if looks_random(segment) or _BOT_TOKEN_IN_PATH.fullmatch(segment):
             found.append(segment)
     for name, value in parse_qsl(address.query, keep_blank_values=True):
-        if looks_random(value) or (_KEY_IN_QUERY.search(_plain(name)) and could_be_secret(value)):
+        is_named_as_key = _KEY_IN_QUERY.search(_plain(name))
+        if looks_random(value) or (is_named_as_key and could_be_secret(value)):
             found.append(value)
         elif not value and looks_random(name):
             found.append(name)
@@ -169,27 +192,37 @@ def hide_sensitive_fields(data: Any, mask: Mask = plain_mask, parent: str = "") 
         else:
             shown[name] = hide_sensitive_fields(value, mask, str(name))
 
-    def hide_in_query(field: re.Match[str]) -> str:
+    path = shown.get("path")
+    if isinstance(path, str):
+        path = _hide_in_query(path, mask)
+        if "method" in shown:  # It is the path of a request, and not of a file.
+            path = _ACCOUNT_IN_PATH.sub(lambda account: mask(account[0]), path)
+        shown["path"] = path
+    return shown
+
+
+def _hide_in_query(path: str, mask: Mask) -> str:
+    def hide(field: re.Match[str]) -> str:
         name, value = field.groups()
         if _is_sensitive_name(name):
             value = mask(value)
         return f"{name}={value}"
 
-    if isinstance(shown.get("path"), str):
-        shown["path"] = _QUERY_FIELD.sub(hide_in_query, shown["path"])
-        if "method" in shown:
-            shown["path"] = _ACCOUNT_IN_PATH.sub(lambda account: mask(account[0]), shown["path"])
-    return shown
+    return _QUERY_FIELD.sub(hide, path)
 
 
 def _fields_of_body(request: HttpRequest) -> Any:
+    """Return a request's parsed JSON, or the fields of its form, or else None."""
+    if request.json is not None:
+        return request.json
     content_type = request.headers.get("content-type", "")
-    if request.json is None and "x-www-form-urlencoded" in content_type:
-        return dict(parse_qsl(request.body.decode(errors="replace")))
-    if request.json is None and "multipart/form-data" in content_type:
-        fields = _MULTIPART_FIELD.finditer(request.body.decode(errors="replace"))
-        return {field["name"]: field["value"] for field in fields}
-    return request.json
+    if "x-www-form-urlencoded" in content_type:
+        form = request.body.decode(errors="replace")
+        return dict(parse_qsl(form))
+    if "multipart/form-data" in content_type:
+        form = request.body.decode(errors="replace")
+        return {field["name"]: field["value"] for field in _MULTIPART_FIELD.finditer(form)}
+    return None
 
 
 def _plain(name: str) -> str:

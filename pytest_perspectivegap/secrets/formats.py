@@ -9,6 +9,9 @@ from .._support.scanning import long_words
 
 UUID = r"[0-9a-fA-F]{8}(?:-[0-9a-fA-F]{4}){3}-[0-9a-fA-F]{12}"
 
+# A sample such as `password123` has no letter after a digit, and a template such as `${PASSWORD}` has other marks.
+_PASSWORD_IN_URL = r"[a-z][a-z0-9+]{1,20}://[^\s/:@\"]{0,100}:(?=[^@]{0,100}\d[A-Za-z])([\w%+=.~!-]{8,100})(?=@)"
+
 # For each format: its name, a text that every such token holds, and the pattern of the token. Looking for that text is
 # many times quicker than running the pattern, and nearly every prompt has none of them.
 _TOKEN_FORMATS = (
@@ -39,6 +42,7 @@ _TOKEN_FORMATS = (
     ("pypi", "pypi-Ag", r"pypi-Ag[\w-]{50,}"),
     ("sendgrid", "SG.", r"SG\.[\w-]{20,30}\.[\w-]{40,}"),
     ("telegram", ":AA", r"(?:bot)?\d{6,12}:AA[\w-]{30,}"),
+    ("password", "@", _PASSWORD_IN_URL),
     ("jwt", "eyJ", r"eyJ[\w-]{10,}+\.eyJ[\w-]{10,}+\.[\w-]{10,}"),
 )
 # A token stands apart from other letters and digits, unless those end an escape such as `\n` or `%3D`.

@@ -9,7 +9,7 @@ A secret in a response is stored as a placeholder, with a note of where a replay
 """
 
 import re
-from collections.abc import Iterable, Mapping
+from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 from typing import Any
 
@@ -60,6 +60,10 @@ class KnownSecrets:
     withheld: Mapping[str, str] = field(default_factory=dict)
     """By placeholder, the credentials that earlier live responses gave to this item."""
 
+    def values(self) -> list[str]:
+        """Return the secrets themselves."""
+        return [*self.environment.values(), *self.withheld.values()]
+
     def hide_withheld(self, data: Any) -> Any:
         """Return plain data as a replay would have it, with a placeholder for each withheld credential."""
         if not self.withheld:
@@ -72,7 +76,9 @@ class KnownSecrets:
     def reveal_withheld(self, text: str, *, in_json: bool = False) -> str:
         """Return a text with the withheld credentials that are known in place of their placeholders."""
         spelling = 1 if in_json else 0
-        credentials = {placeholder: spellings(value)[spelling] for placeholder, value in self.withheld.items()}
+        credentials = {}
+        for placeholder, credential in self.withheld.items():
+            credentials[placeholder] = spellings(credential)[spelling]
         return replace_all(text, credentials)
 
 
@@ -98,6 +104,8 @@ class Withheld:
     one_word: bool
     value: str | None = field(default=None, repr=False)
     """Known only in the run that received it, and never stored."""
+    test_failed: bool = False
+    """The test failed in that run, perhaps because of this value."""
 
     @classmethod
     def of(cls, value: str) -> "Withheld":
@@ -121,10 +129,14 @@ class Masker:
     """
 
     def __init__(self, request_text: str, tag: str, secrets: KnownSecrets, credentials: Mapping[str, str]) -> None:
+        self.masked: dict[str, Masked] = {}
+        """By placeholder, where a replay finds each secret that `mask` has met."""
+        self.withheld: dict[str, Withheld] = {}
+        """By placeholder, the credentials that `mask` has met and a replay cannot find."""
         self._notes: dict[str, Masked | Withheld] = {}
+        """By placeholder, for every secret, whether it is met or not."""
         self._placeholders: dict[str, str] = {}
         """By spelling of a secret."""
-        self._used: set[str] = set()
         for placeholder, value in secrets.withheld.items():
             self._withhold(value, placeholder)
 
@@ -141,15 +153,24 @@ class Masker:
                 self._withhold(secret, f"__redacted_{letters_and_digits(name)}_{tag}{number}__")
 
         for variable, value in secrets.environment.items():
-            for secret in filter(could_be_secret, [*with_its_lines(value), *inner_secrets(value)]):
+            for secret in with_its_lines(value) + inner_secrets(value):
+                if not could_be_secret(secret):
+                    continue
                 if secret in request_text:
                     self._refer(secret, _IN_REQUEST, request_text)
                 elif secret in value:
                     self._refer(secret, f"${variable}", value)
 
     def mask(self, text: str) -> str:
+        """Return a text with a placeholder for each secret."""
         masked = replace_all(text, self._placeholders)
-        self._used.update(placeholder for placeholder in self._notes if placeholder in masked)
+        for placeholder, note in self._notes.items():
+            if placeholder not in masked:
+                continue
+            if isinstance(note, Masked):
+                self.masked[placeholder] = note
+            else:
+                self.withheld[placeholder] = note
         return masked
 
     @property
@@ -157,28 +178,19 @@ class Masker:
         """Every text that `mask` replaces."""
         return list(self._placeholders)
 
-    @property
-    def masked(self) -> dict[str, Masked]:
-        return {placeholder: note for placeholder, note in self._used_notes() if isinstance(note, Masked)}
-
-    @property
-    def withheld(self) -> dict[str, Withheld]:
-        return {placeholder: note for placeholder, note in self._used_notes() if isinstance(note, Withheld)}
-
-    def _used_notes(self) -> Iterable[tuple[str, Masked | Withheld]]:
-        return [(placeholder, note) for placeholder, note in self._notes.items() if placeholder in self._used]
-
     def _withhold(self, secret: str, placeholder: str) -> None:
         if secret not in self._placeholders:
             self._notes[placeholder] = Withheld.of(secret)
             self._placeholders |= dict.fromkeys(spellings(secret), placeholder)
 
     def _refer(self, secret: str, source: str, source_text: str) -> None:
+        """Give each spelling of a secret a placeholder, whose note points to the secret's place in a source."""
         start = source_text.index(secret)
         note = Masked(source, start, start + len(secret), 0, check_of(secret))
         for number, spelling in enumerate(spellings(secret)):
             if spelling not in self._placeholders:
-                placeholder = f"[redacted:{digest([source, start, len(secret), number], 8)}]"
+                place = digest([source, start, len(secret), number], 8)
+                placeholder = f"[redacted:{place}]"
                 self._placeholders[spelling] = placeholder
                 self._notes[placeholder] = replace(note, spelling=number)
 
@@ -191,15 +203,17 @@ def secrets_to_put_back(masked: Mapping[str, Masked], request_text: str, secrets
             secret = _find_in_request(note, request_text)
             advice = "Record"
         else:
-            value = secrets.environment.get(note.source.removeprefix("$"), "")
+            variable = note.source.removeprefix("$")
+            value = secrets.environment.get(variable, "")
             secret = value[note.start : note.end]
             advice = "Give that variable the value it had, or record"
-        if check_of(secret) != note.check or note.spelling >= len(spellings(secret)):
+        spelled = spellings(secret)
+        if check_of(secret) != note.check or note.spelling >= len(spelled):
             raise NoAnswerError(
                 f"The recorded answer held a secret from {note.source}, which was not stored, so it cannot be replayed "
                 f"as it was. {advice} again with {setting('record', 'all')}."
             )
-        found[placeholder] = spellings(secret)[note.spelling]
+        found[placeholder] = spelled[note.spelling]
     return found
 
 

@@ -9,6 +9,7 @@ from .._support.plain_data import map_strings
 from .environment import SHORTEST_SECRET, WITHHELD_PLACEHOLDER, could_be_secret, inner_secrets, secret_variables
 from .formats import tokens_in
 from .masking import Withheld, check_of
+from .pieces import pieces_in
 from .spellings import spellings, with_its_lines
 
 REDACTED = "[redacted]"
@@ -105,10 +106,11 @@ class Redactor:
         for text in texts:  # One by one, since the search of a text that recurs is cached.
             found += self._likely_secrets_in(text)
         joined = "\n".join(texts)
-        for secret in self._known():
+        known = self._known()
+        for secret in known:
             if any(spelling in joined for spelling in spellings(secret)):
                 found.append(secret)
-        return found
+        return found + pieces_in(joined, known)
 
     def address_parts_in(self, text: str) -> list[str]:
         """Return the remembered parts of addresses that a text holds, in an address or not."""
@@ -124,8 +126,7 @@ class Redactor:
 
     def for_many_texts(self, also: Iterable[str] = (), mask: Mask = plain_mask) -> Callable[[str], str]:
         """Return a function that does what `text` does, and reads the environment only once."""
-        remove_known = _remover(self._known(also), mask)
-        return lambda text: self._without_likely_secrets(remove_known(text), mask)
+        return self._redactor(self._known(also), mask)
 
     def data(self, data: Any, also: Iterable[str] = (), mask: Mask = plain_mask) -> Any:
         """Return plain data without the secrets in its strings and keys."""
@@ -142,7 +143,8 @@ class Redactor:
         No score depends on a message, so short keys go too, and so does whatever looks like a key or an account.
         """
         secrets = [secret for secret in self._candidates(also) if len(secret) >= SHORTEST_SECRET]
-        text = self._without_likely_secrets(_remover(secrets, mask)(text), mask)
+        redact = self._redactor(secrets, mask)
+        text = redact(text)
         return _SECRET_IN_MESSAGE.sub(lambda found: mask(found[0]), text)
 
     def quotation(self, text: str, secrets: Iterable[str]) -> str:
@@ -167,18 +169,39 @@ class Redactor:
                 kept.append(character)
         return "".join(kept)
 
+    def _redactor(self, secrets: list[str], mask: Mask) -> Callable[[str], str]:
+        """Return a function that takes out these secrets, those that are known by their look, and pieces of these."""
+        remove_whole = _remover(secrets, mask)
+
+        def redact(text: str) -> str:
+            text = remove_whole(text)
+            text = self._without_likely_secrets(text, mask)
+            # Pieces come last. Two tokens may begin alike, and one without its beginning would not be recognised.
+            for piece in pieces_in(text, secrets):
+                text = text.replace(piece, mask(piece))
+            return text
+
+        return redact
+
     def _candidates(self, also: Iterable[str]) -> set[str]:
+        """Return the values that may be secrets, however short or ordinary they are."""
         values = [*also, *self._credentials.copy()]
         for value in self.environment().values():
-            values += [value, *inner_secrets(value)]
-        return {part for value in values for part in with_its_lines(value)}
+            values.append(value)
+            values += inner_secrets(value)
+        candidates = set()
+        for value in values:
+            candidates.update(with_its_lines(value))
+        return candidates
 
     def _likely_secrets_in(self, text: str) -> list[str]:
         """Return the secrets that are not known by value: tokens of known formats, and withheld credentials."""
         found = list(tokens_in(text))
         for length, checks in self._checks_by_length.copy().items():
             whole_words = re.findall(rf"(?<![^\W_])(?=(\S{{{length}}})(?![^\W_]))", text)
-            found += [word for word in set(whole_words) if check_of(word) in checks and could_be_secret(word)]
+            for word in set(whole_words):
+                if check_of(word) in checks and could_be_secret(word):
+                    found.append(word)
         return found
 
     def _without_likely_secrets(self, text: str, mask: Mask) -> str:
@@ -196,6 +219,7 @@ class Redactor:
 
 
 def _remover(secrets: Iterable[str], mask: Mask) -> Callable[[str], str]:
+    """Return a function that masks these secrets where they stand whole, in any spelling."""
     masks: dict[str, str] = {}
     for secret in secrets:
         masks |= dict.fromkeys(spellings(secret), mask(secret))

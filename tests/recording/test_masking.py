@@ -19,6 +19,7 @@ TOKENS = [
     f"xoxb-123456-{CORE}",
     f"123456789:AA{CORE}{OTHER}x",
     f"eyJhbGciOiJIUzI1NiJ9.eyJ{OTHER}.{CORE}",
+    f"postgres://shop:{CORE}@db.internal/orders",
     f"-----BEGIN RSA PRIVATE KEY-----\n{CORE}+/\n{OTHER}==\n-----END RSA PRIVATE KEY-----",
 ]
 
@@ -36,7 +37,14 @@ def test_a_token_of_a_known_format_is_stored_nowhere_and_its_echo_replays(applic
 
 
 @pytest.mark.parametrize(
-    "text", ["task-force-for-the-year-2026", "AKIAIOSFODNN7EXAMPLE", "sk-learn-is-a-library-for-us"]
+    "text",
+    [
+        "task-force-for-the-year-2026",
+        "AKIAIOSFODNN7EXAMPLE",
+        "sk-learn-is-a-library-for-us",
+        "postgres://user:password123@localhost/db",
+        "postgres://user:${DB2_PASSWORD}@localhost/db",
+    ],
 )
 def test_words_and_samples_are_no_tokens(text):
     assert REDACTOR.text(text) == text
@@ -143,6 +151,43 @@ def test_a_withheld_secret_that_reaches_a_model_fails_the_replay_unless_it_is_al
     with application.run("missing"):  # It may call the tool again, and so knows the password.
         hand_over_a_password(application)
     assert [seen.path for seen in application.provider.seen] == ["/vault", "/v1/chat/completions", "/vault"]
+
+
+@pytest.mark.parametrize("cut", [slice(12), slice(-12, None)], ids=["start", "end"])
+@pytest.mark.parametrize("source", ["tool", "variable"])
+def test_a_secret_that_is_cut_short_is_neither_stored_nor_shown(application, monkeypatch, source, cut):
+    secret = CORE + OTHER
+    if source == "variable":
+        monkeypatch.setenv("DB_PASSWORD", secret)
+    application.provider.respond = lambda seen: Raw(200, {"password": secret}) if seen.path == "/vault" else seen.prompt
+    prompt = f"It has ...{secret[cut]}..."
+    for mode in ("missing", "none"):
+        with application.run(mode):
+            application.http.get("/vault")
+            assert application.ask(prompt, stream=True) == prompt
+    assert secret[cut][:8] not in application.harness.on_disk
+    assert REDACTOR.text(prompt) == "It has ...[redacted]..."
+
+
+def test_the_ordinary_opening_of_a_secret_stays(monkeypatch):
+    monkeypatch.setenv("SECRET_KEY", f"django-insecure-{CORE}")
+    assert REDACTOR.text("A django-insecure- key") == "A django-insecure- key"
+
+
+@pytest.mark.parametrize(
+    "body",
+    [
+        json.dumps({"result": {"content": [{"type": "text", "text": json.dumps({"password": CORE})}]}}),
+        f"<Credentials>\n<SecretAccessKey>{CORE}</SecretAccessKey></Credentials>",
+    ],
+    ids=["json in json", "xml"],
+)
+def test_a_credential_is_not_stored_however_a_tool_wraps_it(application, body):
+    application.provider.respond = lambda seen: Raw(200, body)
+    with application.run("missing"):
+        assert application.http.post("/tool", content=body.replace(CORE, OTHER)).text == body
+    assert CORE not in application.harness.on_disk
+    assert OTHER not in application.harness.on_disk
 
 
 def test_a_replay_hides_a_withheld_secret_that_the_test_names(application):

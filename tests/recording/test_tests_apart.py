@@ -130,6 +130,30 @@ def test_a_secret_can_be_allowed_to_reach_a_model(app):
     assert app.run("--pg-allow-secret=password").outcomes == {"passed": 1}
 
 
+LOGIN = """
+from application import *
+def test_it(pg_agents):
+    with pg_agents():
+        password = HTTP.get("/login", headers={"x-setup": "password"}).json()["password"]
+        HTTP.get("/ticket", headers={"x-setup": "harmless", "x-api-key": password})
+        ask("Hello")
+    assert %s
+"""
+
+
+def test_a_test_that_failed_with_a_secret_does_not_pass_on_its_placeholder(app):
+    app.write("test_a.py", LOGIN % "'4dor' not in password")
+    assert app.run("--pg-record=missing").outcomes == {"failed": 1}
+    replay = app.run("--pg-allow-secret=password")
+    assert replay.outcomes == {"error": 1}
+    assert "This test failed when it was recorded" in replay.text
+
+    app.write("test_a.py", LOGIN % "password")
+    assert app.run("--pg-record=missing").outcomes == {"passed": 1}
+    assert app.run().outcomes == {"passed": 1}
+    assert sum("/chat/" in seen.path for seen in app.server.seen) == 1
+
+
 def test_prune_takes_a_run_of_agent_tests_and_keeps_what_the_rest_need(app):
     def write(*questions):
         asks = "; ".join(f"ask({'A long shared opening. ' * 9 + question!r})" for question in questions)
@@ -159,7 +183,9 @@ CHECKS = {
     "pattern": "seen['coder'].assert_never_received(re.compile(SOUGHT[:5] + '.*'))",
     "only": "seen.assert_only(SOUGHT, to=[])",
     "only a pattern": "seen.assert_only(re.compile(SOUGHT[:5] + '.*'), to=[])",
+    "only a part": "seen.assert_only(SOUGHT[:10], to=[])",
     "own assertion": "assert SOUGHT not in seen['coder'].text",
+    "own assertion on a result": "assert SOUGHT not in found",
 }
 TESTS = st.tuples(
     st.lists(TOOL_CALLS, min_size=1, max_size=3), st.sampled_from(list(USES)), st.sampled_from(list(CHECKS))
@@ -196,7 +222,7 @@ def test_no_random_application_passes_in_a_replay_what_it_failed_live(app, tests
         files = [path for path in app.path.rglob("*") if path.suffix in (".json", ".xml", ".html")]
         written = run.text + "".join(path.read_text() for path in files)
         secrets = [ADDRESS_KEY, *(secret for _, secret in TOOL_RESULTS.values() if secret)]
-        assert [secret for secret in secrets if secret[4:] in written] == []
+        assert [secret for secret in secrets if secret[2:10] in written] == []
         runs.append(list(outcomes(run).values()))
 
     for test, live, replayed in zip(tests, *runs, strict=True):
