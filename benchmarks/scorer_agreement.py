@@ -62,7 +62,8 @@ def main() -> None:
         if paper.passed == robust.passed:
             outcomes[task]["both pass" if paper.passed else "both fail"] += 1
             continue
-        outcomes[task][why := cause(evaluation, task, answer, paper, robust)] += 1
+        why = cause(evaluation, task, answer, paper, robust)
+        outcomes[task][why] += 1
         if arguments.verbose:
             failing = robust if paper.passed else paper
             print(f"{evaluation.id} {task}, {why}\n{explain(failing, evaluation.fragments, evaluation.key)}\n")

@@ -10,8 +10,30 @@ import argparse
 import json
 from collections import Counter
 from pathlib import Path
+from typing import Any
 
 from pytest_perspectivegap import check_boundaries
+
+
+def report(rows: list[dict[str, Any]], declared: bool, verbose: bool) -> None:
+    labelled: Counter[str] = Counter()
+    flagged: Counter[str] = Counter()
+    for row in rows:
+        values = row["values"] if declared else None
+        prompts = {"worker": row["prompt"]}
+        score = check_boundaries(prompts, fragments=row["fragments"], needs={"worker": []}, values=values)
+        worker = score.roles["worker"]
+        for label in ("leaked", "absent"):
+            for field in row[label]:
+                is_flagged = field in worker.leaked
+                labelled[label] += 1
+                flagged[label] += is_flagged
+                if verbose and is_flagged != (label == "leaked"):
+                    print(f"  {label} | {row['fragments'][field]} | {worker.evidence.get(field, 'not found')}")
+    setting = "with values" if declared else "nothing declared"
+    for label, total in labelled.items():
+        title = f"{setting}: {label}, flagged"
+        print(f"{title:<40}{flagged[label]:>6} of {total:<6}{flagged[label] / total:>7.1%}")
 
 
 def main() -> None:
@@ -24,22 +46,7 @@ def main() -> None:
     if arguments.half:
         rows = rows[arguments.half == "even" :: 2]
     for declared in (False, True):
-        labelled: Counter[str] = Counter()
-        flagged: Counter[str] = Counter()
-        for row in rows:
-            values = row["values"] if declared else None
-            prompts = {"worker": row["prompt"]}
-            found = check_boundaries(prompts, fragments=row["fragments"], needs={"worker": []}, values=values)
-            worker = found.roles["worker"]
-            for label in ("leaked", "absent"):
-                for field in row[label]:
-                    labelled[label] += 1
-                    flagged[label] += field in worker.leaked
-                    if arguments.verbose and (field in worker.leaked) != (label == "leaked"):
-                        print(f"  {label} | {row['fragments'][field]} | {worker.evidence.get(field, 'not found')}")
-        for label, total in labelled.items():
-            what = f"{'with values' if declared else 'nothing declared'}: {label}, flagged"
-            print(f"{what:<40}{flagged[label]:>6} of {total:<6}{flagged[label] / total:>7.1%}")
+        report(rows, declared, arguments.verbose)
 
 
 if __name__ == "__main__":

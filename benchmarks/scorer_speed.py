@@ -34,7 +34,8 @@ def seconds(prompts: str | dict[str, str], fragments: dict[str, str], needs: dic
 
 def repetitive(unit: str, size: int) -> float:
     """One role has an altered copy of the fragment, and the other has a leak of it."""
-    text = "".join(unit.format(number=100_000 + 7 * count) for count in range(size // len(unit.format(number=100_000))))
+    count = size // len(unit.format(number=100_000))
+    text = "".join(unit.format(number=100_000 + 7 * index) for index in range(count))
     prompt = f"- {text} other {text}"
     return seconds({"a": prompt, "b": prompt}, {"f1": f"{text} end"}, {"a": ["f1"], "b": []})
 
