@@ -41,6 +41,7 @@ class AgentRequest:
 
 
 RoleMatcher = str | re.Pattern[str] | Callable[[AgentRequest], object]
+"""How a role is recognised: by text or a pattern in its system prompt, or by a function that returns a true value."""
 
 
 class Roles:
@@ -59,17 +60,21 @@ class Roles:
             self._matchers[role] = matcher
 
     def matching(self, request: AgentRequest) -> list[str]:
-        """Return the roles that match a request. There should be exactly one."""
+        """Return the roles that match a request. The caller reports a request that has none, or several."""
+        # The later messages are not searched, since they may quote another agent's prompt.
         prompt = request.system or request.first_message
         roles = []
         for role, matcher in self._matchers.items():
-            matches = matcher.search(prompt) if isinstance(matcher, re.Pattern) else matcher(request)
+            if isinstance(matcher, re.Pattern):
+                matches = bool(matcher.search(prompt))
+            else:
+                matches = bool(matcher(request))
             if matches:
                 roles.append(role)
         return roles
 
     def any_is_mentioned_in(self, text: str) -> bool:
-        """Say whether the text or pattern of a role is anywhere in a request whose protocol cannot be read."""
+        """Say whether any role's text or pattern is in `text`. It serves for a request in an unknown protocol."""
         patterns = [matcher for matcher in self._matchers.values() if isinstance(matcher, re.Pattern)]
         return any(pattern.search(text) for pattern in patterns)
 

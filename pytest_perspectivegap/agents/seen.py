@@ -31,7 +31,12 @@ _HOST = re.compile(r"(?:localhost|[\w-]+(?:\.[\w-]+)+|\[[0-9a-f:]+\])(?::\d+)?|[
 
 
 class AgentContext:
-    """All that one role received, as `seen["coder"]` gives it, or all that it received in one conversation."""
+    """All that one role received, as `seen["coder"]` gives it, or all that it received in one conversation.
+
+    Example:
+        seen["coder"].assert_received(TICKET)
+        seen["coder"].conversations[0].assert_never_received(NOTE)
+    """
 
     def __init__(self, watch: Watch, role: str, conversation: int | None = None) -> None:
         self.role = role
@@ -100,7 +105,7 @@ class AgentContext:
             return self._checker().require(sought, self._recipient(), own_judge, in_each=in_each)
 
         claim = f"{self._name} received {sought.label}"
-        _run(self._watch, "assert_received", claim, check, sought.whole_text)
+        _run_check(self._watch, "assert_received", claim, check, sought.whole_text)
 
     def assert_never_received(
         self,
@@ -131,7 +136,7 @@ class AgentContext:
             return self._checker().forbid(sought, [self._recipient()], own_judge)
 
         claim = f"{self._name} never received {sought.label}"
-        _run(self._watch, "assert_never_received", claim, check, sought.whole_text)
+        _run_check(self._watch, "assert_never_received", claim, check, sought.whole_text)
 
     def markdown(self) -> str:
         """Return the text that `pg_snapshot` stores."""
@@ -237,7 +242,7 @@ class Seen(Mapping[str, AgentContext]):
         claim = f"nobody received {sought.label}"
         if allowed:
             claim = f"only {', '.join(allowed)} received {sought.label}"
-        _run(self._watch, "assert_only", claim, check, sought.whole_text)
+        _run_check(self._watch, "assert_only", claim, check, sought.whole_text)
 
     def results_of(self, tool: str) -> ToolResults:
         """Return all that a tool returned in the block, as a secret for `assert_only` or `assert_never_received`.
@@ -245,8 +250,14 @@ class Seen(Mapping[str, AgentContext]):
         A result that is JSON counts as a record, and any other as text. An id or an argument that the calling agent
         had from its own input is left out, since the tool only repeats it.
 
+        Args:
+            tool: The tool's name, as the model calls it.
+
         Raises:
             AssertionError: No model was given a result of this tool, or one of its results is not known.
+
+        Example:
+            seen["coder"].assert_never_received(seen.results_of("look_up"))
         """
         __tracebackhide__ = True
         try:
@@ -304,7 +315,7 @@ class Seen(Mapping[str, AgentContext]):
             return outcome
 
         claim = f"each role received what it needs, and no other, of: {excerpt(', '.join(fragments), 200)}"
-        _run(self._watch, "assert_boundaries", claim, check, sought_text(evaluation))
+        _run_check(self._watch, "assert_boundaries", claim, check, sought_text(evaluation))
 
     def markdown(self) -> str:
         """Return the text that `pg_snapshot` stores."""
@@ -334,9 +345,11 @@ class Seen(Mapping[str, AgentContext]):
     # What a run does with the `seen` that a generator returns.
 
     def prompts_for(self, case: Case) -> dict[str, str]:
+        """Return, by role, the text that it received, as the answer to `case`. Raise `NoAnswerError` if unknown."""
         return ScenarioAnswer(self._watch, case, self._trusted).prompts()
 
     def trails_for(self, case: Case, score: Score) -> Trails:
+        """Return how each leak in `score`, the score of that answer, reached its role."""
         return ScenarioAnswer(self._watch, case, self._trusted).trails(score)
 
     def _hosts_among(self, names: list[str], checker: Checker) -> list[str]:
@@ -358,15 +371,23 @@ class Seen(Mapping[str, AgentContext]):
         """Raise `AssertionError` if one of the roles made no request, unless that would hide what a check has found."""
         __tracebackhide__ = True
         try:
-            self._watch.checker(*roles)
+            self._watch.check_is_whole(*roles)
         except AssertionError as error:
             if not outcome.violations:
                 raise
             outcome.lines.append(str(error))
 
 
-def _run(watch: Watch, name: str, claim: str, check: Callable[[], Outcome], sought: str) -> None:
-    """Make a check, note its outcome for the reports, and raise `AssertionError` unless it passed."""
+def _run_check(watch: Watch, name: str, claim: str, check: Callable[[], Outcome], sought: str) -> None:
+    """Make a check, note its outcome for the reports, and raise `AssertionError` unless it passed.
+
+    Args:
+        watch: The block that is checked.
+        name: The method that the test called.
+        claim: What it asserts, in one line.
+        check: Returns what it found, or raises if it cannot tell.
+        sought: The text that it looks for. Keys in that are kept out of the message.
+    """
     __tracebackhide__ = True
     claim = safe_to_show(claim)
     try:

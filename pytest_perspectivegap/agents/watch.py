@@ -1,4 +1,8 @@
-"""One watched block: which of a test's calls belong to it, and whether they tell the whole story."""
+"""One `with pg_agents(...)` block: which of a test's calls belong to it, and whether any may have been missed.
+
+`watching.py` enters and leaves the block, and `seen.py` has the assertions that the test makes afterwards. A call is
+*late* if it is made after the block has ended, and outside any other block of the test.
+"""
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
@@ -32,10 +36,12 @@ _NO_REQUEST = (
 
 @dataclass
 class _Span:
-    """The calls that a log held when a block began and, once it has, when it ended. Each is known by its `id()`."""
+    """Tells which of a log's calls were made inside one block."""
 
     at_start: set[int]
+    """The `id()` of each call that the log held when the block began."""
     at_end: set[int] | None = None
+    """The same when it ended, or None while it is open."""
 
     def holds(self, entry: LoggedCall | HttpRequest) -> bool:
         if id(entry) in self.at_start:
@@ -44,11 +50,14 @@ class _Span:
 
 
 _spans_by_log: WeakKeyDictionary[CallLog, list[_Span]] = WeakKeyDictionary()
-"""A request after one block is not late if another block of the same test holds it."""
+"""The blocks of each test. A request after one block is not late if another holds it."""
 
 
 class Watch:
-    """Begins when it is made. Every check asks it for the transcript, and it refuses if that would mislead."""
+    """The calls of one block, from the creation of this object until `finish` or `abandon`.
+
+    Every check gets the transcript through `checker`, which raises if the transcript may not be whole.
+    """
 
     def __init__(self, log: CallLog, roles: Roles, *, ignore_others: bool, ignore_unreadable: bool) -> None:
         self.log = log
@@ -57,8 +66,11 @@ class Watch:
         self._ignore_others = ignore_others
         self._ignore_unreadable = ignore_unreadable
         self._problems = [_STILL_OPEN]
+        """Why the transcript may not be whole, as far as was known when the block ended."""
         self._left_alone: list[Outgoing] = []
+        """The block's requests to hosts that the user's `ignore_host` hook names. They have no recording."""
         self._confined: list[ConfinedSecret] = []
+        """The secrets of the `assert_only` calls that have passed, which late requests must not hold either."""
         self._span = _Span(_call_ids(log))
         _spans_by_log.setdefault(log, []).append(self._span)
 
@@ -71,7 +83,7 @@ class Watch:
         return tuple(self.checker().transcript.by_role)
 
     def abandon(self, error: BaseException, other_problems: Iterable[str] = ()) -> None:
-        """End the block, which an exception is leaving."""
+        """End the block because of an exception. No check on it can pass afterwards."""
         self._end()
         self._problems = [
             *other_problems,
@@ -90,24 +102,29 @@ class Watch:
                 f"watched. Have the hook return False for the model's host and port."
             )
         self._problems = problems
-        self.checker()
+        self.check_is_whole()
         if not self._transcription.requests:
             self._problems = [_NO_REQUEST]
-            self.checker()
+            self.check_is_whole()
 
     def checker(self, *roles: str) -> Checker:
-        """Return what makes checks on the transcript. Raise if that does not tell what these roles received."""
+        """Return a `Checker` of the transcript, once `check_is_whole` has passed for these roles."""
+        __tracebackhide__ = True
+        self.check_is_whole(*roles)
+        return self._checker_of(self._transcription.transcript)
+
+    def check_is_whole(self, *roles: str) -> None:
+        """Raise if a call had no answer or may have been missed, or if one of these roles made no request."""
         __tracebackhide__ = True
         if self.log.fault:
             raise self.log.fault
-        _raise_if_any(self._doubts())
+        _raise_if_any(self._reasons_not_whole())
         transcript = self._transcription.transcript
         problems = []
         for role in roles:
             if role not in transcript.by_role:
                 problems.append(self._why_unknown(role))
         _raise_if_any(problems)
-        return self._checker_of(transcript)
 
     def confine(self, secret: ConfinedSecret) -> None:
         """Look for a secret in all that is sent after the block: now, at each later check and when the test ends."""
@@ -117,12 +134,12 @@ class Watch:
 
     def requests_of(self, role: str) -> list[AgentRequest]:
         __tracebackhide__ = True
-        self.checker(role)
+        self.check_is_whole(role)
         return self._transcription.requests[role]
 
     def record(self) -> BlockRecord:
-        """Return the block as data, whatever became of it."""
-        problems = self._doubts()
+        """Return the block as data for the reports. It does not raise: what went wrong is in `problems`."""
+        problems = self._reasons_not_whole()
         error = self.log.failure()
         if error:
             problems = [str(error), *problems]
@@ -136,11 +153,13 @@ class Watch:
         return BlockRecord(transcription.transcript, tuple(self.checks), shown)
 
     def check_nothing_came_late(self) -> None:
+        """Raise `AssertionError` if a role made a late request, or a late request held a secret of `assert_only`."""
         __tracebackhide__ = True
         if not self._problems:
             _raise_if_any(self._late_roles() or self._late_secrets())
 
     def check_no_model_was_called_late(self) -> None:
+        """Raise `AssertionError` for any late request to a model, also one that matches no role."""
         __tracebackhide__ = True
         for entry in self._entries():
             if entry.purpose == "model" and self._is_late(entry):
@@ -167,7 +186,7 @@ class Watch:
                 earlier.append(_outgoing(entry))
             elif self._span.holds(entry):
                 sent.append(_outgoing(entry))
-        # Whoever these belong to, it is the host that got them.
+        # These are listed under the host that got them, and not under a role, so their `ModelCall` is left out.
         for outgoing in self._left_alone:
             sent.append(Outgoing(outgoing.request, None, is_left_alone=True))
         return transcribe(
@@ -179,10 +198,11 @@ class Watch:
         )
 
     def _entries(self) -> list[LoggedCall]:
+        """Return all the test's answered calls but the judge's, which are ours and not the application's."""
         return [entry for entry in self.log.entries if entry.purpose != "judge"]
 
-    def _doubts(self) -> list[str]:
-        """Return the first kind of reason, if there is any, why the transcript may not be the whole story."""
+    def _reasons_not_whole(self) -> list[str]:
+        """Return the first kind of reason, if there is any, why the transcript may not be whole."""
         return self._problems or self._unanswered_requests() or self._late_roles() or self._late_secrets()
 
     def _unanswered_requests(self) -> list[str]:
@@ -203,6 +223,7 @@ class Watch:
         return not any(span.holds(call) for span in spans)
 
     def _late_secrets(self) -> list[str]:
+        """Return a problem for each host that got a secret of `assert_only` in a late request."""
         if not self._confined:
             return []
         late = []
@@ -220,6 +241,7 @@ class Watch:
         return problems
 
     def _late_roles(self) -> list[str]:
+        """Return a problem for each role that made a late request."""
         in_time = []
         late = []
         for entry in self._entries():

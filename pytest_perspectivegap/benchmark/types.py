@@ -237,22 +237,27 @@ class Case:
 
     @property
     def id(self) -> str:
+        """The item's name, such as `pg_000__seed_1-prompt_writing`."""
         return self.item.id
 
     @property
     def evaluation_id(self) -> str:
+        """The scenario and the seed, as in `pg_000__seed_1`."""
         return self.item.evaluation_id
 
     @property
     def scenario_id(self) -> str:
+        """The scenario's id, such as `pg_000`."""
         return self.item.scenario_id
 
     @property
     def shuffle_seed(self) -> int:
+        """The seed that chose the distractor and the order of the fragments."""
         return self.item.shuffle_seed
 
     @property
     def task(self) -> Task:
+        """Either `"role_assignment"` or `"prompt_writing"`."""
         return self.item.task
 
     def __repr__(self) -> str:

@@ -21,7 +21,7 @@ from ..wire.base_urls import PROVIDERS, endpoint_set_for, endpoints_in
 from .owners import current_owner, possible_owners
 from .protocol import Owner
 from .proxy import shared_proxy
-from .proxy_routes import Route
+from .proxy_routes import ProxyRoute
 
 _HTTP_PROXY_VARIABLES = ("http_proxy", "all_proxy")
 _REAL_POPEN = subprocess.Popen
@@ -160,7 +160,7 @@ class _StartedProcess:
     """A `Child` that `Popen` started."""
 
     process: subprocess.Popen[Any]
-    routes: list[Route]
+    routes: list[ProxyRoute]
 
     def unfinished_agent(self) -> str | None:
         if self.process.returncode is not None or not any(route.request_count for route in self.routes):

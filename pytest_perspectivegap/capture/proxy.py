@@ -15,7 +15,7 @@ from urllib.parse import urlsplit
 from ..wire.exchange import HttpRequest
 from ..wire.routing import model_of, serves_models
 from .protocol import Owner
-from .proxy_routes import Route
+from .proxy_routes import ProxyRoute
 
 _POLL_SECONDS = 0.05
 _TOKEN_LENGTH = 32
@@ -28,7 +28,7 @@ class Proxy:
     """A listening socket, its routes, and the thread that serves them."""
 
     def __init__(self) -> None:
-        self.routes: dict[str, Route] = {}
+        self.routes: dict[str, ProxyRoute] = {}
         """By token."""
         self.streams: dict[threading.Event, Owner] = {}
         """For each response that is being passed on, an event that is set once it is recorded, and its owner."""
@@ -46,7 +46,7 @@ class Proxy:
             return endpoint
         parts = urlsplit(endpoint.strip())
         token = secrets.token_hex(_TOKEN_LENGTH // 2)
-        self.routes[token] = Route(parts, weakref.ref(owner) if owner else None, refusal)
+        self.routes[token] = ProxyRoute(parts, weakref.ref(owner) if owner else None, refusal)
         # The endpoint's path stays visible, since some clients look for a /v1 at the end.
         query = f"?{parts.query}" if parts.query else ""
         return f"{self.origin}/{token}{parts.path}{query}"
@@ -55,7 +55,7 @@ class Proxy:
         """Say whether an address is one of this proxy's."""
         return url.startswith(f"{self.origin}/")
 
-    def route_at(self, url: str) -> Route | None:
+    def route_at(self, url: str) -> ProxyRoute | None:
         """Return the route of an address that `address_for` gave."""
         token = url.removeprefix(f"{self.origin}/")[:_TOKEN_LENGTH]
         return self.routes.get(token)

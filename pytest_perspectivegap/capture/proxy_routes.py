@@ -9,7 +9,7 @@ from .protocol import Owner
 
 
 @dataclass(eq=False, repr=False)
-class Route:
+class ProxyRoute:
     """Where the requests to one of the proxy's addresses go, and whose they are."""
 
     endpoint: SplitResult

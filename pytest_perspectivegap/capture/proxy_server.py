@@ -20,7 +20,7 @@ from ..secrets.redactor import REDACTOR
 from ..wire.exchange import HttpRequest, HttpResponse
 from .owners import find_owner, sending_untouched
 from .protocol import Owner, PendingRequest, Replay, fault_of
-from .proxy_routes import Route
+from .proxy_routes import ProxyRoute
 
 MOST_REQUEST_BYTES = 64 * 2**20
 _LONGEST_HEADER = 2**16
@@ -37,7 +37,7 @@ _CONNECTION_HEADERS = {
 
 def serve(
     listener: socket.socket,
-    routes: Mapping[str, Route],
+    routes: Mapping[str, ProxyRoute],
     streams: dict[threading.Event, Owner],
     closing: threading.Event,
 ) -> None:
@@ -46,7 +46,7 @@ def serve(
 
 
 class _Server:
-    def __init__(self, routes: Mapping[str, Route], streams: dict[threading.Event, Owner]) -> None:
+    def __init__(self, routes: Mapping[str, ProxyRoute], streams: dict[threading.Event, Owner]) -> None:
         self._routes = routes
         self.streams = streams
         self.being_recorded: set[asyncio.Task[None]] = set()
@@ -108,7 +108,7 @@ class _Untouched:
 class _ProxiedCall:
     """One request, from the process that made it to the endpoint and back."""
 
-    def __init__(self, server: _Server, incoming: web.Request, token: str, route: Route, owner: Owner) -> None:
+    def __init__(self, server: _Server, incoming: web.Request, token: str, route: ProxyRoute, owner: Owner) -> None:
         self._server = server
         self._incoming = incoming
         self._token = token

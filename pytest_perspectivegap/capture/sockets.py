@@ -1,6 +1,6 @@
 """Refusing the connections to models that no patched HTTP client made, since what is sent on them cannot be read.
 
-Two rules find them. One knows the hosts that serve models. The other knows a request to a model by its first line,
+`_check_host` knows them by a host that serves models. `_check_send` knows a request to a model by its first line,
 whatever its host, and on a connection that was opened earlier too.
 """
 
@@ -49,6 +49,8 @@ def patch_sockets() -> Iterator[None]:
 
 
 def _checked(function: Callable[..., Any], check: Callable[..., None]) -> Callable[..., Any]:
+    """Return a function that first gives its arguments to `check`, unless an HTTP client that we read calls it."""
+
     @functools.wraps(function)
     def checked(*args: Any, **kwargs: Any) -> Any:
         if not is_inside_patched_client():
@@ -78,9 +80,10 @@ def _check_connect(connection: object, address: object = None) -> None:
 def _check_host(host: object = None, port: object = None) -> None:
     if isinstance(host, bytes):
         host = host.decode(errors="replace")
-    if not isinstance(host, str) or not str(port).isdecimal() or not int(str(port)):
+    port_number = int(str(port)) if str(port).isdecimal() else 0
+    if not isinstance(host, str) or not port_number:
         return  # With no port, a name is looked up for some other purpose than a connection.
-    if serves_models(host, int(str(port))):
+    if serves_models(host, port_number):
         _refuse(f"opened a connection to {excerpt(host)}:{port}, which serves models,", is_request=False)
 
 
@@ -98,7 +101,10 @@ def _check_send(connection: object, data: Any = b"", *args: object, **kwargs: ob
 
 
 def _refuse(what_it_did: str, *, is_request: bool) -> None:
-    """Tell each block that may have done it, and end the calling code. Where no block minds, do nothing."""
+    """Report the connection or request to each `Owner` that may have made it, and end the calling code.
+
+    Inside a `pg_agents` block both are refused. Outside one, only a request is, and only in a run that may not pay.
+    """
     message = f"The application {what_it_did} with a client that cannot be read, so it was stopped. {_REMEDY}"
     error = NoAnswerError(message)
     refusing = None

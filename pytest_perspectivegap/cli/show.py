@@ -10,11 +10,13 @@ from ..benchmark.types import TASKS, Evaluation
 from .loading import load_chosen_dataset
 from .output import OK, say
 
-# An item's id, as pytest prints it or as the reference writes it.
+# An item's id, as pytest prints it (`pg_000__seed_1-prompt_writing`) or as the benchmark's own runner writes it
+# (`pg_000__seed_1__task_prompt_writing`).
 _ITEM_ID = re.compile(rf"(?P<evaluation>[^\[]+?)(?:-|__task_)(?P<task>{'|'.join(TASKS)})(?:-repeat_\d+)?\]?$")
 
 
 def run(options: Namespace) -> int:
+    """Show the evaluation that the id names. It may be a scenario's, an evaluation's, an item's or a test's."""
     name = options.evaluation_id
     chosen_task = options.task
     item_id = _ITEM_ID.match(name.rpartition("[")[2])  # A node id has the item's id in brackets.

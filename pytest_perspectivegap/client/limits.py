@@ -14,6 +14,7 @@ _FILES_PER_REQUEST = 3
 """Each request in flight holds a lock file and a connection, and opens a file to be recorded in."""
 _OTHER_FILES = 50
 _ROUNDING = 1e-12
+"""In US dollars. A sum of floats that should equal the cap may come out a little over it."""
 
 
 def allow_connections(concurrency: int) -> None:
@@ -29,7 +30,7 @@ def allow_connections(concurrency: int) -> None:
 
 
 class Budget:
-    """A cap in US dollars. The runs of a study share one."""
+    """The spending cap, and what is spent and set aside under it, in US dollars. The runs of a study share one."""
 
     def __init__(self, max_cost: float | None = None) -> None:
         self.max_cost = max_cost
@@ -40,7 +41,7 @@ class Budget:
         """Guards the budget, and the `Limits` of every client that draws on it."""
 
     def allows(self, cost: float) -> bool:
-        """Say whether so much more can be spent."""
+        """Say whether `cost` fits under the cap beside what is spent. The caller adds what is `reserved`."""
         if self.max_cost is None:
             return True
         return self.spent + cost <= self.max_cost + _ROUNDING
@@ -56,21 +57,27 @@ class Budget:
 
 
 @dataclass
-class _Lane:
-    """The limits of one endpoint. Its times are those of `time.monotonic`."""
+class _EndpointLimits:
+    """The state of one endpoint's limits. Its times are those of `time.monotonic`."""
 
     free_slots: int
+    """How many more requests may be in flight."""
     next_start: float = 0.0
+    """When the limit on requests a minute lets the next one start."""
     paused_until: float = 0.0
+    """When the pause ends that followed a provider's rate limit."""
 
 
 class Limits:
-    """Decides when a run's next request may go out. A judge has a lane of its own, since it has its own endpoint."""
+    """Decides when a run's next request may go out.
+
+    The model and the judge share the budget. Each has its own slots and pace, since each has its own endpoint.
+    """
 
     def __init__(self, concurrency: int, rpm: float | None, budget: Budget) -> None:
         self.budget = budget
         self._changed = budget.changed
-        self._lanes: dict[Purpose, _Lane] = defaultdict(lambda: _Lane(concurrency))
+        self._endpoints: dict[Purpose, _EndpointLimits] = defaultdict(lambda: _EndpointLimits(concurrency))
         self._seconds_between_starts = 60 / rpm if rpm else 0.0
         self.stopped: str | None = None
         """Why nothing more is admitted, once the run has been stopped."""
@@ -81,47 +88,47 @@ class Limits:
         deadline = time.monotonic() + timeout
         slots = _slots(request)
         with self._changed:
-            lane = self._lanes[request.purpose]
+            endpoint = self._endpoints[request.purpose]
             while True:
                 self.check()
                 budget.check(most_cost)
                 now = time.monotonic()
-                earliest_start = max(lane.next_start, lane.paused_until)
-                has_room = slots <= lane.free_slots
+                earliest_start = max(endpoint.next_start, endpoint.paused_until)
+                has_room = slots <= endpoint.free_slots
                 has_money = budget.allows(sum(budget.reserved) + most_cost)
                 if now >= earliest_start and has_room and has_money:
                     break
                 if now >= deadline:
                     return False
                 wake_at = deadline
-                if now < earliest_start:  # Nobody announces that this time has come.
+                if now < earliest_start:  # No other thread will wake us when that time comes.
                     wake_at = min(earliest_start, deadline)
                 self._changed.wait(wake_at - now)
 
-            lane.next_start = now + self._seconds_between_starts
-            lane.free_slots -= slots
+            endpoint.next_start = now + self._seconds_between_starts
+            endpoint.free_slots -= slots
             budget.reserved.append(most_cost)
             return True
 
     def release(self, request: Request, most_cost: float, cost: float) -> None:
         """Give back a request's slot and what was set aside for it, and count what it did cost."""
         with self._changed:
-            self._lanes[request.purpose].free_slots += _slots(request)
+            self._endpoints[request.purpose].free_slots += _slots(request)
             self.budget.reserved.remove(most_cost)
             self.budget.spent += cost
             self._changed.notify_all()
 
     def pause(self, request: Request, seconds: float) -> None:
-        """Hold back every request in its lane, not only the one that met a rate limit."""
+        """Hold back every request to the same endpoint, not only the one that met a rate limit."""
         with self._changed:
-            lane = self._lanes[request.purpose]
-            lane.paused_until = max(lane.paused_until, time.monotonic() + seconds)
+            endpoint = self._endpoints[request.purpose]
+            endpoint.paused_until = max(endpoint.paused_until, time.monotonic() + seconds)
 
     @property
     def pause_left(self) -> float:
         """The seconds until the longest pause for a rate limit is over."""
         with self._changed:
-            paused_until = max((lane.paused_until for lane in self._lanes.values()), default=0.0)
+            paused_until = max((endpoint.paused_until for endpoint in self._endpoints.values()), default=0.0)
         return max(0.0, paused_until - time.monotonic())
 
     def sleep(self, seconds: float) -> None:
@@ -130,7 +137,7 @@ class Limits:
             self._changed.wait_for(lambda: self.stopped, seconds)
 
     def stop(self, reason: str) -> RunStoppedError:
-        """Admit nothing more. The first reason stands."""
+        """Admit nothing more, and return the error to raise. If the run was stopped before, that reason is kept."""
         with self._changed:
             self.stopped = self.stopped or reason
             self._changed.notify_all()
@@ -143,5 +150,5 @@ class Limits:
 
 
 def _slots(request: Request) -> int:
-    """Return how many slots a request takes. An application decides how many calls its client makes at once."""
+    """Return 1, or 0 for a request of the user's own client: `concurrency` does not hold an application back."""
     return 0 if isinstance(request, CaughtRequest) else 1

@@ -10,11 +10,12 @@ from ..benchmark.datasets import Dataset
 from ..benchmark.rendering import render
 from ..benchmark.selection import Selection
 from ..benchmark.types import Brief, Evaluation, Scenario, Task
+from ..client.types import Messages
 from ..errors import InputError
 from ..scoring.paper.writing import as_markdown
 from ..scoring.reasoning import split_reasoning
 from .prompter import Prompter
-from .types import Messages, Model
+from .types import Model
 
 SCRATCHPAD = "scratchpad"
 FEW_SHOT = "few-shot"

@@ -10,6 +10,7 @@ from ..capture.interception import intercepting
 from ..capture.protocol import Owner
 from ..client.log import ModelFunction
 from ..client.options import merge_parameters
+from ..client.types import Messages
 from ..errors import NoAnswerError
 from ..recording.matching import request_for_http
 from ..recording.requests import RequestOrigin
@@ -17,7 +18,7 @@ from ..secrets.fields import hide_sensitive_fields
 from ..secrets.masking import KnownSecrets
 from ..wire.exchange import HttpRequest
 from .running import call_generator, error_for_crash
-from .types import Generator, Messages
+from .types import Generator
 
 PLACEHOLDER = "[the model's answer]"
 _MOST_REQUESTS = 20

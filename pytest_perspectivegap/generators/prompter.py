@@ -8,8 +8,9 @@ from typing import Any
 from .._support.caching import once
 from .._support.files import read_text
 from ..benchmark.types import Brief
+from ..client.types import Messages
 from ..errors import InputError
-from .types import Messages, Model
+from .types import Model
 
 MAX_BYTES = 10_000_000
 

@@ -4,7 +4,7 @@ from collections.abc import Callable
 from typing import Any, Protocol
 
 from ..benchmark.types import Brief
-from ..client.types import Messages as Messages
+from ..client.types import Messages
 
 
 class Model(Protocol):

@@ -18,13 +18,19 @@ class Call:
     exchange: str
     """A digest of the request and its answer."""
     replayed: bool
+    """False if this run made the call."""
     status: AnswerStatus
+    """How the answer ended: `ok`, `truncated` or `refused`."""
     input_tokens: int
     output_tokens: int
     cost: float | None
+    """In US dollars, when it was recorded. None if that is not known."""
     latency: float
+    """In seconds, when it was recorded."""
     served_model: str | None
+    """The model that the response names."""
     recorded_at: str
+    """The time, in ISO 8601."""
     answer: str | None = None
     """A digest of what the model said (text and tool calls), whatever it was asked. None in a report of release 0.1."""
     purpose: Purpose = "model"

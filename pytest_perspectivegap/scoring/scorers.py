@@ -7,8 +7,6 @@ from .paper.scorer import PaperScorer
 from .paper.tokenizer import load_tokenizer
 from .types import Scorer
 
-SCORERS = ("paper", "robust")
-
 
 def scorer_name(chosen: str | None, dataset: Dataset) -> str:
     """Return the user's choice, or else `paper` for the official set and `robust` for any other."""

@@ -9,14 +9,19 @@ import pytest
 from pytest_perspectivegap.benchmark.instructions import WordingName
 from pytest_perspectivegap.options.table import OPTIONS, OutputOptions, options_of
 from pytest_perspectivegap.run.settings import Settings
-from pytest_perspectivegap.scoring.scorers import SCORERS
+from pytest_perspectivegap.scoring.paper.scorer import PaperScorer
+from pytest_perspectivegap.scoring.robust.scorer import RobustScorer
 
 TYPES = {field.name: field.type for field in fields(Settings)}
 
 
 @pytest.mark.parametrize(
     ("name", "choices"),
-    [("scorer", SCORERS), ("wording", get_args(WordingName)), ("record", get_args(TYPES["record"]))],
+    [
+        ("scorer", (PaperScorer.name, RobustScorer.name)),
+        ("wording", get_args(WordingName)),
+        ("record", get_args(TYPES["record"])),
+    ],
 )
 def test_the_table_offers_the_choices_that_the_code_has(name, choices):
     assert OPTIONS[name].metavar == "|".join(choices)

@@ -58,14 +58,6 @@ class Findings:
         self.partial.add(fragment_id)
 
 
-def find_value(value: str, text: str) -> str | None:
-    """Return a declared value as the text spells it, or None if the text does not have it."""
-    prompt = Indexed(text, read_base64=True)
-    for span in _declared(value).find(prompt):
-        return prompt.quote(*span)
-    return None
-
-
 class FragmentFinder:
     """Looks for a set of fragments in any number of texts, each in time linear in its length.
 
