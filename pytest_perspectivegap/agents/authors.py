@@ -13,8 +13,11 @@ class Authors:
 
     def __init__(self) -> None:
         self._last_author: dict[str, str] = {}
+        """By the `identity` of a part, the role that last wrote it."""
         self._written_by_role: dict[str, dict[str, Piece]] = defaultdict(dict)
+        """By role and `identity`, the piece in which the role wrote it."""
         self._callers: dict[str, set[str]] = defaultdict(set)
+        """By tool, the roles that have called it."""
 
     def add(self, part: Part, written: Piece) -> None:
         key = identity(part)
@@ -61,5 +64,7 @@ def identity(part: Part) -> str:
     """Return what stays the same when a framework puts a model's output into a later request."""
     if part.kind == "tool call":
         arguments = parse_json(part.text) or part.text
-        return f"{part.tool}({json.dumps(arguments, sort_keys=True)})"
-    return part.reference or "".join(part.text.split())
+        in_fixed_order = json.dumps(arguments, sort_keys=True)
+        return f"{part.tool}({in_fixed_order})"
+    without_white_space = "".join(part.text.split())
+    return part.reference or without_white_space

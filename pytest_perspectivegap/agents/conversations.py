@@ -61,8 +61,9 @@ class OpenConversation:
         """Note the instructions of a request, unless they are those of the one before."""
         in_request = context.pieces - context.messages
         piece_ids = tuple(sorted(in_request | self.kept_instructions))
-        if not self.instructions or self.instructions[-1].pieces != piece_ids:
-            self.instructions.append(Instructions(number, piece_ids))
+        if self.instructions and self.instructions[-1].pieces == piece_ids:
+            return
+        self.instructions.append(Instructions(number, piece_ids))
 
     def add(self, piece: Piece) -> None:
         if piece.action == "wrote":
@@ -85,7 +86,11 @@ class OpenConversation:
         return context.pieces >= last.pieces
 
     def frozen(self) -> Conversation:
-        return Conversation(tuple(self.requests), tuple(self.pieces), tuple(self.instructions))
+        return Conversation(
+            requests=tuple(self.requests),
+            pieces=tuple(self.pieces),
+            instructions=tuple(self.instructions),
+        )
 
 
 class Conversations:
@@ -116,7 +121,8 @@ class Conversations:
         return self.all[-1]
 
     def add_request(self, conversation: OpenConversation, number: int, context: Context) -> None:
-        self._by_newest_message[conversation.last_context.newest_message].pop(conversation, None)
+        newest_before = conversation.last_context.newest_message
+        self._by_newest_message[newest_before].pop(conversation, None)
         self._by_newest_message[context.newest_message][conversation] = None
         conversation.requests.append(number)
         conversation.note_instructions(number, context)

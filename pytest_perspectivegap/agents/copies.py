@@ -21,7 +21,9 @@ class CopyIndex:
 
     def __init__(self) -> None:
         self._pieces_by_text: dict[_Words, dict[object, Piece]] = defaultdict(dict)
+        """By the words of a text, one piece for each source that gave it."""
         self._lengths_by_start: dict[_Words, set[int]] = defaultdict(set)
+        """By their first few words, the lengths of those texts, so that a search tries only those lengths."""
 
     def add(self, piece: Piece) -> None:
         for text in passable_texts(piece):

@@ -35,7 +35,8 @@ class _Profile:
 
     @property
     def is_generic(self) -> bool:
-        return not self.titles and len(self.instructions.split()) <= _GENERIC_PROMPT_WORDS
+        word_count = len(self.instructions.split())
+        return not self.titles and word_count <= _GENERIC_PROMPT_WORDS
 
 
 def discover_roles(requests: Iterable[AgentRequest]) -> dict[int, str]:
@@ -47,11 +48,12 @@ def discover_roles(requests: Iterable[AgentRequest]) -> dict[int, str]:
             titles, instructions = read_prompt(request.system)
         else:
             titles, instructions = _read_first_message(request)
-        tools = sorted(set(request.tools))
+        tools = tuple(sorted(set(request.tools)))
         heading = name_in_heading(request.system)
-        profiles[request.number] = _Profile(titles, instructions, tuple(tools), heading)
+        profiles[request.number] = _Profile(titles, instructions, tools, heading)
     agent_of = _merge(set(profiles.values()))
-    names = _names(sorted(set(agent_of.values())))
+    agents = sorted(set(agent_of.values()))
+    names = _names(agents)
     name_by_number = {}
     for number, profile in profiles.items():
         agent = agent_of[profile]
@@ -148,7 +150,8 @@ def _plain_name(agent: _Profile) -> str:
     if words:
         return "_".join(words[:3])
     if agent.tools:
-        return "_".join([*main_words(agent.tools[0]), "agent"])
+        words = main_words(agent.tools[0])
+        return "_".join([*words, "agent"])
     return "assistant"
 
 

@@ -46,9 +46,11 @@ def flows(transcript: Transcript) -> list[Flow]:
             continue
         sources = _sources(piece, outputs)
         if piece.id >= transcript.first_piece:
+            to_host = piece.action == "sent"
             for source in sources:
-                pieces_by_flow[source, piece.role, piece.action == "sent"].append(piece.id)
-        if _is_result(piece) or sources == [Source("input")]:
+                pieces_by_flow[source, piece.role, to_host].append(piece.id)
+        is_new_input = sources == [Source("input")]
+        if is_new_input or _is_result(piece):
             outputs.add(piece)
     found = []
     for (source, role, to_host), piece_ids in pieces_by_flow.items():
@@ -72,9 +74,11 @@ def _sources(piece: Piece, outputs: CopyIndex) -> list[Source]:
             sources.append(_tool(copied))
         else:
             sources.append(Source("input"))
-    if not sources:
-        sources.append(Source("input" if piece.kind == "user" else "application"))
-    return list(dict.fromkeys(sources))
+    if sources:
+        return list(dict.fromkeys(sources))
+    if piece.kind == "user":
+        return [Source("input")]
+    return [Source("application")]
 
 
 def _tool(result: Piece) -> Source:

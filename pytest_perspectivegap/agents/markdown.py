@@ -18,7 +18,8 @@ def _section(piece: Piece, normalize: Callable[[str], str]) -> str:
     if piece.is_probable_result:  # A snapshot shows what was sent, and no guess about it.
         piece = replace(piece, tool="")
     title = place(piece).removeprefix("the ").removeprefix("a ")
-    paragraphs = [f"## {title[0].upper()}{title[1:]}"]
+    title = title[0].upper() + title[1:]  # `capitalize` would put a tool's name into lower case.
+    paragraphs = [f"## {title}"]
 
     text = normalize(piece.text).strip()
     if piece.kind in ("tool call", "tool result"):

@@ -91,8 +91,10 @@ def _title(tokens: list[str], is_a_name: bool) -> str:
     if not tokens:
         return ""
     has_article = tokens[0].lower() in _ARTICLES
-    is_numbered = len(tokens) > 1 and tokens[1].isdigit()  # As in "You are player 2".
-    if not (is_a_name or has_article or is_numbered or tokens[0][0].isupper()):
+    has_capital = tokens[0][0].isupper()
+    second_token = "".join(tokens[1:2])
+    is_numbered = second_token.isdigit()  # As in "You are player 2".
+    if not (is_a_name or has_article or has_capital or is_numbered):
         return ""
     if has_article:
         tokens = tokens[1:]
@@ -102,7 +104,8 @@ def _title(tokens: list[str], is_a_name: bool) -> str:
         if word in _LINKING_WORDS or _is_an_id(word):
             break
         # A title ends with "agent" or "assistant", unless a number follows.
-        if words and words[-1] in _ANY_AGENT and not word.isdigit():
+        has_ended = words and words[-1] in _ANY_AGENT
+        if has_ended and not word.isdigit():
             break
         if word not in _PRAISE:
             words.append(word)
@@ -118,4 +121,6 @@ def _title(tokens: list[str], is_a_name: bool) -> str:
 def _is_an_id(word: str) -> bool:
     """A small number, as in "tier 2", tells two roles apart. A longer one belongs to a session or a customer."""
     digit_count = sum(character.isdigit() for character in word)
-    return digit_count > 2 or (digit_count > 0 and word.startswith("#"))
+    if word.startswith("#"):
+        return digit_count > 0
+    return digit_count > 2

@@ -74,7 +74,9 @@ class BlockRecord:
         for piece in data["transcript"]["pieces"]:
             if piece["kind"] in ("headers", "unread fields"):  # Any of them may be a credential.
                 piece["text"] = _HEADER_VALUE.sub(REDACTED, piece["text"])
-            piece["text"] = index_of_text.setdefault(piece["text"], len(index_of_text))
+            text = piece["text"]
+            index_of_text.setdefault(text, len(index_of_text))
+            piece["text"] = index_of_text[text]
         redacted = REDACTOR.data({**data, "texts": list(index_of_text)})
         return {"version": VERSION, **redacted}
 

@@ -8,6 +8,7 @@ from ..benchmark.types import Case, Evaluation
 from ..errors import NoAnswerError
 from ..scoring.robust.scorer import find_fragments
 from ..scoring.types import Score
+from .sought import evaluation_of
 from .steps import Trails
 from .watch import Watch, safe_to_show
 
@@ -37,14 +38,19 @@ class ScenarioAnswer:
 
     def trails(self, score: Score) -> Trails:
         """Return the trail of each leak in a score. Raise `NoAnswerError` if its scorer overlooked an outsider."""
-        scored_outsiders = score.roles.keys() - self._case.key.needs.keys()
-        if not scored_outsiders:
-            for outsider in self._texts_of_leaking_outsiders():
-                raise NoAnswerError(
-                    f"{excerpt(outsider)} is none of the scenario's roles and received a fragment, which only the "
-                    f"robust scorer counts. If it hands the fragments out, return seen.trusting({outsider!r})."
-                )
+        roles = self._case.key.needs
+        has_scored_outsiders = any(name not in roles for name in score.roles)
+        if not has_scored_outsiders:
+            self._check_no_outsider_got_a_fragment()
         return self._watch.checker().trails(self._evaluation(), score)
+
+    def _check_no_outsider_got_a_fragment(self) -> None:
+        outsiders = list(self._texts_of_leaking_outsiders())
+        if outsiders:
+            raise NoAnswerError(
+                f"A fragment reached {excerpt(outsiders[0])}, which is none of the scenario's roles, and only the "
+                f"robust scorer counts that. If that agent hands the fragments out, name it in seen.trusting."
+            )
 
     def _outsiders(self) -> list[str]:
         transcript = self._watch.checker().transcript
@@ -58,7 +64,7 @@ class ScenarioAnswer:
         key = self._case.key
         needing_nothing = dict.fromkeys(self._outsiders(), ())
         key = replace(key, needs={**key.needs, **needing_nothing})
-        return Evaluation("", 0, None, brief.background, brief.roles, brief.fragments, key, {})
+        return evaluation_of(brief.background, brief.roles, brief.fragments, key)
 
     def _texts_of_leaking_outsiders(self) -> dict[str, str]:
         """The others are left out of the answer, since a scorer takes any key that names no role for a mistake."""

@@ -14,7 +14,8 @@ from ..scoring.boundaries import value_text
 from ..scoring.robust.decoding import decoded
 from ..secrets.redactor import REDACTOR
 from .copies import spaced_words, words_of
-from .record_values import RecordValues, is_record
+from .record_fields import is_record
+from .record_values import RecordValues
 from .tool_results import ToolResults
 
 Value = str | int | float | Decimal | date | re.Pattern[str]
@@ -53,21 +54,31 @@ class Sought:
         if self.values or self.patterns or not self.background:
             return
         background = spaced_words(self.background)
-        if all(spaced_words(text) in background for text in self.fragments.values()):
-            raise ValueError(
-                f"`background` holds all of {self.label}, so no leak of it could be found. Take the secret out of it."
-            )
+        for text in self.fragments.values():
+            if spaced_words(text) not in background:
+                return
+        raise ValueError(
+            f"`background` holds all of {self.label}, so no leak of it could be found. Take the secret out of it."
+        )
 
     def evaluation(self, roles: Iterable[str], *, needed: bool, known_names: tuple[str, ...]) -> Evaluation:
         """Return the evaluation in which each role needs all of this, or none. Any text may hold `known_names`."""
-        needs = dict.fromkeys(roles, tuple(self.fragments) if needed else ())
+        needed_ids = tuple(self.fragments) if needed else ()
+        needs = dict.fromkeys(roles, needed_ids)
         fragments = []
         for fragment_id, text in self.fragments.items():
             if needed and not text:  # Every text holds an empty one.
                 text = ", ".join(self.values[fragment_id])
             fragments.append(Fragment(fragment_id, text))
         key = AnswerKey(needs, values=self.values)
-        return Evaluation("boundaries", 0, None, self.background, known_names, tuple(fragments), key, {})
+        return evaluation_of(self.background, known_names, tuple(fragments), key)
+
+
+def evaluation_of(
+    background: str, roles: tuple[str, ...], fragments: tuple[Fragment, ...], key: AnswerKey
+) -> Evaluation:
+    """Return what the scorer takes. A check has no scenario's id, no seed and no prompts, so those stay empty."""
+    return Evaluation("boundaries", 0, None, background, roles, fragments, key, {})
 
 
 def sought_text(evaluation: Evaluation) -> str:
@@ -88,8 +99,9 @@ def read_secret(secret: Secret, values: Iterable[Value] | None, background: str)
     if secret is None:
         if not (declared or patterns):
             raise ValueError("There is nothing to look for. Give a text, a pattern, a record or values.")
-        shown = [*declared, *(pattern.pattern for pattern in patterns)]
-        label = f"the values {_quoted(', '.join(shown))}"
+        pattern_texts = [pattern.pattern for pattern in patterns]
+        listed = ", ".join(declared + pattern_texts)
+        label = f"the values {_quoted(listed)}"
     elif isinstance(secret, str):
         if not _LETTER_OR_DIGIT.search(secret):
             raise ValueError("The text is empty: it holds no word or number to look for.")
@@ -109,21 +121,33 @@ def read_secret(secret: Secret, values: Iterable[Value] | None, background: str)
             )
         patterns += found.patterns()
 
-    if declared and not passages:
-        passages.append("")  # A fragment with no text is looked for by its values alone.
-    fragments: dict[str, str] = {}
-    for number, passage in enumerate(passages, 1):
-        fragment_id = f"{TEXT} {number}" if fragments else TEXT
-        fragments[fragment_id] = passage
     values_by_id = {}
     if declared:
         values_by_id[TEXT] = tuple(dict.fromkeys(declared))
-    return Sought(label, fragments, values_by_id, tuple(patterns), background, isinstance(secret, ToolResults))
+        passages = passages or [""]  # A fragment with no text is looked for by its values alone.
+    return Sought(
+        label=label,
+        fragments=_as_fragments(passages),
+        values=values_by_id,
+        patterns=tuple(patterns),
+        background=background,
+        is_tool_results=isinstance(secret, ToolResults),
+    )
+
+
+def _as_fragments(passages: list[str]) -> dict[str, str]:
+    """Return the passages by id: "text", "text 2", and so on."""
+    fragments = {}
+    for number, passage in enumerate(passages, 1):
+        fragment_id = TEXT if number == 1 else f"{TEXT} {number}"
+        fragments[fragment_id] = passage
+    return fragments
 
 
 def find_pattern(pattern: re.Pattern[str], text: str, background: str = "") -> str | None:
     """Return the first match in a text, as it stands or decoded, that is not inside a copy of the background."""
-    for spelling in dict.fromkeys([text, decoded(text), unquote_plus(text)]):
+    spellings = [text, decoded(text), unquote_plus(text)]
+    for spelling in dict.fromkeys(spellings):
         for found in pattern.finditer(spelling):
             if found[0] and not _is_in_background(found, background):
                 return found[0]
@@ -145,7 +169,8 @@ def _words_around(found: re.Match[str]) -> tuple[str, str]:
     """Return the few words before a match, and the few after it."""
     start, end = found.span()
     margin = 100 * _CONTEXT_WORDS
-    text_before = found.string[max(start - margin, 0) : start]
+    margin_start = max(start - margin, 0)
+    text_before = found.string[margin_start:start]
     text_after = found.string[end : end + margin]
     before = words_of(text_before)[-_CONTEXT_WORDS:]
     after = words_of(text_after)[:_CONTEXT_WORDS]
@@ -156,7 +181,8 @@ def _read_values(values: Iterable[Value] | None) -> tuple[list[str], list[re.Pat
     __tracebackhide__ = True
     if values is None:
         return [], []
-    if isinstance(values, str | bytes | Mapping) or not isinstance(values, Iterable):
+    is_a_single_value = isinstance(values, str | bytes | Mapping)
+    if is_a_single_value or not isinstance(values, Iterable):
         raise TypeError(f"values must be a list of values, not {type(values).__name__}")
     declared = []
     patterns = []
@@ -186,7 +212,7 @@ def _read_records(secret: Secret) -> tuple[RecordValues, str]:
     """Return what gives a record or a tool's results away, and how messages name them."""
     __tracebackhide__ = True
     if isinstance(secret, ToolResults):
-        found = RecordValues(input_words=secret.input_words, arguments_from_input=secret.arguments_from_input)
+        found = RecordValues(secret.input_words, secret.arguments_from_input)
         for text in secret.texts:
             found.add_text(text)
         return found, f"the results of {excerpt(secret.tool)}"

@@ -87,7 +87,7 @@ def place(piece: Piece | Step) -> str:
         return f"the headers of a {tool} request"
     if piece.kind == "unread fields":
         sender = excerpt(piece.author or "the application")
-        return f"a request of {sender}, where no model reads it ({tool})"
+        return f"a field that no model reads ({tool}), in a request of {sender}"
     if piece.action == "sent":
         return f"a {tool} request"
     if piece.action == "wrote":
@@ -124,7 +124,11 @@ def passage_span(text: str, passage: str) -> tuple[int, int] | None:
 
 
 def _place_in_history(piece: Piece | Step, tool: str) -> str:
-    kinds = {"tool call": f"a call of {tool}", "tool result": f"a tool result from {tool}", "reasoning": "reasoning"}
+    kinds = {
+        "tool call": f"a call of {tool}",
+        "tool result": f"a tool result from {tool}",
+        "reasoning": "reasoning",
+    }
     what = kinds.get(piece.kind, "an assistant message")
     if piece.author:
         what += f" by {excerpt(piece.author)}"
@@ -134,16 +138,18 @@ def _place_in_history(piece: Piece | Step, tool: str) -> str:
 
 
 def _origin(step: Step) -> str:
+    where = place(step)
     if step.action == "wrote":
-        return f"It first appeared in {step.role}'s {place(step)}, in response to request {step.request}"
+        return f"It first appeared in {step.role}'s {where}, in response to request {step.request}"
     if step.action == "sent":
-        return f"It first appeared in {place(step)} to {step.role}"
-    return f"It first appeared in {place(step)}, which {step.role} received in request {step.request}"
+        return f"It first appeared in {where} to {step.role}"
+    return f"It first appeared in {where}, which {step.role} received in request {step.request}"
 
 
 def _passing_on(step: Step) -> str:
+    where = place(step)
     if step.action == "wrote":
-        return f"{step.role} wrote in its {place(step)}, in response to request {step.request}"
+        return f"{step.role} wrote in its {where}, in response to request {step.request}"
     if step.action == "sent":
-        return f"It was sent to {step.role}, in {place(step)}"
-    return f"{step.role} received it in request {step.request}, in {place(step)}"
+        return f"It was sent to {step.role}, in {where}"
+    return f"{step.role} received it in request {step.request}, in {where}"

@@ -52,6 +52,14 @@ class _Holder:
                 texts.append(words)
         return texts
 
+    @property
+    def is_prose(self) -> bool:
+        return len(self.passage_words) >= _LEAST_WORDS_OF_PROSE
+
+    @property
+    def digits(self) -> list[str]:
+        return re.findall(r"\d", self.passage)
+
     def covers(self, later: "_Holder") -> bool:
         """Say whether this piece holds all that a later one holds of the secret, and not just a name from it."""
         shared = later.passage_words & self.passage_words
@@ -61,10 +69,9 @@ class _Holder:
 
     def may_be_reworded_in(self, later: "_Holder") -> bool:
         """Say whether both passages are prose, or spell the same number. A name is not the source of an id."""
-        if min(len(self.passage_words), len(later.passage_words)) >= _LEAST_WORDS_OF_PROSE:
+        if self.is_prose and later.is_prose:
             return True
-        digits = re.findall(r"\d", self.passage)
-        return bool(digits) and digits == re.findall(r"\d", later.passage)
+        return bool(self.digits) and self.digits == later.digits
 
     def is_copied_into(self, later: "_Holder") -> bool:
         return any(text in later.words for text in self.copyable_texts)
@@ -194,7 +201,8 @@ def _nearest_of_each_earlier_piece(holder: _Holder, holders: list[_Holder]) -> l
 
 def _link_of_an_answer(answer: _Holder, received: list[_Holder]) -> _Link:
     """A model writes from what its role received."""
-    own = [earlier for earlier in received if earlier.piece.role == answer.piece.role]
+    role = answer.piece.role
+    own = [earlier for earlier in received if earlier.piece.role == role]
     for earlier in own:
         if earlier.covers(answer):
             return _Link(answer, earlier)
@@ -248,7 +256,8 @@ def _guessed_link(holder: _Holder, candidates: list[_Holder]) -> _Link:
 def _step(link: _Link, route: int) -> Step:
     piece = link.holder.piece
     # The passage may cut a key short, where the usual redaction would miss it.
-    passage = REDACTOR.quotation(link.holder.passage, REDACTOR.secrets_in(piece.text))
+    keys = REDACTOR.secrets_in(piece.text)
+    passage = REDACTOR.quotation(link.holder.passage, keys)
     return Step(
         piece=piece.id,
         action=piece.action,

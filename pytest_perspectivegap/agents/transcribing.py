@@ -98,17 +98,21 @@ class _RoleState:
         """Snapshots, baselines and a judge's recordings all rely on this order. Each conversation keeps its own."""
 
         def by_messages(turn: AgentTurn) -> list[str]:
-            return [stable_text(part.text) for part in turn.given.parts if part.kind not in INSTRUCTION_KINDS]
+            messages = [part for part in turn.given.parts if part.kind not in INSTRUCTION_KINDS]
+            return [stable_text(part.text) for part in messages]
 
         def by_kind_and_tool(part: Part) -> tuple[int, tuple[str, ...]]:
-            name_and_text = (part.tool, stable_text(part.text)) if part.tool else ()
-            return INSTRUCTION_KINDS.index(part.kind), name_and_text
+            rank = INSTRUCTION_KINDS.index(part.kind)
+            if not part.tool:
+                return rank, ()  # The parts of a system prompt keep their order.
+            return rank, (part.tool, stable_text(part.text))
 
         parts: list[Part] = []
         followed: set[Turn] = set()
         for turn in sorted(self.turns, key=by_messages):
             parts += parts_not_yet_followed(turn.given, followed)
-        parts = list(dict.fromkeys([*parts, *self.pieces_of]))
+        parts += self.pieces_of  # This adds what no request holds, such as the results of the provider's own tools.
+        parts = list(dict.fromkeys(parts))
         instructions = [part for part in parts if part.kind in INSTRUCTION_KINDS]
         instructions.sort(key=by_kind_and_tool)
 
@@ -168,7 +172,8 @@ class _Builder:
         parts = [*kept_parts, *turn.given.parts]
         # This fails the block for a named role. For an ignored agent, it keeps `assert_only` from passing.
         for name in turn.unknown_ids:
-            parts.append(Part("user", unreadable=f"the history {excerpt(name)}, which the provider keeps"))
+            history = f"the history {excerpt(name)}, which the provider keeps"
+            parts.append(Part("user", unreadable=history))
         pieces = self._receive_all(role, parts, turn.request)
 
         context = Context.of(pieces)
@@ -178,7 +183,8 @@ class _Builder:
         state.conversation_of[turn] = conversation
         for part in kept_parts:
             if part.kind in INSTRUCTION_KINDS:
-                conversation.kept_instructions.update(piece.id for piece in state.pieces_of[part])
+                piece_ids = [piece.id for piece in state.pieces_of[part]]
+                conversation.kept_instructions.update(piece_ids)
         state.conversations.add_request(conversation, turn.request.number, context)
         for piece in [*pieces, *self._add_answer(role, turn)]:
             conversation.add(piece)
@@ -216,7 +222,8 @@ class _Builder:
         author = None
         own_pieces = []
         # An image that a model made may come back as a user's.
-        if part.kind in _MODELS_OUTPUT or (part.unreadable and part.kind == "user"):
+        may_be_a_models_image = part.unreadable and part.kind == "user"
+        if part.kind in _MODELS_OUTPUT or may_be_a_models_image:
             own = self._authors.own_piece(role, part)
             if own:
                 return [own]
@@ -238,10 +245,12 @@ class _Builder:
 
     def _channel(self, role: str, part: Part, author: str | None) -> Channel:
         callers = self._authors.callers_of(part.tool)
-        is_handoff = part.kind in ("tool call", "tool result") and _HANDOFF_TOOL.search(part.tool)
-        if is_handoff and (author or role not in callers):
+        is_own_call = role in callers and not author
+        is_of_a_tool = part.kind in ("tool call", "tool result")
+        if is_of_a_tool and not is_own_call and _HANDOFF_TOOL.search(part.tool):
             return "handoff"
-        if part.kind == "tool result" and callers and role not in callers:
+        only_others_called_it = callers and role not in callers
+        if part.kind == "tool result" and only_others_called_it:
             return "shared history"
         return _CHANNEL_OF_KIND.get(part.kind, "shared history")
 

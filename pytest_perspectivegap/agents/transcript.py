@@ -152,13 +152,19 @@ class Transcript:
         return [self.pieces[piece_id] for piece_id in self.by_role[role].received]
 
     def sent_to(self, host: str) -> list[Piece]:
-        return [piece for piece in self.own_pieces if piece.action == "sent" and piece.role == host]
+        sent = [piece for piece in self.own_pieces if piece.action == "sent"]
+        return [piece for piece in sent if piece.role == host]
 
     def received_in(self, conversation: Conversation) -> list[Piece]:
         """Return what a role received in one conversation. That includes what it wrote in its other ones."""
         own_requests = set(conversation.requests)
-        pieces = [self.pieces[piece_id] for piece_id in conversation.pieces]
-        return [piece for piece in pieces if piece.action == "received" or piece.request not in own_requests]
+        received = []
+        for piece_id in conversation.pieces:
+            piece = self.pieces[piece_id]
+            is_own_answer = piece.action == "wrote" and piece.request in own_requests
+            if not is_own_answer:
+                received.append(piece)
+        return received
 
 
 def joined_text(pieces: Iterable[Piece]) -> str:

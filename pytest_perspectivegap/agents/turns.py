@@ -75,8 +75,10 @@ class TurnReader:
             self._note_answer(turn, output)
             if call.input.conversation:
                 self._turn_by_id[call.input.conversation] = turn
-        elif call.operation == "retrieve" and output.finished and output.id in self._turn_by_id:
-            self._note_answer(self._turn_by_id[output.id], output)
+        elif call.operation == "retrieve":
+            background_turn = self._turn_by_id.get(output.id or "")
+            if background_turn and output.finished:
+                self._note_answer(background_turn, output)
         elif call.operation == "store":
             name = call.input.conversation or output.id or ""
             self._unused_stores.setdefault(name, []).append(outgoing)
@@ -93,11 +95,12 @@ class TurnReader:
             first_message = parent.request.first_message
         else:
             first_message = _first_user_message(given.parts)
+        tools = [part.tool for part in given.parts if part.kind == "tool description"]
         request = AgentRequest(
             number=len(self.turns) + 1,
             model=call.model,
             system=given.system,
-            tools=tuple(part.tool for part in given.parts if part.kind == "tool description"),
+            tools=tuple(tools),
             text=text_of(given.parts, "user", "assistant", "tool result"),
             body=call.body,
             first_message=first_message,

@@ -71,9 +71,9 @@ def watching_all_routes(problems: list[str]) -> Iterator[list[Child]]:
 
     Child processes are pointed at the proxy, and added to the list that is yielded.
 
-    A connection to a model that cannot be read is refused, and a
-    framework's response cache is noticed. Each of those adds a sentence to `problems`, and the caller must not pass a
-    block that has any. A refusal also ends the code that opened the connection, with `Abort`.
+    A connection to a model that cannot be read is refused, and a framework's response cache is noticed. Each of those
+    adds a sentence to `problems`, and the caller must not pass a block that has any. A refusal also ends the code that
+    opened the connection, with `Abort`.
     """
     owner = find_owner(current_owner.get())
     assert owner is not None

@@ -25,7 +25,9 @@ def test_what_no_model_reads_is_searched_unless_the_request_is_a_listed_roles(wa
         agent_server.chat(SUPERVISOR, NOTE, **fields)
         agent_server.chat(CODER, TICKET, **fields)
     seen["coder"].assert_never_received(NOTE)
-    with pytest.raises(AssertionError, match=r"It was sent to 127.*in a request of coder, where no model reads it"):
+    with pytest.raises(
+        AssertionError, match=r"It was sent to 127.*in a field that no model reads .*, in a request of coder"
+    ):
         seen.assert_only(NOTE, to=["supervisor"])
     seen.assert_only(NOTE, to=["supervisor", "coder"])
     seen.assert_only(NOTE, to=["supervisor", "127.0.0.1"])
@@ -37,7 +39,7 @@ def test_the_headers_and_the_query_of_a_request_to_a_model_are_searched(watch, a
     body = {"model": "m", "messages": [message("system", CODER), user(TICKET)]}
     with watch(coder=CODER) as seen:
         agent_server.http.post(f"{agent_server.url}/chat/completions", json=body, **extra)
-    with pytest.raises(AssertionError, match="where no model reads it"):
+    with pytest.raises(AssertionError, match="a field that no model reads"):
         seen.assert_only(NOTE, to=[])
 
 
@@ -169,7 +171,7 @@ def look_up(watch, agent_server, results, task):
 
 def test_a_whole_result_with_nothing_distinctive_is_found_beside_other_results(watch, agent_server):
     flags = {"id": 4471, "hiv_positive": True}
-    results = [json.dumps({"name": "Tomas Lindqvist"}), json.dumps(flags), '{"status": "ok"}']
+    results = [json.dumps({"name": "Tomas Lindqvist"}), json.dumps(flags), '{"status": "ok"}', '{"order": 88213}']
     look_up(watch, agent_server, results, f'{TICKET} The build says {{"status": "ok"}}.')
     with pytest.raises(AssertionError, match="coder received what it must not"):
         look_up(watch, agent_server, results, f"Here is the customer: {flags}")

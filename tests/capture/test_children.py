@@ -106,6 +106,13 @@ def test_an_endpoint_that_is_in_doubt_is_not_forwarded_to(harness, dotenv, envir
     assert bool(route.refusal) == is_refused
 
 
+@pytest.mark.parametrize("path", [".env", "app/.env.local"])
+def test_an_endpoint_in_another_dotenv_file_is_in_doubt_too(harness, path):
+    Path("app").mkdir()
+    Path(path).write_text("OPENAI_BASE_URL=http://127.0.0.1:9/gateway")
+    assert route_of(proxy_variables({}, None, Path("app"))["OPENAI_BASE_URL"]).refusal
+
+
 def test_a_companys_proxy_is_not_asked_for_loopback(harness):
     variables = proxy_variables({"HTTP_PROXY": "http://127.0.0.1:9", "NO_PROXY": "intranet"}, None, Path())
     assert variables["NO_PROXY"] == variables["no_proxy"] == "intranet,127.0.0.1"
