@@ -21,6 +21,7 @@ _LEAST_BYTES = 3
 _LEAST_DIGITS_OF_A_ROUND_NUMBER = 5
 """A salary of 90000 counts, and a limit of 500 does not."""
 _LEAST_DIGITS_BESIDE_A_LABEL = 4
+_LEAST_CHARACTERS_OF_AN_ID = 4
 _LONGEST_SHORT_WORD = 4
 
 _WORD = re.compile(r"[^\W_]+")
@@ -115,7 +116,11 @@ class RecordValues:
 
     def _add_prose(self, text: str) -> None:
         for argument in self._arguments_from_input:
-            standing_alone = rf"(?<![\w@.-]){re.escape(argument)}(?![\w@-])"
+            # A first name or a small number may be part of something longer that the tool does reveal.
+            is_a_whole_value = " " in argument or not argument.isalpha()
+            if not is_a_whole_value or len(argument) < _LEAST_CHARACTERS_OF_AN_ID:
+                continue
+            standing_alone = rf"(?<![\w@.,-]){re.escape(argument)}(?![\w@-]|[.,]\d)"
             text = re.sub(standing_alone, "", text)
         if _WORD.search(text):
             self.passages.append(text)
