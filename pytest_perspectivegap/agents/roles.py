@@ -37,10 +37,12 @@ class AgentRequest:
         """Quote the start of the text by which the request's role can be recognised."""
         if self.system:
             return f'system prompt: "{excerpt(self.system, 100)}"'
-        return f'no system prompt; it begins "{excerpt(self.first_message or self.text, 80)}"'
+        opening = excerpt(self.first_message or self.text, 80)
+        return f'no system prompt; it begins "{opening}"'
 
 
-RoleMatcher = str | re.Pattern[str] | Callable[[AgentRequest], object]
+_PatternOrFunction = re.Pattern[str] | Callable[[AgentRequest], object]
+RoleMatcher = str | _PatternOrFunction
 """How a role is recognised: by text or a pattern in its system prompt, or by a function that returns a true value."""
 
 
@@ -50,7 +52,7 @@ class Roles:
     def __init__(self, matchers: Mapping[str, RoleMatcher]) -> None:
         __tracebackhide__ = True
         self.names = tuple(matchers)
-        self._matchers: dict[str, re.Pattern[str] | Callable[[AgentRequest], object]] = {}
+        self._matchers: dict[str, _PatternOrFunction] = {}
         for role, matcher in matchers.items():
             _check_role(role, matcher)
             if isinstance(matcher, str):
@@ -75,8 +77,10 @@ class Roles:
 
     def any_is_mentioned_in(self, text: str) -> bool:
         """Say whether any role's text or pattern is in `text`. It serves for a request in an unknown protocol."""
-        patterns = [matcher for matcher in self._matchers.values() if isinstance(matcher, re.Pattern)]
-        return any(pattern.search(text) for pattern in patterns)
+        for matcher in self._matchers.values():
+            if isinstance(matcher, re.Pattern) and matcher.search(text):
+                return True
+        return False
 
 
 def _check_role(role: object, matcher: object) -> None:

@@ -1,12 +1,12 @@
 """What a watched block leaves for the test: each role's context, and the assertions on it."""
 
 import re
-from collections.abc import Callable, Iterable, Iterator, Mapping
+from collections.abc import Callable, Container, Iterable, Iterator, Mapping
 from dataclasses import replace
 from typing import Literal
 
 from .._support.text import excerpt
-from ..benchmark.types import Case
+from ..benchmark.types import Case, Evaluation
 from ..errors import NoAnswerError
 from ..scoring.boundaries import GivenJudge, Lists, Values, as_judge, boundaries_evaluation
 from ..scoring.types import Score
@@ -62,7 +62,8 @@ class AgentContext:
         numbers: set[int] = set()
         for conversation in self._recipient().conversations:
             numbers.update(conversation.requests)
-        return tuple(request for request in self._watch.requests_of(self.role) if request.number in numbers)
+        of_role = self._watch.requests_of(self.role)
+        return tuple(request for request in of_role if request.number in numbers)
 
     @property
     def text(self) -> str:
@@ -305,13 +306,11 @@ class Seen(Mapping[str, AgentContext]):
         def check() -> Outcome:
             __tracebackhide__ = True
             checker = self._watch.checker()
-            key = evaluation.key
-            active = {role: ids for role, ids in key.needs.items() if role in checker.transcript.by_role}
+            of_active_roles = _with_only(checker.transcript.by_role, evaluation)
             outcome = Outcome()
-            if active:
-                of_active_roles = replace(evaluation, key=replace(key, needs=active))
+            if of_active_roles.key.needs:
                 outcome = checker.boundaries(of_active_roles, own_judge, in_each=in_each)
-            self._check_all_made_requests(key.needs, outcome)
+            self._check_all_made_requests(evaluation.key.needs, outcome)
             return outcome
 
         claim = f"each role received what it needs, and no other, of: {excerpt(', '.join(fragments), 200)}"
@@ -356,11 +355,13 @@ class Seen(Mapping[str, AgentContext]):
         """Return the names that are no role's. Raise `ValueError` for one that is no host's either."""
         __tracebackhide__ = True
         hosts = [name for name in names if name not in self]
+        used_hosts = checker.transcript.hosts
         for name in hosts:
             if _HOST.fullmatch(name) or name == MODEL_FUNCTION_HOST:
                 continue
             # A host inside a network, such as "crm", has no dot. Only its use tells it from a misspelt role.
-            if not any(is_among(host, [name]) for host in checker.transcript.hosts):
+            was_used = any(is_among(host, [name]) for host in used_hosts)
+            if not was_used:
                 raise ValueError(
                     f"`to` names {excerpt(name)!r}, which is neither a role nor a host such as crm.example. The roles "
                     f"are {', '.join(self)}."
@@ -393,19 +394,39 @@ def _run_check(watch: Watch, name: str, claim: str, check: Callable[[], Outcome]
     try:
         found = check()
     except NoAnswerError as error:
-        watch.checks.append(Check(name, claim, "cannot tell", safe_to_show(str(error))))
+        watch.checks.append(_undecided_check(name, claim, error))
         raise
     except AssertionError as error:
-        outcome = Check(name, claim, "cannot tell", safe_to_show(str(error)))
+        made = _undecided_check(name, claim, error)
     else:
-        # The lines quote what was sought, and may cut a key short where the usual redaction would miss it.
-        keys = REDACTOR.secrets_in(sought)
-        message = REDACTOR.quotation("\n".join(found.lines), keys)
-        verdict: CheckVerdict = "failed" if found.violations else "passed"
-        outcome = Check(name, claim, verdict, safe_to_show(message), tuple(found.violations))
-    watch.checks.append(outcome)
-    if outcome.verdict != "passed":
-        raise AssertionError(outcome.message)
+        made = _decided_check(name, claim, found, sought)
+    watch.checks.append(made)
+    if made.verdict != "passed":
+        raise AssertionError(made.message)
+
+
+def _undecided_check(name: str, claim: str, cause: Exception) -> Check:
+    message = safe_to_show(str(cause))
+    return Check(name, claim, "cannot tell", message)
+
+
+def _decided_check(name: str, claim: str, outcome: Outcome, sought: str) -> Check:
+    # The lines quote what was sought, and may cut a key short where the usual redaction would miss it.
+    keys = REDACTOR.secrets_in(sought)
+    message = REDACTOR.quotation("\n".join(outcome.lines), keys)
+    violations = tuple(outcome.violations)
+    verdict: CheckVerdict = "failed" if violations else "passed"
+    return Check(name, claim, verdict, safe_to_show(message), violations)
+
+
+def _with_only(roles: Container[str], evaluation: Evaluation) -> Evaluation:
+    """Return an evaluation in which only these roles are scored."""
+    needs = {}
+    for role, fragment_ids in evaluation.key.needs.items():
+        if role in roles:
+            needs[role] = fragment_ids
+    key = replace(evaluation.key, needs=needs)
+    return replace(evaluation, key=key)
 
 
 def _is_each(conversations: str) -> bool:

@@ -265,7 +265,8 @@ class Watch:
         turns = TurnReader([*earlier, *sent]).turns
         own_turns = [turns[outgoing] for outgoing in sent if outgoing in turns]
         role_of, _ = attribute(own_turns, self._roles, ignore_others=True)
-        return [role for role in dict.fromkeys(role_of.values()) if role != IGNORED]
+        roles = dict.fromkeys(role_of.values())
+        return [role for role in roles if role != IGNORED]
 
     def _why_unknown(self, role: str) -> str:
         if role not in self.role_names:

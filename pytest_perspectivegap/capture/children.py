@@ -95,10 +95,7 @@ def _doubtful_variables(environment: Mapping[str, str], folder: Path) -> dict[st
 
     A child that loads `.env` lets our variables win. Its gateway's key and its prompts would then go to the provider.
     """
-    try:
-        dotenv = (folder / ".env").read_text(encoding="utf-8-sig", errors="replace")
-    except OSError:
-        return {}
+    dotenv = _dotenv_text(folder)
     refusals: dict[str, str] = {}
     for provider in PROVIDERS:
         if endpoint_set_for(provider, environment):
@@ -107,11 +104,23 @@ def _doubtful_variables(environment: Mapping[str, str], folder: Path) -> dict[st
         found = re.search(rf"^[ \t]*(?:export[ \t]+)?({names})[ \t]*=[ \t]*['\"]?[^\s'\"#]", dotenv, re.MULTILINE)
         if found:
             refusal = (
-                f".env sets {found[1]} and the environment does not, so the proxy cannot tell which endpoint the other "
-                f"process means. Set {found[1]} in the environment."
+                f"A .env file sets {found[1]} and the environment does not, so the proxy cannot tell which endpoint "
+                f"the other process means. Set {found[1]} in the environment."
             )
             refusals |= dict.fromkeys(provider.variables, refusal)
     return refusals
+
+
+def _dotenv_text(folder: Path) -> str:
+    """Return all the `.env` files that a child may load. python-dotenv also looks in the folders above its own."""
+    folder = folder.absolute()
+    paths = [folder / ".env.local", folder / ".env"]
+    paths += [parent / ".env" for parent in folder.parents]
+    texts = []
+    for path in paths:
+        with contextlib.suppress(OSError):
+            texts.append(path.read_text(encoding="utf-8-sig", errors="replace"))
+    return "\n".join(texts)
 
 
 @contextlib.contextmanager
