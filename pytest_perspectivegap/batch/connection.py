@@ -14,7 +14,7 @@ _LONGEST_WAIT = 60.0
 
 
 class RefusedError(RunStoppedError):
-    """The batch API did not do what it was asked, and so it has sold nothing."""
+    """A request to the batch API is known not to have been carried out, so nothing was billed for it."""
 
     def __init__(self, message: str, status: int | None = None) -> None:
         super().__init__(message)
@@ -46,13 +46,14 @@ class Connection:
             status = outcome.status if isinstance(outcome, HttpResponse) else None
 
             failures += 1
-            may_pass = fault.kind in ("transient", "rate_limit", "unreachable")
-            if may_pass and (may_repeat or not fault.maybe_billed) and failures <= client.options.retries:
+            is_temporary = fault.kind in ("transient", "rate_limit", "unreachable")
+            is_safe_to_repeat = may_repeat or not fault.maybe_billed
+            if is_temporary and is_safe_to_repeat and failures <= client.options.retries:
                 backoff = retries.FIRST_BACKOFF * 2 ** min(failures - 1, 16)
                 client.limits.sleep(min(fault.retry_after or backoff, _LONGEST_WAIT))
                 if not client.stopped:
                     continue
-            advice = "Run again" if may_pass else "Check the key, the endpoint and the account, and run again"
+            advice = "Run again" if is_temporary else "Check the key, the endpoint and the account, and run again"
             message = f"The batch API failed: {fault.message}\n{advice}. A batch that was bought is then collected."
             if fault.maybe_billed:
                 raise RunStoppedError(message)

@@ -1,4 +1,8 @@
-"""Buying answers in batches, waiting for them, and recording them as if each had been asked by itself."""
+"""Buying answers in batches, waiting for them, and recording them as if each had been asked by itself.
+
+An `Order` is our note on disk of one batch. It is saved before the batch is bought, so a run that is killed at any
+point leaves enough for the next to collect that batch, and not buy it again.
+"""
 
 import contextlib
 import json
@@ -23,13 +27,14 @@ from .orders import Order, OrderFolder
 FIRST_POLL_SECONDS = 1.0
 _LONGEST_POLL_SECONDS = 60.0
 _POLLS_TO_CREATE = 20
+"""For how many times `FIRST_POLL_SECONDS` after its order was saved a batch may still turn up at the provider."""
 # Both are within each provider's limits.
 _MOST_REQUESTS = 50_000
 _MOST_BYTES = 150_000_000
 
 
 @dataclass(repr=False)
-class _Wanted:
+class _WantedRequest:
     """A request that has no answer yet, as it would go out by itself."""
 
     queued: QueuedRequest
@@ -44,11 +49,12 @@ class _Batch:
 
     order: Order
     api: BatchApi
-    wanted: dict[str, _Wanted]
+    wanted: dict[str, _WantedRequest]
     """By id, those of its requests that this run wants."""
     candidates: list[str]
     """The batch's id. If that was lost, the ids of all batches that it may be."""
     ended: dict[str, BatchStatus] = field(default_factory=dict)
+    """By id, the candidates that have ended."""
 
     @property
     def most_cost(self) -> float:
@@ -65,8 +71,10 @@ class BatchFiller:
         self._orders = OrderFolder(client.options.cassettes)
         self._announcements = announcements
         self._most_requests = _MOST_REQUESTS
-        self._wanted: dict[str, _Wanted] = {}
+        self._wanted: dict[str, _WantedRequest] = {}
+        """By id, the requests that have no answer and are in no open batch."""
         self._open: list[_Batch] = []
+        """The batches whose worst cost is set aside, and that are not collected yet."""
         self.progress: str | None = None
         """How far the open batches are."""
 
@@ -110,7 +118,8 @@ class BatchFiller:
 
     # Buying.
 
-    def _build(self, queued: QueuedRequest) -> _Wanted:
+    def _build(self, queued: QueuedRequest) -> _WantedRequest:
+        """Have litellm build the HTTP request without sending it, and find its worst cost."""
         self._client.limits.check()
         endpoint = self._client.endpoint(queued.request.purpose)
         with endpoint.named_in_errors():
@@ -120,28 +129,28 @@ class BatchFiller:
                 raise InputError(http.message)
             price = endpoint.price(queued.request)
         most_cost = price.most(Size.of(queued.request)) if price else 0.0
-        return _Wanted(queued, http, price, most_cost)
+        return _WantedRequest(queued, http, price, most_cost)
 
-    def _api_for(self, wanted: _Wanted) -> BatchApi:
+    def _api_for(self, wanted: _WantedRequest) -> BatchApi:
         options = self._client.endpoint(wanted.queued.request.purpose).options
         api = batch_api_for(options.provider, wanted.http, self._connection.fetch)
         if api is None:
             raise InputError(f"{setting('batch')} serves OpenAI and Anthropic, and {options.model} is sent elsewhere.")
         return api
 
-    def _is_recorded(self, wanted: _Wanted) -> bool:
+    def _is_recorded(self, wanted: _WantedRequest) -> bool:
         request = wanted.queued.request
         match = self._client.recorder.find(request, wanted.queued.question.secrets)
         return match is not None and request.digest in match.path.name  # A near match is another request's answer.
 
     def _drop_recorded(self) -> None:
-        """Another run may have recorded some answers since they were queued."""
+        """Stop wanting the answers that another run has recorded since they were queued."""
         for request_id, wanted in list(self._wanted.items()):
             if self._is_recorded(wanted):
                 del self._wanted[request_id]
 
     def _resume_orders(self) -> None:
-        """Wait for the batches on disk that hold wanted requests."""
+        """Open the batch of each order on disk that holds wanted requests, so that they are not bought again."""
         for order in self._orders.read():
             request_ids = [request_id for request_id in order.requests if request_id in self._wanted]
             if not request_ids:
@@ -180,11 +189,13 @@ class BatchFiller:
                 chosen = self._those_that_fit(request_ids)
                 if not chosen:
                     continue
-                batch = self._open_batch(Order(chosen, len(chosen), None, None), api, chosen)
+                order = Order(requests=chosen, size=len(chosen), upload=None, previous_batch=None)
+                batch = self._open_batch(order, api, chosen)
             self._buy(batch)
             self._announce("Bought", batch)
 
     def _those_that_fit(self, request_ids: list[str]) -> list[str]:
+        """Choose the requests of one batch: within the cap at their worst cost, and within the provider's limits."""
         chosen: list[str] = []
         cost = sum(self._budget.reserved)
         size = 0
@@ -200,6 +211,7 @@ class BatchFiller:
         return chosen
 
     def _buy(self, batch: _Batch) -> None:
+        """Create the batch at the provider. After a fault that leaves in doubt whether it was, its order is kept."""
         order = batch.order
         bodies = {request_id: wanted.http.json for request_id, wanted in batch.wanted.items()}
         try:
@@ -229,6 +241,7 @@ class BatchFiller:
         return batch
 
     def _close(self, batch: _Batch, cost: float) -> None:
+        """Give back what was set aside for a batch, and count `cost` against the cap."""
         self._open.remove(batch)
         with self._budget.changed:
             self._budget.reserved.remove(batch.most_cost)
@@ -268,7 +281,7 @@ class BatchFiller:
         for batch_id in batch.candidates:
             if batch_id in batch.ended:
                 continue
-            with self._explaining_loss(batch):
+            with self._explaining_404(batch):
                 status = batch.api.status(batch_id)
             if status.ended:
                 batch.ended[batch_id] = status
@@ -277,13 +290,14 @@ class BatchFiller:
         return running
 
     def _collect(self, batch: _Batch) -> None:
+        """Record the results of a batch that has ended. Requests that it never ran are wanted again."""
         results: dict[str, BatchResult] = {}
         for status in reversed(batch.ended.values()):
-            with self._explaining_loss(batch):
+            with self._explaining_404(batch):
                 results |= batch.api.results(status)
         status = batch.ended[batch.candidates[0]]
         too_large = status.over_quota and batch.order.size > 1
-        if too_large:
+        if too_large:  # The provider does not say how much would fit, so try half.
             self._most_requests = batch.order.size // 2
 
         cost = 0.0
@@ -300,7 +314,7 @@ class BatchFiller:
             self._orders.forget(batch.order, batch.wanted)
         self._close(batch, cost)
 
-    def _settle(self, request_id: str, wanted: _Wanted, result: BatchResult) -> float:
+    def _settle(self, request_id: str, wanted: _WantedRequest, result: BatchResult) -> float:
         """Record one result, or note why it has no answer. Return what it counts against the cap."""
         if isinstance(result, str):
             self._fail(wanted, result)
@@ -314,6 +328,7 @@ class BatchFiller:
 
         endpoint = self._client.endpoint(queued.request.purpose)
         if outcome.kind == "rename_limit" and endpoint.learns_from(outcome, wanted.http.json, streamed=False):
+            # The provider wants the output limit under another name, so the request goes into the next batch with it.
             renamed = self._build(queued)
             if renamed.http.body != wanted.http.body:
                 self._wanted[request_id] = renamed
@@ -324,13 +339,13 @@ class BatchFiller:
         self._client.count_lost_cost(wanted.most_cost if wanted.price else None)
         return wanted.most_cost
 
-    def _fail(self, wanted: _Wanted, reason: str) -> None:
+    def _fail(self, wanted: _WantedRequest, reason: str) -> None:
         message = f"No answer came in the batch: {excerpt(REDACTOR.message(reason), 400)}\nRun again to ask again."
         self._client.batch_queue.failures[wanted.queued.request] = message
 
     @contextlib.contextmanager
-    def _explaining_loss(self, batch: _Batch) -> Iterator[None]:
-        """A 404 may only mean that this run has another account's key, so the order is kept."""
+    def _explaining_404(self, batch: _Batch) -> Iterator[None]:
+        """Turn a 404 into advice. The order is kept, since this run may merely have another account's key."""
         try:
             yield
         except RefusedError as error:

@@ -3,20 +3,20 @@
 A tier, or a kind of token, for which the table has no rate counts at the model's dearest, so that a cap still holds.
 """
 
-import re
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cache, lru_cache
 
 from ..recording.requests import Request
 from ..wire.answers import Tokens
-from ..wire.billing import read_limits
+from ..wire.billing import read_limits, reasons_beyond_limit
 from .price_table import RateKey, listed_multipliers, listed_rates, table_entry
 
 _BYTES_PER_TOKEN = 4
 _TOOL_INSTRUCTIONS = 1_000
 """The most tokens that a provider adds to explain tools to the model."""
 _USUAL_LIMIT = 128_000
+"""The most tokens of input, or of output, that we assume for a model whose limits the table lacks."""
 _BATCH_DISCOUNT = 0.5
 _BATCH_TIER = "batches"
 # A kind of token with no rate of its own has that of another. Any kind that is not here has the dearest.
@@ -40,6 +40,7 @@ class Size:
     @classmethod
     @lru_cache(maxsize=64)  # It is needed before a request and after it, and a long one takes a millisecond.
     def of(cls, request: Request) -> "Size":
+        """Read a request's own limits. Where it sets none, those of its model count."""
         limits = read_limits(request.path.partition("?")[0], request.body)
         entry = table_entry(request.model)
 
@@ -47,8 +48,8 @@ class Size:
         output_limit = limits.output_limit
         if output_limit is None:
             output_limit = models_limit
-        elif output_limit and re.search("^xai/|grok", request.model):
-            output_limit = max(output_limit, models_limit)  # Its reasoning does not count towards `max_tokens`.
+        elif output_limit and reasons_beyond_limit(request.model):
+            output_limit = max(output_limit, models_limit)
 
         unseen_input = 0
         if limits.has_unseen_input:
@@ -124,6 +125,7 @@ class Price:
         return special
 
     def _rate_in_tiers(self, kind: str, input_tokens: int, tiers: set[str]) -> float:
+        """Return the standard rate for one kind of token, times the factor of each of these tiers."""
         standard = self._rate(kind, input_tokens, None)
         listed_tiers = {key.tier for key in self.rates}
         factor = 1.0
@@ -154,10 +156,15 @@ class Price:
             return self.output
         if kind in _PRICED_LIKE:
             return self._rate(_PRICED_LIKE[kind], input_tokens, tier)
-        kinds = {"input", "output"} | {key.kind for key in self.rates if key == RateKey(key.kind)}
+        kinds = {"input", "output"}
+        for key in self.rates:
+            is_standard_rate = key == RateKey(key.kind)  # Of no tier, and for input of any length.
+            if is_standard_rate:
+                kinds.add(key.kind)
         return max(self._rate(listed, input_tokens, tier) for listed in kinds)
 
     def _listed_rate(self, kind: str, input_tokens: int, tier: str | None) -> float:
+        """Return the table's rate for a kind of token that it lists. Long input may have a higher one."""
         steps = [key.least_input for key in self.rates if key.kind == kind and key.tier is None]
         step = max(least_input for least_input in steps if least_input <= input_tokens)
         if RateKey(kind, step, tier) in self.rates:

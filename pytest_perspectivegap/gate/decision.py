@@ -21,7 +21,7 @@ def decide(run: Run, criteria: Criteria, phrasing: Phrasing | None = None) -> Ga
     phrasing = phrasing or Phrasing()
     gathered = gather_evidence(run, criteria)
     own = gathered[0]
-    breaches = telling_breaches(find_breaches(gathered))
+    breaches = relevant_breaches(find_breaches(gathered))
     gate = describe(gathered, breaches, phrasing)
 
     reasons = [objection.text for objection in gate.objections]
@@ -37,7 +37,7 @@ def decide(run: Run, criteria: Criteria, phrasing: Phrasing | None = None) -> Ga
             reasons.append(f"update it with {setting('update_baseline')}")
     if gate.verdict == "pass" and own.differing:
         advice = wording.update_advice(phrasing)
-    return spelled(replace(gate, reasons=reasons, command=command, advice=advice), phrasing)
+    return with_settings_spelled(replace(gate, reasons=reasons, command=command, advice=advice), phrasing)
 
 
 def samples_wanted(run: Run, criteria: Criteria) -> list[str]:
@@ -46,13 +46,13 @@ def samples_wanted(run: Run, criteria: Criteria) -> list[str]:
     return _wanted(gathered, find_breaches(gathered))
 
 
-def telling_breaches(breaches: Sequence[Breach]) -> list[Breach]:
-    """Leave out what is beside the point: a stale baseline that may not be updated, and samples for a failed run."""
+def relevant_breaches(breaches: Sequence[Breach]) -> list[Breach]:
+    """Return the breaches that are worth telling the user."""
     beside_the_point = set()
     if any(breach.rule.on_update != "writes" for breach in breaches):
-        beside_the_point.add("outdated")
+        beside_the_point.add("outdated")  # A plain update would be refused, so do not ask for one.
     if verdict_of(breaches) == "fail":
-        beside_the_point.add("lacks_samples")
+        beside_the_point.add("lacks_samples")  # More samples would not change the verdict.
     return [breach for breach in breaches if breach.rule.name not in beside_the_point]
 
 
@@ -107,11 +107,12 @@ def base_clauses(gate: Gate) -> list[str]:
 
 
 def tally(samples: Iterable[Outcome]) -> Tally:
+    """Count the samples, and those that passed."""
     passes = [sample.passed for sample in samples]
     return Tally(sum(passes), len(passes))
 
 
-def spelled(gate: Gate, phrasing: Phrasing) -> Gate:
+def with_settings_spelled(gate: Gate, phrasing: Phrasing) -> Gate:
     """Write each setting that the gate's sentences mention as its reader would type it."""
     return replace(
         gate,

@@ -1,4 +1,8 @@
-"""All that one run shows against one baseline. The rules read it, and so does their wording."""
+"""All that one run shows against one baseline. The rules read it, and so does their wording.
+
+A *sample* is one answer to an item, and its *key* names the item and the repeat. The *planned* samples are those that
+the run selected, and the *extra* ones those that the gate asked for afterwards.
+"""
 
 from collections import defaultdict
 from collections.abc import Iterable, Mapping
@@ -50,14 +54,16 @@ class Evidence:
         self.name = name
         """What messages call the baseline. None for the run's own."""
 
-        scoring = (run.provenance.scorer_revision, run.provenance.judge)
-        self.checks = check_items(run.results, baseline, *scoring)
-        self.extra_checks = check_items(run.extra_samples, baseline, *scoring)
+        revision = run.provenance.scorer_revision
+        judge = run.provenance.judge
+        self.checks = check_items(run.results, baseline, revision, judge)
+        """By key, what each planned sample shows by itself."""
+        self.extra_checks = check_items(run.extra_samples, baseline, revision, judge)
         self.samples = ComparedSamples.of(self.checks, baseline)
         self.absent = AbsentSamples.of(self._covered(), run.skipped, run.scope, baseline)
 
         self.accepted_since = self._accepted_since()
-        """What was accepted after this baseline was written. No rule objects to those items."""
+        """What was accepted after this baseline was written. No rule that needs a reason objects to those items."""
         self._excused: set[str] = set()
         for acceptance in self.accepted_since:
             self._excused.update(acceptance.items)

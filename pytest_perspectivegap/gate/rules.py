@@ -1,6 +1,7 @@
-"""The gate's rules. To add one, write its function, give it a row in `RULES`, and a sentence in `wording.py`.
+"""The gate's rules. To add one, write its function, and give it a row in `RULES` and in `wording.RULE_WORDING`.
 
-A rule's function returns the keys of the samples or items that break it, and an empty list if it holds.
+A rule's function returns the keys of the samples or items that break it, and an empty list if it holds. The facts that
+it needs belong in `Evidence`.
 """
 
 from collections.abc import Callable, Iterable, Sequence
@@ -17,8 +18,10 @@ class Rule:
     """One thing that keeps a run from passing."""
 
     name: str
+    """Reports and baselines store it."""
     find: Callable[[Evidence], list[str]]
     verdict: Literal["fail", "none"]
+    """What a run that breaks it gets: a failure, or no verdict."""
     on_update: Literal["writes", "needs_reason", "refuses"]
     """What an update does with a run that breaks the rule. A rule that needs a reason holds for the base branch too."""
 
@@ -33,10 +36,12 @@ class Breach:
 
 
 def _never_leak(evidence: Evidence) -> list[str]:
+    """A fragment that is marked `never_leak` leaked, and that was not accepted."""
     return list(evidence.forbidden_leaks)
 
 
 def _regressed(evidence: Evidence) -> list[str]:
+    """The model's answers are the baseline's and the outcome is worse, so the code did it."""
     keys = []
     for key, check in evidence.all_checks.items():
         if check.finding == "regressed" and key not in evidence.forbidden_leaks:
@@ -45,6 +50,7 @@ def _regressed(evidence: Evidence) -> list[str]:
 
 
 def _tests_worse(evidence: Evidence) -> list[str]:
+    """The statistical test finds the model's new answers worse, in the whole run or in some scenarios."""
     test = evidence.test
     if test is None or not test.comparison.worse:
         return []
@@ -57,6 +63,7 @@ def _tests_worse(evidence: Evidence) -> list[str]:
 
 
 def _under_the_floor(evidence: Evidence) -> list[str]:
+    """The pass rate is under `fail_under`."""
     floor = evidence.criteria.fail_under
     if floor is None or evidence.pass_rate >= floor - ROUNDING:
         return []
@@ -64,6 +71,7 @@ def _under_the_floor(evidence: Evidence) -> list[str]:
 
 
 def _beyond_the_largest_drop(evidence: Evidence) -> list[str]:
+    """The pass rate fell by more than `max_drop`."""
     limit = evidence.criteria.max_drop
     if limit is None or evidence.drop <= limit + ROUNDING:
         return []
@@ -71,6 +79,7 @@ def _beyond_the_largest_drop(evidence: Evidence) -> list[str]:
 
 
 def _lacks_samples(evidence: Evidence) -> list[str]:
+    """The statistical test wants extra samples that the run does not have."""
     test = evidence.test
     if test is None or not test.wanted:
         return []
@@ -78,6 +87,7 @@ def _lacks_samples(evidence: Evidence) -> list[str]:
 
 
 def _large_drop_in_doubt(evidence: Evidence) -> list[str]:
+    """The pass rate fell far, and the statistical test ran out of samples before it could decide."""
     test = evidence.test
     if test is None or test.wanted or test.comparison.worse or test.doubt.large_drop is None:
         return []
@@ -85,6 +95,7 @@ def _large_drop_in_doubt(evidence: Evidence) -> list[str]:
 
 
 def _broken_scenario(evidence: Evidence) -> list[str]:
+    """A scenario went from always passing to always missing, in too few samples for the statistical test."""
     test = evidence.test
     if test is None or test.wanted or test.comparison.worse:
         return []
@@ -92,20 +103,24 @@ def _broken_scenario(evidence: Evidence) -> list[str]:
 
 
 def _edited_miss(evidence: Evidence) -> list[str]:
+    """An edited or renamed item passes less often than the one that it replaces."""
     return evidence.worse_than_replaced
 
 
 def _unexplained(evidence: Evidence) -> list[str]:
+    """An item got worse, and a version 1 baseline cannot tell whether the code or the scorer did it."""
     return evidence.having("unexplained")
 
 
 def _other_scorer(evidence: Evidence) -> list[str]:
+    """The run has another scorer than the baseline."""
     if evidence.baseline is None or evidence.baseline.scorer == evidence.run.provenance.scorer:
         return []
     return list(evidence.checks)
 
 
 def _new_miss(evidence: Evidence) -> list[str]:
+    """An item that the baseline lacks missed, and no other rule covers that."""
     if evidence.baseline is None:
         return []
     covered = {*evidence.worse_than_replaced, *evidence.forbidden_leaks}
@@ -126,11 +141,15 @@ def _gone(evidence: Evidence) -> list[str]:
 
 
 def _rescored(evidence: Evidence) -> list[str]:
+    """The same text has another score than in the baseline."""
     return evidence.having("rescored")
 
 
 def _outdated(evidence: Evidence) -> list[str]:
-    """A replay must equal its baseline. If it did not, the next bug in the code would pass as a new sample."""
+    """A replayed sample differs from the baseline's, and no other rule covers that.
+
+    If that passed, the next bug in the code would be taken for a new sample.
+    """
     keys = []
     for key in evidence.differing:
         check = evidence.checks[key]
@@ -215,6 +234,7 @@ def _breaches_of_incomplete_run(evidence: Evidence) -> list[Breach]:
 
 
 def _broken(rules: Iterable[Rule], evidence: Evidence) -> list[Breach]:
+    """Apply these rules. One that needs a reason passes over the items for which a reason has been given."""
     breaches = []
     for rule in rules:
         keys = rule.find(evidence)

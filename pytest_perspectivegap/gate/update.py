@@ -14,7 +14,7 @@ from ..results import Run
 from ..secrets.redactor import REDACTOR
 from . import wording
 from .baseline import VERSION, Acceptance, Baseline, Leak
-from .decision import base_clauses, describe, figures, spelled, tally, telling_breaches
+from .decision import base_clauses, describe, figures, relevant_breaches, tally, with_settings_spelled
 from .evidence import Criteria, Evidence, gather_evidence, items_of
 from .loading import load_both_sides
 from .rules import INCOMPLETE, NEVER_LEAK, Breach, find_breaches
@@ -45,7 +45,7 @@ def update(
     except InputError as error:
         objection = Objection("unwritable", str(error))
         gate = Gate("none", [objection.text, _LEFT_ALONE], [objection])
-    return spelled(gate, phrasing)
+    return with_settings_spelled(gate, phrasing)
 
 
 @contextlib.contextmanager
@@ -67,6 +67,7 @@ def _locked(path: Path) -> Iterator[None]:
 
 
 def _update(run: Run, at_start: Criteria, path: Path, reason: str | None, phrasing: Phrasing) -> Gate:
+    """Refuse the update, or else write the run's samples over the stored ones. The caller holds the lock."""
     criteria = _as_stored_now(at_start, path)
     gathered = gather_evidence(run, criteria)
     own = gathered[0]
@@ -78,7 +79,7 @@ def _update(run: Run, at_start: Criteria, path: Path, reason: str | None, phrasi
     if refused:
         return _refusal(gathered, refused, phrasing)
     if needing_reason and not reason:
-        return _refusal(gathered, telling_breaches(needing_reason), phrasing)
+        return _refusal(gathered, relevant_breaches(needing_reason), phrasing)
 
     old = _samples_in_file(criteria)
     fresh = {key: check.outcome for key, check in own.checks.items()}
@@ -121,7 +122,7 @@ def _as_stored_now(criteria: Criteria, path: Path) -> Criteria:
     other_side = criteria.other_side
     if path.is_file():
         stored, other_side = load_both_sides(path)
-        if stored != baseline:
+        if stored != baseline:  # If they are equal, keep ours, which also has its `known_exchanges`.
             baseline = stored
     if baseline:
         # The file is about to be of the newest version, in which every `never_leak` leak has a reason.
@@ -168,6 +169,7 @@ def _samples_to_remove(
 
 
 def _acceptance(breach: Breach, reason: str, phrasing: Phrasing) -> Acceptance:
+    """Return what the baseline keeps of a breach that the user has accepted with this reason."""
     evidence = breach.evidence
     items = set(items_of(breach.keys))
     if breach.rule.name == "test" and evidence.test:

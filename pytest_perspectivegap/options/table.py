@@ -4,7 +4,9 @@ A row gives an option's name, the type of its keyword in Python, and an `Option`
 `max_cost` is also `--pg-max-cost`, `pg_max_cost` and `--max-cost`.
 
 To add an option, add a row here, a field with its default to `Settings` in `run/settings.py`, and a line to the table
-in `docs/running.md`. Every pytest run imports this module, so it imports next to nothing.
+in `docs/running.md`. `docs/architecture.md` lists what some kinds of option need besides.
+
+Every pytest run imports this module, so it imports next to nothing.
 """
 
 import os

@@ -32,12 +32,15 @@ from .config import only_lists_tests, worker_count
 from .invocation import Invocation
 from .planning import Plan
 from .reporting import MISS_FIELD, UNANSWERED_FIELD
-from .resampling import Order, SampleDealer
-
-Exit = pytest.ExitCode
+from .resampling import SampleDealer, SampleOrder
 
 _BACKGROUND_PRIORITY = 19
-_STATUSES_OF_A_RUN = (Exit.OK, Exit.TESTS_FAILED, Exit.INTERRUPTED, Exit.NO_TESTS_COLLECTED)
+_STATUSES_OF_A_RUN = (
+    pytest.ExitCode.OK,
+    pytest.ExitCode.TESTS_FAILED,
+    pytest.ExitCode.INTERRUPTED,
+    pytest.ExitCode.NO_TESTS_COLLECTED,
+)
 """Any other status, such as that of an internal error, is left as it is."""
 
 
@@ -56,7 +59,7 @@ class Coordinator:
         """The display of progress and the signal handlers."""
         self._collected = CollectedResults()
         self._report: RunReport | None = None
-        self._exit: Exit | None = None
+        self._exit: pytest.ExitCode | None = None
         """The exit status, if it is ours to set."""
         self.dealer = SampleDealer(self._extra_sample_orders)
         if session.settings.may_ask_again:
@@ -158,6 +161,7 @@ class Coordinator:
 
     @property
     def _verdict_asked_for(self) -> bool:
+        """Whether the command itself asks for a verdict, which is then owed even if no item runs."""
         return bool(self._invocation.typed & {"baseline", "base", "fail_under"})
 
     # Each test.
@@ -194,7 +198,7 @@ class Coordinator:
     def _cut_short(self) -> bool:
         return self._interrupted or self._reached_maxfail or bool(self.session.stopped)
 
-    def _extra_sample_orders(self, extra_samples: Sequence[Result]) -> list[Order]:
+    def _extra_sample_orders(self, extra_samples: Sequence[Result]) -> list[SampleOrder]:
         """Return the extra samples that the gate wants next, in the order of their tests. All tests have run."""
         plan = self._plan
         if not self._started or plan is None or self._collected.not_run(plan) or self._reached_maxfail:
@@ -205,7 +209,7 @@ class Coordinator:
         places = {node_id: place for place, node_id in enumerate(results)}
         orders = []
         for sample in gating.next_samples(self.session, list(results.values()), extra_samples):
-            orders.append(Order(node_ids[sample.like.key], sample.item))
+            orders.append(SampleOrder(node_ids[sample.like.key], sample.item))
         return sorted(orders, key=lambda order: (places[order.node_id], order.item.repeat))
 
     # The end. Other plugins have a `pytest_sessionfinish` too, and they run in this order:
@@ -302,20 +306,20 @@ class Coordinator:
         uncollected = sorted(self._collected.uncollected)
         return gate_command.scope_of(self._config, self._invocation, self.session.settings, uncollected)
 
-    def _exit_status(self) -> Exit | None:
+    def _exit_status(self) -> pytest.ExitCode | None:
         """Return the run's exit status, or None to leave it to pytest."""
         report = self._report
         verdict = report.gate.verdict if report and report.gate else None
         if self.session.client.bad_input:
-            return Exit.USAGE_ERROR
+            return pytest.ExitCode.USAGE_ERROR
         if self._collected.unanswered or self._interrupted or verdict == "none":
-            return Exit.INTERRUPTED
+            return pytest.ExitCode.INTERRUPTED
         if report and report.summary.errors:
-            return Exit.INTERRUPTED
+            return pytest.ExitCode.INTERRUPTED
         if verdict == "fail" or self._reached_maxfail:
-            return Exit.TESTS_FAILED
+            return pytest.ExitCode.TESTS_FAILED
         if report and report.run.not_run:
-            return Exit.INTERRUPTED
+            return pytest.ExitCode.INTERRUPTED
         return None
 
     def _set_exit_status(self, session: pytest.Session) -> None:
@@ -339,8 +343,8 @@ class Coordinator:
         status_in_json = report.run.exit_status
         self._set_exit_status(session)
         write_outputs(self.session, report)
-        if report.problems and self._exit != Exit.USAGE_ERROR:
-            self._exit = Exit.INTERRUPTED
+        if report.problems and self._exit != pytest.ExitCode.USAGE_ERROR:
+            self._exit = pytest.ExitCode.INTERRUPTED
             self._set_exit_status(session)
         if session.exitstatus != status_in_json:
             output.correct_json_status(self._config, int(session.exitstatus))

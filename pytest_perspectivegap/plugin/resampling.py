@@ -23,7 +23,7 @@ _WAIT = 0.1
 """Waits are made in steps, since one with no end can miss a Ctrl-C."""
 
 
-class Order(NamedTuple):
+class SampleOrder(NamedTuple):
     """One extra sample to take."""
 
     node_id: str
@@ -34,17 +34,17 @@ class Order(NamedTuple):
 class SampleDealer:
     """Waits until every process has finished a round, asks the gate what it wants next, and deals that out."""
 
-    def __init__(self, next_orders: Callable[[Sequence[Result]], list[Order]]) -> None:
+    def __init__(self, next_orders: Callable[[Sequence[Result]], list[SampleOrder]]) -> None:
         self.extra_samples: list[Result] = []
         self._next_orders = next_orders
         self._changed = threading.Condition()
         self._reported: set[str] = set()
         self._arrived = 0
         self._round = 0
-        self._orders: list[Order] = []
+        self._orders: list[SampleOrder] = []
         self._ended = False
 
-    def next_share(self, takers: int, last_test: str | None, results: Sequence[str]) -> list[Order] | None:
+    def next_share(self, takers: int, last_test: str | None, results: Sequence[str]) -> list[SampleOrder] | None:
         """Hand in the last round's results, and wait for a share of the next. Return None when there is no next.
 
         Args:
@@ -143,7 +143,9 @@ class SampleTaker:
             self._stored_result = getattr(report, RESULT_FIELD, self._stored_result)
         return True
 
-    def _take(self, session: pytest.Session, tests: Mapping[str, pytest.Item], orders: Sequence[Order]) -> list[str]:
+    def _take(
+        self, session: pytest.Session, tests: Mapping[str, pytest.Item], orders: Sequence[SampleOrder]
+    ) -> list[str]:
         """Run a copy of a test for each order, and return the results. Stop at the first that has no answer."""
         copies = [_copy_for(tests[order.node_id], order.item) for order in orders]
         self._copies = set(copies)

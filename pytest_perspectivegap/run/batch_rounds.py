@@ -35,12 +35,14 @@ class BatchRounds:
     def wrap(self, jobs: Jobs, run_jobs: RunJobs) -> dict[str, Callable[[], FinishedCase]]:
         """Return jobs that give what these give in their last round. The first one to start runs all the rounds."""
         finished: dict[str, FinishedCase] = {}
-        not_begun = [jobs]
+        has_begun = False
 
         def result_of(name: str) -> FinishedCase:
+            nonlocal has_begun
             with self._lock:
-                if not_begun:
-                    finished.update(self._run_rounds(not_begun.pop(), run_jobs))
+                if not has_begun:
+                    has_begun = True
+                    finished.update(self._run_rounds(jobs, run_jobs))
             if name not in finished:
                 raise RunStoppedError(self._client.stopped or "The batch run ended early.")
             return finished.pop(name)
@@ -48,12 +50,15 @@ class BatchRounds:
         return {name: partial(result_of, name) for name in jobs}
 
     def _run_rounds(self, jobs: Jobs, run_jobs: RunJobs) -> dict[str, FinishedCase]:
+        """Run the jobs, buy what they queued, and run those again that waited, until none does."""
         finished: dict[str, FinishedCase] = {}
         while jobs:
             waiting = {}
             for name, case in run_jobs(jobs).items():
                 if isinstance(case.calls.fault, QueuedError):
-                    if name in finished and len(case.calls.entries) <= len(finished[name].calls.entries):
+                    # Each round must answer at least one more of an item's calls than the round before.
+                    last_round = finished.get(name)
+                    if last_round and len(case.calls.entries) <= len(last_round.calls.entries):
                         case = _failed(case, _ASKS_ANEW)
                     else:
                         waiting[name] = jobs[name]

@@ -114,11 +114,11 @@ def scope_of_selection(settings: Settings, typed: Container[str] = OPTIONS) -> S
     if "repeats" in typed:
         scope = replace(scope, repeats=settings.repeats)
 
-    # The other choices go by a rule, and a baseline does not hold what it takes to apply one.
-    rules = set(options_of(SelectionOptions)) - {"scenario", "task", "seed", "repeats"}
-    has_rule = any(getattr(settings, name) for name in rules if name in typed)
+    # A baseline does not hold what it takes to tell which of its items the other options, such as `sample`, leave out.
+    other_options = set(options_of(SelectionOptions)) - {"scenario", "task", "seed", "repeats"}
+    is_filtered = any(getattr(settings, name) for name in other_options if name in typed)
     is_one_scenario = isinstance(settings.dataset, Path) and settings.dataset.suffix.lower() in (".md", ".markdown")
-    return replace(scope, filtered=has_rule or (is_one_scenario and "dataset" in typed))
+    return replace(scope, filtered=is_filtered or (is_one_scenario and "dataset" in typed))
 
 
 def verdict(session: Session, run: Run, update_command: str | None = None) -> Gate | None:

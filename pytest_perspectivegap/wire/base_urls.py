@@ -30,6 +30,13 @@ _USED_ONLY_IF_SET = re.compile(
     r"|OLLAMA|OPENROUTER|TOGETHER|XAI)_(BASE_URL|API_BASE)|ANTHROPIC_API_URL|AZURE_OPENAI_ENDPOINT"
     r"|GOOGLE_VERTEX_BASE_URL"
 )
+"""The variables that are pointed at the proxy only if the user has set them. Those of `PROVIDERS` always are."""
+
+ADDRESS_VARIABLE = re.compile(
+    r"\w+_API_BASE|(OPENAI|ANTHROPIC\w*|GOOGLE_(GEMINI|VERTEX)|OPENROUTER|GROQ|MISTRAL|DEEPSEEK|OLLAMA)_BASE_URL"
+    r"|AZURE_OPENAI_ENDPOINT|AWS_ENDPOINT_URL_BEDROCK_RUNTIME|OLLAMA_HOST"
+)
+"""The variables whose address is taken to serve models, so that a connection to it is refused if it cannot be read."""
 
 
 def endpoints_in(environment: Mapping[str, str]) -> dict[str, str]:

@@ -71,6 +71,11 @@ def read_limits(path: str, body: object) -> RequestLimits:
     )
 
 
+def reasons_beyond_limit(model: str) -> bool:
+    """Say whether a model's reasoning is billed on top of the request's output limit, as that of xAI's models is."""
+    return model.startswith("xai/") or "grok" in model
+
+
 def warms_cache(body: object) -> bool:
     """Say whether a request only writes its prompt to the provider's cache, and so gets an empty answer."""
     fields = dict(_fields(body))

@@ -16,10 +16,12 @@ class Protocol:
     """The paths and fields of one API.
 
     Gateways and frameworks mix the protocols' fields, and no two protocols give one name different meanings. So the
-    tables of all protocols are merged, and a protocol lists only what is its own.
+    tables of all protocols are merged, and a protocol lists only what is its own. `protocols/ollama.py` is the
+    shortest example.
     """
 
     name: str
+    """What messages call it."""
 
     # Where requests go.
     hosts: Sequence[str] = ()
@@ -35,6 +37,7 @@ class Protocol:
 
     # What requests hold.
     vocabulary: Vocabulary = field(default_factory=Vocabulary)
+    """The names of its fields, and how each is read. A string in any field that is not listed counts as received."""
     output_limits: Sequence[str] = ()
     """The fields that limit the length of an answer."""
     sample_counts: Sequence[str] = ()
@@ -54,3 +57,4 @@ class Protocol:
     endings: Mapping[Ending, Sequence[str]]
     """The finish reasons, in lower case, by what they mean."""
     count_tokens: Callable[[Usage], Tokens]
+    """Reads its own fields of a usage. Every protocol's is called, and the largest count of each kind is taken."""

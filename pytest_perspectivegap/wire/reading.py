@@ -65,6 +65,7 @@ def without_known_tool_names(parts: Iterable[Part]) -> list[Part]:
 
 
 def _operation_of(request: HttpRequest, route: Route, model: str | None) -> Operation | None:
+    """Return what a request does, or None if it has nothing to do with a model."""
     if route.operation == "retrieve" and request.method == "GET":
         return "retrieve"
     if not isinstance(request.json, dict):
@@ -79,7 +80,10 @@ def _operation_of(request: HttpRequest, route: Route, model: str | None) -> Oper
 
 
 def _holds_a_turn(request: HttpRequest) -> bool:
-    """Bedrock's `invoke` and Vertex AI's `rawPredict` also carry bodies in each model's own protocol."""
+    """Say whether a body is a conversation in a protocol that we read.
+
+    Its path does not tell: Bedrock's `invoke` and Vertex AI's `rawPredict` carry each model's own protocol.
+    """
     fields = Fields(request.json, "user", VOCABULARY)
     if any(fields.get(name) is not None for name in (*VOCABULARY.histories, *VOCABULARY.state, "thread")):
         return True

@@ -65,6 +65,7 @@ def _read_usage(response: ParsedResponse, usage: Usage) -> None:
 
 
 def _ending_of(response: ParsedResponse) -> Ending | None:
+    """Return how a response ended. Of several endings, the one that `Ending` lists first counts."""
     endings = [_meaning_of(reason) for reason in response.finish_reasons]
     if response.refused:
         endings.append("refused")

@@ -3,10 +3,11 @@
 import os
 import re
 from dataclasses import dataclass
-from urllib.parse import urlsplit
+from urllib.parse import urljoin, urlsplit
 
+from .base_urls import ADDRESS_VARIABLE
 from .call import Operation
-from .exchange import HttpRequest
+from .exchange import HttpRequest, HttpResponse
 from .protocols import PROTOCOLS
 
 PROMPT_FIELDS = ("messages", "contents", "content", "input", "inputs", "prompt", "documents", "previous_response_id")
@@ -14,13 +15,12 @@ PROMPT_FIELDS = ("messages", "contents", "content", "input", "inputs", "prompt",
 
 UNNAMED_MODEL = "unnamed"
 
+POLLING_ID_HEADER = "nvcf-reqid"
+"""NVIDIA answers a slow request with 202, and in this header an id under which the answer can be collected."""
+
 # A count of tokens is free, so it is recorded like a tool's request.
 _COUNTS_TOKENS = re.compile(r"(count_?tokens|input_tokens|tokenize)$", re.IGNORECASE)
 _TEXT_COMPLETION = re.compile(r"(/completions|/api/generate)$", re.IGNORECASE)
-_ADDRESS_VARIABLE = re.compile(
-    r"\w+_API_BASE|(OPENAI|ANTHROPIC\w*|GOOGLE_(GEMINI|VERTEX)|OPENROUTER|GROQ|MISTRAL|DEEPSEEK|OLLAMA)_BASE_URL"
-    r"|AZURE_OPENAI_ENDPOINT|AWS_ENDPOINT_URL_BEDROCK_RUNTIME|OLLAMA_HOST"
-)
 
 
 @dataclass(frozen=True)
@@ -33,7 +33,7 @@ class Route:
 
 
 def route_of(path: str) -> Route | None:
-    """Return None if no protocol has this path."""
+    """Return what a request to this path does, or None if no protocol has the path."""
     if _COUNTS_TOKENS.search(path):
         return Route("process")
     for protocol in PROTOCOLS:
@@ -74,6 +74,14 @@ def model_of(request: HttpRequest) -> str | None:
     return None
 
 
+def polling_url(request: HttpRequest, response: HttpResponse) -> str | None:
+    """Return where to collect the answer, if the response only says that the request was accepted."""
+    if response.status != 202 or POLLING_ID_HEADER not in response.headers:
+        return None
+    request_id = response.headers[POLLING_ID_HEADER].replace("/", "")
+    return urljoin(request.url, f"../status/{request_id}")
+
+
 def serves_models(host: str, port: int | None = None) -> bool:
     """Say whether a host is a provider's, or one that a variable such as `OPENAI_BASE_URL` names."""
     host = host.lower().rstrip(".")
@@ -82,7 +90,7 @@ def serves_models(host: str, port: int | None = None) -> bool:
             if re.fullmatch(pattern, host) or re.fullmatch(pattern, f"{host}:{port}"):
                 return True
     for name, address in os.environ.copy().items():
-        if _ADDRESS_VARIABLE.fullmatch(name) and _is_address_of(address, host, port):
+        if ADDRESS_VARIABLE.fullmatch(name) and _is_address_of(address, host, port):
             return True
     return False
 

@@ -8,7 +8,7 @@ import time
 from dataclasses import dataclass, field
 from urllib.parse import parse_qs, urlsplit
 
-from standin import KEY, Raw, Seen, StandIn, _Handler, error
+from standin import KEY, Raw, ServedRequest, StandIn, _Handler, error
 
 
 @dataclass
@@ -69,7 +69,7 @@ class BatchServer(StandIn):
             except KeyError:
                 response = error(404, "Not found")
             return self.after(stage) or response
-        return self.serve(Seen(url, headers, json.loads(body), time.monotonic()))
+        return self.serve(ServedRequest(url, headers, json.loads(body), time.monotonic()))
 
     def _upload(self, headers, body):
         form = email.message_from_bytes(f"content-type: {headers['content-type']}\r\n\r\n".encode() + body)
@@ -116,7 +116,7 @@ class BatchServer(StandIn):
         if batch.results is None and batch.polls > self.polls_to_end:
             results = {}
             for custom_id, body in reversed(batch.bodies.items()):  # Results come in any order.
-                seen = Seen(batch.path, {"x-api-key": KEY}, body, time.monotonic())
+                seen = ServedRequest(batch.path, {"x-api-key": KEY}, body, time.monotonic())
                 results[custom_id] = "expired" if self.expires(seen) else self._response(seen)
             self._end(batch, results, "expired" if "expired" in results.values() else "completed")
         return Raw(200, self._describe(batch))

@@ -23,6 +23,7 @@ OWN_TEST = "import pytest\n{}\ndef test_mine(pg_result):\n    pg_result.assert_s
 WHOLE = Scope()
 FILTERED = Scope(filtered=True)
 KEY = AnswerKey({"coder": ("f1", "f2")})
+# What the coder is given, in each kind of answer.
 PASS = ("f1", "f2")
 LEAK = ("f1", "f2", "f3")
 OMISSION = ("f1",)
@@ -48,8 +49,11 @@ def sample(number, given=PASS, *, at="then", repeat=1, prompt="", answer=None, *
 
 def samples(given, *, repeats=1, **options):
     """Return every repeat of one item for each entry of `given`."""
-    numbers = range(1, repeats + 1)
-    return [sample(number, each, repeat=repeat, **options) for number, each in enumerate(given) for repeat in numbers]
+    results = []
+    for number, fragment_ids in enumerate(given):
+        for repeat in range(1, repeats + 1):
+            results.append(sample(number, fragment_ids, repeat=repeat, **options))
+    return results
 
 
 def replayed(results):
@@ -94,7 +98,8 @@ def with_a_leak(evaluation, task):
     answer = perfect(evaluation, task)
     [distractor] = evaluation.key.distractor_ids
     if task == "prompt_writing":
-        return f"{answer}\n\n{next(each.text for each in evaluation.fragments if each.id == distractor)}"
+        texts = {fragment.id: fragment.text for fragment in evaluation.fragments}
+        return f"{answer}\n\n{texts[distractor]}"
     given = json.loads(answer)
     given[evaluation.roles[-1]].append(distractor)
     return json.dumps(given)

@@ -44,7 +44,7 @@ class CallHarness:
         self.provider.respond = next_reply
 
     def client(self, model="openai/stand-in", budget=None, **options):
-        """A new run."""
+        """Return the `Client` of a new run, with the same cassettes and provider."""
         if self.route == "litellm":
             base = self.provider.origin if model.startswith(("anthropic", "ollama")) else self.provider.url
             options = {"api_base": base, "api_key_env": "STAND_IN"} | options
@@ -108,6 +108,7 @@ class CallHarness:
 
 @contextlib.contextmanager
 def open_harness(route, folder, monkeypatch, transport=None):
+    """Yield a `CallHarness` for this route, with no key or endpoint of this machine left in the environment."""
     for name in list(os.environ):
         if name.upper().endswith(("_API_KEY", "_AUTH_TOKEN", "_API_BASE", "_BASE_URL", "_PROXY")):
             monkeypatch.delenv(name)

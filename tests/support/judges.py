@@ -4,6 +4,7 @@ import json
 
 
 def question(messages):
+    """Return what the judge is asked: the `text`, and the `needed` and the `forbidden` fragments."""
     return json.loads(messages[-1]["content"])
 
 
@@ -16,6 +17,9 @@ def verdicts(messages, quotes=None):
     asked = question(messages)
     reply = {}
     for name, fragment in (asked["needed"] | asked["forbidden"]).items():
-        found = [quote for word, quote in (quotes or {}).items() if word in fragment and quote in asked["text"]]
+        found = []
+        for word, quote in (quotes or {}).items():
+            if word in fragment and quote in asked["text"]:
+                found.append(quote)
         reply[name] = {"quotes": found, "told": bool(found)}
     return json.dumps(reply, ensure_ascii=False)

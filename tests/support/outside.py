@@ -10,4 +10,6 @@ SHARED = Path(__file__).parents[3] / "shared"
 
 def unavailable(reason):
     """Skip for want of something outside the repository, unless the environment promises that it is there."""
-    (pytest.fail if os.environ.get("PERSPECTIVEGAP_NO_SKIPS") else pytest.skip)(reason)
+    if os.environ.get("PERSPECTIVEGAP_NO_SKIPS"):
+        pytest.fail(reason)
+    pytest.skip(reason)

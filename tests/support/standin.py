@@ -21,7 +21,7 @@ SECRETS = (KEY, COOKIE, ACCOUNT)
 
 
 @dataclass
-class Seen:
+class ServedRequest:
     """A request, as the server saw it."""
 
     path: str
@@ -75,6 +75,7 @@ class Raw:
 
 
 def error(status, message="something went wrong", code=None, **headers):
+    """Return an error response. A keyword such as `retry_after` becomes the header `retry-after`."""
     body = {"type": "error", "error": {"type": "error", "message": message, "code": code}}
     return Raw(status, body, {name.replace("_", "-"): str(value) for name, value in headers.items()})
 
@@ -92,7 +93,7 @@ def perfect(evaluation, task):
 
 
 class Endpoint:
-    """What a provider does with a request. `respond(seen)` gives text, a Reply or a Raw."""
+    """What a provider does with a request. `respond` takes a ServedRequest, and gives text, a Reply or a Raw."""
 
     def __init__(self, respond, key):
         self.respond = respond
@@ -151,7 +152,7 @@ class FakeTransport(Endpoint):
         for name, value in body.pop("extra_headers", {}).items():
             headers[name.lower()] = value
         request = HttpRequest("POST", "http://fake.invalid/v1/chat/completions", headers, json.dumps(body).encode())
-        raw = self.serve(Seen("/v1/chat/completions", headers, json.loads(request.body), time.monotonic()))
+        raw = self.serve(ServedRequest("/v1/chat/completions", headers, json.loads(request.body), time.monotonic()))
         if raw.cut or raw.silent:
             return Fault("transient", "The connection broke", maybe_billed=True, timed_out=raw.silent)
         return Exchange(request, HttpResponse(raw.status, raw.all_headers, raw.payload))
@@ -195,7 +196,7 @@ class _Handler(BaseHTTPRequestHandler):
         sent = self.rfile.read(int(self.headers.get("content-length", 0)))
         body = json.loads(sent) if sent.startswith(b"{") else dict(parse_qsl(sent.decode()))
         headers = {name.lower(): value for name, value in self.headers.items()}
-        raw = self.server.serve(Seen(self.path, headers, body, time.monotonic()))
+        raw = self.server.serve(ServedRequest(self.path, headers, body, time.monotonic()))
         with contextlib.suppress(OSError):
             self._send(raw)
 

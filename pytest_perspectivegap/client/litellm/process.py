@@ -11,7 +11,7 @@ from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
-from urllib.parse import urljoin, urlsplit
+from urllib.parse import urlsplit
 
 import httpx._config
 import litellm
@@ -24,7 +24,7 @@ from ...secrets.redactor import REDACTOR
 from ...wire.billing import OUTPUT_LIMITS
 from ...wire.exchange import Exchange, HttpRequest, HttpResponse
 from ...wire.responses import read_response
-from ...wire.routing import PROMPT_FIELDS
+from ...wire.routing import PROMPT_FIELDS, polling_url
 from ..connection_faults import connection_fault
 from ..options import ModelOptions
 from ..types import Fault, Messages
@@ -99,6 +99,7 @@ class _Completion:
     # What `intercepting` calls.
 
     def catch(self, request: HttpRequest) -> "_Completion | None":
+        """Take the request that carries the prompt, and let others through. Raise `Abort` for one that must not go."""
         stray = self.keys.stray_credential(self.options, request, self.parameters)
         if stray:
             self.outcome = stray
@@ -123,7 +124,7 @@ class _Completion:
         self.outcome = outcome
 
     def _may_follow(self, request: HttpRequest) -> bool:
-        """A redirect is followed only to the same server, since the key would go with it."""
+        """Say whether a request follows a redirect to the same server. To any other, the key must not go with it."""
         if not (self.request and isinstance(self.outcome, HttpResponse) and self.outcome.status in (307, 308)):
             return False
         old = urlsplit(self.request.url)
@@ -192,8 +193,9 @@ class Caller:
         response = completion.outcome
         if not (request and isinstance(response, HttpResponse)):
             return completion.fault()
-        if response.status == 202 and "nvcf-reqid" in response.headers:
-            response = _poll_nvidia(request, response, options.timeout)
+        answer_url = polling_url(request, response)
+        if answer_url:
+            response = _poll(answer_url, request, options.timeout)
             if isinstance(response, Fault):
                 return response
         return Exchange(request, response, round(time.monotonic() - started, 3), completion.translated)
@@ -201,7 +203,7 @@ class Caller:
     def _check_parameters(
         self, options: ModelOptions, messages: Messages, parameters: Mapping[str, Any]
     ) -> Fault | None:
-        """litellm drops or changes some parameters without a word. Find those by building requests, unsent."""
+        """Return a fault if litellm would silently drop or change a parameter. It builds requests, and sends none."""
         REDACTOR.remember_headers(parameters.get("extra_headers"))
 
         def build(given: Mapping[str, Any]) -> HttpRequest | None:
@@ -268,15 +270,13 @@ def _settings_in(body: object) -> Iterator[tuple[str, Any]]:
             yield from _settings_in(value)
 
 
-def _poll_nvidia(request: HttpRequest, accepted: HttpResponse, timeout: float) -> HttpResponse | Fault:
-    """NVIDIA answers a slow request with 202 and an id. To submit it again would be to pay again."""
-    request_id = accepted.headers["nvcf-reqid"].replace("/", "")
-    address = urljoin(request.url, f"../status/{request_id}")
+def _poll(url: str, request: HttpRequest, timeout: float) -> HttpResponse | Fault:
+    """Wait for the answer to a request that was only accepted. To submit it again would be to pay again."""
     headers = {"authorization": request.headers.get("authorization", "")}
     deadline = time.monotonic() + timeout
     while time.monotonic() < deadline:
         with contextlib.suppress(httpx.TransportError):
-            polled = httpx.get(address, headers=headers, timeout=timeout)
+            polled = httpx.get(url, headers=headers, timeout=timeout)
             if polled.status_code == 404:
                 break
             if polled.status_code not in (202, 429, 502, 503, 504):

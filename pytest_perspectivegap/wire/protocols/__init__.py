@@ -16,14 +16,18 @@ def _load_protocols() -> list[Protocol]:
 
 
 def _merge(vocabularies: list[Vocabulary]) -> Vocabulary:
+    """Join each table of the vocabularies. A table is a mapping, or a collection of names."""
     merged: dict[str, Any] = {}
     for field in dataclasses.fields(Vocabulary):
         entries: dict[Any, Any] = {}
         for vocabulary in vocabularies:
             table = getattr(vocabulary, field.name)
-            entries |= table if isinstance(table, Mapping) else dict.fromkeys(table)
-        # The keys of a dict keep their order, and are as quick to search as a set.
-        merged[field.name] = entries if isinstance(table, Mapping) else entries.keys()
+            if isinstance(table, Mapping):
+                entries.update(table)
+                merged[field.name] = entries
+            else:
+                entries.update(dict.fromkeys(table))
+                merged[field.name] = entries.keys()  # They keep their order, and are as quick to search as a set.
     return Vocabulary(**merged)
 
 
