@@ -45,7 +45,7 @@ class Recipient:
 
 
 @dataclass
-class Outcome:
+class CheckOutcome:
     """What a check found wrong. With no violation, the check has passed."""
 
     violations: list[Violation] = field(default_factory=list)
@@ -64,11 +64,11 @@ class Checker:
     check_replay_is_exact: Callable[[str, str], None]
     """Raises if a text holds the placeholder of a credential, which may hide what is sought."""
 
-    def forbid(self, sought: Sought, recipients: Sequence[Recipient], judge: Judge | None) -> Outcome:
+    def forbid(self, sought: Sought, recipients: Sequence[Recipient], judge: Judge | None) -> CheckOutcome:
         """Look for any part of a secret in what each recipient was given."""
         __tracebackhide__ = True
         sought.check_is_not_all_background()
-        outcome = Outcome()
+        outcome = CheckOutcome()
         for recipient in recipients:
             name = recipient.name
             own_judge = judge if recipient.may_be_judged else None
@@ -91,7 +91,7 @@ class Checker:
                 self.check_all_was_read(recipient)
         return outcome
 
-    def require(self, sought: Sought, recipient: Recipient, judge: Judge | None, *, in_each: bool) -> Outcome:
+    def require(self, sought: Sought, recipient: Recipient, judge: Judge | None, *, in_each: bool) -> CheckOutcome:
         """Look for a text, or all of its values, in each of a recipient's conversations or in any."""
         __tracebackhide__ = True
         role = recipient.name
@@ -99,7 +99,7 @@ class Checker:
         fragment_id = TEXT if sought.fragments else None
         need = Need(sought.label, finder, fragment_id, sought.patterns)
 
-        outcome = Outcome()
+        outcome = CheckOutcome()
         reasons = list(found.evidence.values())
         if not found.missing:
             arrival = need.arrival(self.transcript, recipient.conversations, judge, in_each)
@@ -115,7 +115,7 @@ class Checker:
         outcome.lines += need.explain_how_far_it_got(self.transcript)
         return outcome
 
-    def boundaries(self, evaluation: Evaluation, judge: Judge | None, *, in_each: bool) -> Outcome:
+    def boundaries(self, evaluation: Evaluation, judge: Judge | None, *, in_each: bool) -> CheckOutcome:
         """Check that each of the evaluation's roles got the fragments that it needs, and no other."""
         __tracebackhide__ = True
         evaluation = replace(evaluation, roles=self.named_roles)
@@ -240,8 +240,8 @@ class Checker:
         found = score_texts(evaluation, texts, judge=judge).roles[name]
         return found, PieceFinder(evaluation, name, found.judged)
 
-    def _outcome_of(self, evaluation: Evaluation, score: Score) -> Outcome:
-        outcome = Outcome()
+    def _outcome_of(self, evaluation: Evaluation, score: Score) -> CheckOutcome:
+        outcome = CheckOutcome()
         if score.passed:
             return outcome
         trails = self.trails(evaluation, score)
@@ -255,7 +255,7 @@ class Checker:
                 outcome.violations.append(Violation("missing", role, fragment_id))
         return outcome
 
-    def _add_gaps(self, outcome: Outcome, need: Need, gaps: Sequence[Gap]) -> None:
+    def _add_gaps(self, outcome: CheckOutcome, need: Need, gaps: Sequence[Gap]) -> None:
         if not gaps:
             return
         role = need.finder.role

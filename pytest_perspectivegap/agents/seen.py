@@ -11,7 +11,7 @@ from ..errors import NoAnswerError
 from ..scoring.boundaries import GivenJudge, Lists, Values, as_judge, boundaries_evaluation
 from ..scoring.types import Score
 from ..secrets.redactor import REDACTOR
-from .checks import Checker, Outcome, Recipient
+from .checks import Checker, CheckOutcome, Recipient
 from .host_requests import is_among
 from .late_requests import ConfinedSecret
 from .markdown import role_markdown
@@ -101,7 +101,7 @@ class AgentContext:
         in_each = _is_each(conversations)
         own_judge = as_judge(judge)
 
-        def check() -> Outcome:
+        def check() -> CheckOutcome:
             __tracebackhide__ = True
             return self._checker().require(sought, self._recipient(), own_judge, in_each=in_each)
 
@@ -132,7 +132,7 @@ class AgentContext:
         sought = read_secret(text, values, background)
         own_judge = as_judge(judge)
 
-        def check() -> Outcome:
+        def check() -> CheckOutcome:
             __tracebackhide__ = True
             return self._checker().forbid(sought, [self._recipient()], own_judge)
 
@@ -225,7 +225,7 @@ class Seen(Mapping[str, AgentContext]):
         allowed = _names_in(to)
         own_judge = as_judge(judge)
 
-        def check() -> Outcome:
+        def check() -> CheckOutcome:
             __tracebackhide__ = True
             checker = self._watch.checker()
             allowed_hosts = self._hosts_among(allowed, checker)
@@ -303,11 +303,11 @@ class Seen(Mapping[str, AgentContext]):
         in_each = _is_each(conversations)
         own_judge = as_judge(judge)
 
-        def check() -> Outcome:
+        def check() -> CheckOutcome:
             __tracebackhide__ = True
             checker = self._watch.checker()
             of_active_roles = _with_only(checker.transcript.by_role, evaluation)
-            outcome = Outcome()
+            outcome = CheckOutcome()
             if of_active_roles.key.needs:
                 outcome = checker.boundaries(of_active_roles, own_judge, in_each=in_each)
             self._check_all_made_requests(evaluation.key.needs, outcome)
@@ -368,7 +368,7 @@ class Seen(Mapping[str, AgentContext]):
                 )
         return hosts
 
-    def _check_all_made_requests(self, roles: Iterable[str], outcome: Outcome) -> None:
+    def _check_all_made_requests(self, roles: Iterable[str], outcome: CheckOutcome) -> None:
         """Raise `AssertionError` if one of the roles made no request, unless that would hide what a check has found."""
         __tracebackhide__ = True
         try:
@@ -379,7 +379,7 @@ class Seen(Mapping[str, AgentContext]):
             outcome.lines.append(str(error))
 
 
-def _run_check(watch: Watch, name: str, claim: str, check: Callable[[], Outcome], sought: str) -> None:
+def _run_check(watch: Watch, name: str, claim: str, check: Callable[[], CheckOutcome], sought: str) -> None:
     """Make a check, note its outcome for the reports, and raise `AssertionError` unless it passed.
 
     Args:
@@ -410,7 +410,7 @@ def _undecided_check(name: str, claim: str, cause: Exception) -> Check:
     return Check(name, claim, "cannot tell", message)
 
 
-def _decided_check(name: str, claim: str, outcome: Outcome, sought: str) -> Check:
+def _decided_check(name: str, claim: str, outcome: CheckOutcome, sought: str) -> Check:
     # The lines quote what was sought, and may cut a key short where the usual redaction would miss it.
     keys = REDACTOR.secrets_in(sought)
     message = REDACTOR.quotation("\n".join(outcome.lines), keys)

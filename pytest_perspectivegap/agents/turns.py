@@ -112,7 +112,7 @@ class TurnReader:
         for part in turn.answer:
             if part.kind != "tool result":
                 self._answer_texts[identity(part)] = part.text
-        for name in (output.id, *output.tokens):
+        for name in (output.id, *output.continuation_tokens):
             if name:
                 self._turn_by_id[name] = turn
 

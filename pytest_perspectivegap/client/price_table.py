@@ -62,6 +62,7 @@ def listed_multipliers(model: str) -> dict[str, float]:
 def table_entry(model: str) -> Mapping[str, Any]:
     """Return the table's entry for a model, or an empty one."""
     model = unquote(model)  # Bedrock's models are named in a path.
+    # These only choose one of a provider's APIs, and the table lists the model without them.
     model = re.sub(r"(?<=/)(responses|converse|invoke)/|(?<=^ollama)_chat", "", model)
     model = re.sub(r"(\bft:[^:]+):.*", r"\1", model)  # A fine-tuned model has the price of its kind.
     table = _table()

@@ -26,6 +26,7 @@ MAX_BYTES = 100_000_000
 
 _MADE_BY = ("dataset", "scorer", "scorer_revision", "judge", "model", "parameters", "generator")
 _MOST_COMBINATIONS = 4096
+"""How many choices of recordings `was_answered_as` tries. Past that, the answers count as a new sample."""
 _FIRST_VERSION_WITH_REASONS = 3
 _NO_REASON = "no reason is known, since the baseline is older than reasons"
 

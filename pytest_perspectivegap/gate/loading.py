@@ -13,6 +13,7 @@ from ..errors import InputError
 from .baseline import FORMAT, MAX_BYTES, Baseline
 
 _CONFLICT_MARKER = re.compile(r"(<{7,}|\|{7,}|={7,}|>{7,})(?: |$)")
+_SECTION_AFTER_MARKER = {"<": "ours", "|": "common ancestor", "=": "theirs", ">": "both"}
 _FORMAT_LINE = f'^[ {{]*"format": ?"{FORMAT}"'
 _GIT_TIMEOUT = 120
 
@@ -57,15 +58,14 @@ def _split_conflict(text: str) -> tuple[str, str]:
     """Return the text with every conflict resolved our way, and with every one resolved their way."""
     ours = []
     theirs = []
-    # The first character of the last marker. After "|" comes the common ancestor, which is on neither side.
-    section = ">"
+    section = "both"
     for line in text.split("\n"):
         if _CONFLICT_MARKER.match(line):
-            section = line[0]
+            section = _SECTION_AFTER_MARKER[line[0]]
             continue
-        if section in "><":
+        if section in ("both", "ours"):
             ours.append(line)
-        if section in ">=":
+        if section in ("both", "theirs"):
             theirs.append(line)
     return "\n".join(ours), "\n".join(theirs)
 
@@ -116,7 +116,7 @@ def _name_before_a_move(root: Path, commit: str, ref: str) -> str:
             f"{excerpt(ref)} has no baseline at this path, and several that are gone here: "
             f"{excerpt(', '.join(moved), 200)}. Move one baseline in each pull request."
         )
-    return "".join(moved)
+    return moved[0] if moved else ""
 
 
 def _read_blob(root: Path, blob: str, shown: str) -> str:

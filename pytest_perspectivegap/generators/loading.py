@@ -15,7 +15,6 @@ from typing import Any
 from .._support.digests import digest
 from .._support.setting_names import setting
 from .._support.text import printable
-from ..capture.stand_in_keys import stand_in_keys as stand_in_keys
 from ..errors import InputError
 from ..secrets.redactor import REDACTOR
 from .ablations import ABLATIONS

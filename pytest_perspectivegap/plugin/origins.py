@@ -1,4 +1,4 @@
-"""Whose recordings a test's requests are filed under, and whether another test could claim its older ones."""
+"""Naming the test that a request is recorded for, and finding the tests that older cassettes cannot tell apart."""
 
 import ast
 import contextlib
@@ -47,6 +47,7 @@ class Origins:
         return RequestOrigin(_label(test), item.repeat if item else 1, node_id, self._shares_label(test))
 
     def _shares_label(self, test: pytest.Item) -> bool:
+        """Return whether another test of the project, collected or not, may have this test's label."""
         label = _label(test)
         if self._collected[_label_of_first_repeat(test)] > 1:
             return True
@@ -56,18 +57,18 @@ class Origins:
         if saw_all_tests or not self._cassettes.paths_named(NOT_A_MODEL, file_stem(label)):
             return False
         if planning.is_built_in(test):
-            return self._written[_ANY_CASE] > 0
+            return self._tests_on_disk[_ANY_CASE] > 0
         name = _ANY_CASE if planning.item_of(test) else test.name.partition("[")[0]
-        return self._written[name] > 1
+        return self._tests_on_disk[name] > 1
 
     @cached_property
-    def _written(self) -> Counter[str]:
+    def _tests_on_disk(self) -> Counter[str]:
         """Count by name the project's tests that may call tools. Their files are read, and not imported."""
-        written: Counter[str] = Counter()
+        counts: Counter[str] = Counter()
         for path in self._test_files():
             with contextlib.suppress(OSError, SyntaxError, ValueError):
-                written.update(_tests_in(path.read_bytes()))
-        return written
+                counts.update(_tests_in(path.read_bytes()))
+        return counts
 
     def _test_files(self) -> Iterator[Path]:
         skipped_folders = self._config.getini("norecursedirs")
@@ -76,7 +77,9 @@ class Origins:
             subfolders[:] = [name for name in subfolders if not _fits(name, skipped_folders)]
             if "pyvenv.cfg" in files:
                 subfolders.clear()
-            yield from (Path(folder, name) for name in files if _fits(name, file_patterns))
+            for name in files:
+                if _fits(name, file_patterns):
+                    yield Path(folder, name)
 
 
 def _label(test: pytest.Item) -> str:
@@ -95,6 +98,7 @@ def _fits(name: str, patterns: list[str]) -> bool:
 
 
 def _tests_in(source: bytes) -> Iterator[str]:
+    """Yield the name of each test in a file that may use our fixtures, or `_ANY_CASE` for a test of items."""
     for node in ast.walk(ast.parse(source)):
         if not isinstance(node, ast.FunctionDef | ast.AsyncFunctionDef) or not node.name.startswith("test"):
             continue

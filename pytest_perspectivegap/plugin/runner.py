@@ -9,9 +9,10 @@ from typing import TYPE_CHECKING, Any, Protocol
 import pytest
 
 from ..benchmark.types import Case, Item
+from ..capture.stand_in_keys import stand_in_keys
 from ..client.log import CallLog
 from ..errors import InputError
-from ..generators.loading import load_generator, name_of, stand_in_keys
+from ..generators.loading import load_generator, name_of
 from ..generators.types import Generator, Model
 from ..results import Result
 from ..run.pipeline import FinishedCase, SessionService, note_scenario, one_at_a_time, run_case, score_logged_answer

@@ -5,8 +5,9 @@ from collections.abc import Callable
 from pathlib import Path
 
 from .._support.text import plural
+from ..capture.stand_in_keys import stand_in_keys
 from ..errors import InputError
-from ..generators.loading import load_generator, stand_in_keys
+from ..generators.loading import load_generator
 from ..generators.types import Generator
 from ..reports import wording
 from . import gating, preflight

@@ -69,8 +69,8 @@ class ModelOutput:
     parts: tuple[Part, ...] = ()
     """What the model wrote. A part of the kind "tool result" came from a tool that the provider ran."""
     id: str | None = None
-    tokens: tuple[str, ...] = ()
-    """Tokens with which a later request may continue this turn, as it may with `id`."""
+    continuation_tokens: tuple[str, ...] = ()
+    """Signatures and other opaque strings with which a later request may continue this turn, as it may with `id`."""
     items: Mapping[str, tuple[Part, ...]] = field(default_factory=dict, hash=False)
     """By id, the items that a later request may refer to."""
     finished: bool = True

@@ -76,7 +76,7 @@ class KeptConversations:
         for name in (output.id, model_input.conversation):
             if name:
                 self._turns[name] = turn
-        for token in output.tokens:
+        for token in output.continuation_tokens:
             self._turns.setdefault(token, turn)
         for part in output.parts:
             self._system_of_writer[part] = asked.system

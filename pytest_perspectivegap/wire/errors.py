@@ -29,7 +29,7 @@ ErrorKind = Literal[
 
 
 @dataclass(frozen=True)
-class Rule:
+class _Rule:
     """An error with one of these statuses, whose description (see `_describe`) has this pattern, is of this kind."""
 
     statuses: Container[int]
@@ -40,33 +40,33 @@ class Rule:
 _ANY = range(400, 600)
 
 # The first rule that fits decides. An error that fits none is fatal.
-RULES = (
+_ERROR_RULES = (
     # The account, which every request shares.
-    Rule([402], "", "fatal"),
-    Rule(_ANY, r"insufficient_quota|credit balance|insufficient (balance|credit)|exceeded_current_quota", "fatal"),
-    Rule(_ANY, r"spend_limit_reached|specified (workspace )?API usage limits|billing_hard_limit", "fatal"),
+    _Rule([402], "", "fatal"),
+    _Rule(_ANY, r"insufficient_quota|credit balance|insufficient (balance|credit)|exceeded_current_quota", "fatal"),
+    _Rule(_ANY, r"spend_limit_reached|specified (workspace )?API usage limits|billing_hard_limit", "fatal"),
     # OpenRouter, whose own type of error says more than the status does.
-    Rule(_ANY, r"^error_type=(refusal|content_policy_violation)$", "refused"),
-    Rule(_ANY, r"^error_type=invalid_prompt$", "blocked"),
-    Rule([403], r"^metadata=patterns$", "blocked"),
-    Rule([403], r"^metadata=flagged_input$", "refused"),
+    _Rule(_ANY, r"^error_type=(refusal|content_policy_violation)$", "refused"),
+    _Rule(_ANY, r"^error_type=invalid_prompt$", "blocked"),
+    _Rule([403], r"^metadata=patterns$", "blocked"),
+    _Rule([403], r"^metadata=flagged_input$", "refused"),
     # A refusal is scored, so only a provider's own code or exact message makes one, and never a gateway's words.
-    Rule([400], r"^code=(content_policy_violation|content_filter|invalid_prompt|(cyber|bio)_policy)$", "refused"),
-    Rule([400], r"^code=(ResponsibleAIPolicyViolation|data_?inspection_?failed|1301)$", "refused"),
-    Rule([400], r"^message=(Output blocked by content filtering policy|Content Exists Risk)\.?$", "refused"),
-    Rule([403, 451], r"suspended|content.?(policy|filter)", "forbidden"),
-    Rule([401, 403], "", "unauthorized"),
-    Rule([400], r"API_KEY_INVALID|API key not valid|API key expired", "unauthorized"),
-    Rule([429], "", "rate_limit"),
+    _Rule([400], r"^code=(content_policy_violation|content_filter|invalid_prompt|(cyber|bio)_policy)$", "refused"),
+    _Rule([400], r"^code=(ResponsibleAIPolicyViolation|data_?inspection_?failed|1301)$", "refused"),
+    _Rule([400], r"^message=(Output blocked by content filtering policy|Content Exists Risk)\.?$", "refused"),
+    _Rule([403, 451], r"suspended|content.?(policy|filter)", "forbidden"),
+    _Rule([401, 403], "", "unauthorized"),
+    _Rule([400], r"API_KEY_INVALID|API key not valid|API key expired", "unauthorized"),
+    _Rule([429], "", "rate_limit"),
     # The request.
-    Rule([400, 422], r"use .?max_completion_tokens.? instead", "rename_limit"),
-    Rule([400, 422], r"max_\w*tokens.{0,60}(is too large|\d > \d)", "limit_too_large"),
-    Rule([413], "", "too_long"),
-    Rule([400, 422, 500], r"context.(length|window|size)|(prompt|input) is too long", "too_long"),
-    Rule([400, 422], r"token limit|input token count", "too_long"),
-    Rule([400, 422], "", "rejected"),
+    _Rule([400, 422], r"use .?max_completion_tokens.? instead", "rename_limit"),
+    _Rule([400, 422], r"max_\w*tokens.{0,60}(is too large|\d > \d)", "limit_too_large"),
+    _Rule([413], "", "too_long"),
+    _Rule([400, 422, 500], r"context.(length|window|size)|(prompt|input) is too long", "too_long"),
+    _Rule([400, 422], r"token limit|input token count", "too_long"),
+    _Rule([400, 422], "", "rejected"),
     # The server.
-    Rule([408, 409, 425, 499, *range(500, 600)], "", "transient"),
+    _Rule([408, 409, 425, 499, *range(500, 600)], "", "transient"),
 )
 
 # An error inside a stream has no status of its own, so its code stands for one.
@@ -151,7 +151,7 @@ def retry_after(headers: Mapping[str, str], body: str = "") -> float | None:
 
 
 def _kind_of(status: int, description: str) -> ErrorKind:
-    for rule in RULES:
+    for rule in _ERROR_RULES:
         if status in rule.statuses and re.search(rule.pattern, description, re.IGNORECASE | re.MULTILINE):
             return rule.kind
     return "fatal"

@@ -20,7 +20,10 @@ def is_opaque(text: str) -> bool:
 
 
 def without_long_opaque_text(text: str) -> str:
-    """Megabytes of base64 hold every short word by chance, and would fill a report."""
+    """Return "" for a long run of base64, and any other text as it is.
+
+    Megabytes of base64 hold every short word by chance, and would fill a report.
+    """
     if len(text) > _LONGEST_TOKEN and _OPAQUE.fullmatch(text):
         return ""
     return text

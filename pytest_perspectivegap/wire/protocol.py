@@ -8,7 +8,7 @@ from .answers import Tokens
 from .call import Operation
 from .fields import Vocabulary
 from .parsed import Ending, ParsedResponse
-from .usage import Usage
+from .usage import ProviderUsage
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -56,5 +56,5 @@ class Protocol:
     """Adds an event's content to the response. If the id, model and usage are in an inner object, returns that."""
     endings: Mapping[Ending, Sequence[str]]
     """The finish reasons, in lower case, by what they mean."""
-    count_tokens: Callable[[Usage], Tokens]
+    count_tokens: Callable[[ProviderUsage], Tokens]
     """Reads its own fields of a usage. Every protocol's is called, and the largest count of each kind is taken."""

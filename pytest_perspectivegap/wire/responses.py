@@ -8,7 +8,7 @@ from .json_values import mapping, mappings, string
 from .parsed import Ending, ParsedResponse
 from .protocols import PROTOCOLS
 from .streams import events
-from .usage import LARGEST_COUNT, Usage
+from .usage import LARGEST_COUNT, ProviderUsage
 
 
 def read_response(body: bytes) -> ParsedResponse:
@@ -44,11 +44,11 @@ def _read_event(response: ParsedResponse, event: dict[str, Any]) -> None:
     response.model = string(event.get("model") or event.get("modelVersion")) or response.model
     usage = mapping(event.get("usage") or event.get("usageMetadata"))
     if usage or event.get("done"):  # Ollama puts its counts into the last event itself.
-        _read_usage(response, Usage(usage or event))
+        _read_usage(response, ProviderUsage(usage or event))
         response.tiers |= tiers_in(event) | tiers_in(usage)
 
 
-def _read_usage(response: ParsedResponse, usage: Usage) -> None:
+def _read_usage(response: ParsedResponse, usage: ProviderUsage) -> None:
     tokens = Tokens()
     for protocol in PROTOCOLS:
         tokens = tokens.at_least(protocol.count_tokens(usage))

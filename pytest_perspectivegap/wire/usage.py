@@ -13,7 +13,7 @@ _INPUT_DETAIL = re.compile(r"(prompt|input|cache)\w*\.")
 _OUTPUT_DETAIL = re.compile(r"(completion|output)\w*\.")
 
 
-class Usage:
+class ProviderUsage:
     """A response's `usage` object. It remembers which counts were read, so that no other count goes unpriced."""
 
     def __init__(self, data: Mapping[str, Any]) -> None:

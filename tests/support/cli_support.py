@@ -58,6 +58,7 @@ def answer(evaluation, task=ASSIGNMENT, right=True):
 
 
 def row(evaluation, task=ASSIGNMENT, right=True, **fields):
+    """Return one prediction, as the benchmark's own runner writes it."""
     response = answer(evaluation, task, right)
     return {"evaluation_id": f"{evaluation.id}__task_{task}", "task": task, "model": "m", "response": response} | fields
 
@@ -68,7 +69,7 @@ def error_row(evaluation, **fields):
 
 def write_jsonl(path, rows, tail=""):
     path.parent.mkdir(parents=True, exist_ok=True)
-    path.write_text("".join(json.dumps(each) + "\n" for each in rows) + tail, encoding="utf-8")
+    path.write_text("".join(json.dumps(fields) + "\n" for fields in rows) + tail, encoding="utf-8")
     return path
 
 
@@ -92,6 +93,6 @@ def write_report(path, results, dataset=None, not_run=0, created=None, **provena
     dataset = dataset or starter()
     known = Provenance("openai/m", dataset.name, dataset.digest, "robust", {"max_tokens": 16000})
     run = Run(replace(known, **provenance), results, not_run)
-    tests = [{"metadata": {json_report.KEY: each.to_dict()}} for each in results]
+    tests = [{"metadata": {json_report.KEY: scored.to_dict()}} for scored in results]
     top = json_report.top_level(run, summarize(run), None)
     return write_json(path, {"created": created, "tests": tests, json_report.KEY: top})

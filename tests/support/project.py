@@ -90,7 +90,10 @@ class Finished:
 
     @property
     def scoreboard(self):
-        return self.text.partition(" PerspectiveGap =")[2].partition("\n")[2].rpartition("\n=")[0]
+        """Our section of the terminal's output, between its heading and pytest's last line."""
+        rest_of_heading_onward = self.text.partition(" PerspectiveGap =")[2]
+        below_heading = rest_of_heading_onward.partition("\n")[2]
+        return below_heading.rpartition("\n=")[0]
 
 
 def _item_id(test):
@@ -110,6 +113,7 @@ class Project:
         self.settings["pg_api_key_env"] = "OPENAI_API_KEY"
 
     def scenarios(self, count):
+        """Write a data set of so many scenarios."""
         for name, text in DISTRACTORS.items():
             self.write(f"dishes/distractors/{name}.md", text)
         for number in range(count):
@@ -155,7 +159,9 @@ class Project:
         return sorted(self.path.glob("cassettes/*/*.json"))
 
     def _prepare(self, args):
-        self.write("pytest.ini", "[pytest]\n" + "".join(f"{name} = {value}\n" for name, value in self.settings.items()))
+        """Write the ini file, remove the last run's reports, and return pytest's arguments."""
+        keys = [f"{name} = {value}\n" for name, value in self.settings.items()]
+        self.write("pytest.ini", "[pytest]\n" + "".join(keys))
         for name in (".report.json", "junit.xml"):
             (self.path / name).unlink(missing_ok=True)
         reports = (f"--json-report-file={self.path / '.report.json'}", f"--junitxml={self.path / 'junit.xml'}")
@@ -177,11 +183,11 @@ class Project:
         return self._finished(result.ret, "\n".join(result.outlines + result.errlines))
 
     def run_as_command(self, *args):
-        """In a process of its own, whatever `run` does."""
+        """Run pytest in a process of its own, even in an `InProcessProject`."""
         return self.finish(self.start(*args))
 
     def start(self, *args, **options):
-        """In a process group of its own, as a shell starts it."""
+        """Start pytest in a process group of its own, as a shell does, and return the process for `finish`."""
         command = [sys.executable, "-m", "pytest", *self._prepare(args)]
         pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.STDOUT, "text": True}
         return subprocess.Popen(command, start_new_session=True, **{"cwd": self.path, **pipes, **options})

@@ -99,6 +99,7 @@ def _adopt_environment(variables: Mapping[str, str]) -> None:
 
 
 def _find_key(options: ModelOptions, environment: Mapping[str, str]) -> _Key:
+    """Choose the key for a model. An endpoint that the user names by `api_base` gets only that of `api_key_env`."""
     try:
         provider, key_found_by_litellm = litellm.get_llm_provider(options.model)[1:3]
     except Exception:
@@ -156,7 +157,10 @@ def _key_variable(options: ModelOptions, provider: str, *, has_key: bool) -> str
 
 
 def _azure_key_variable(environment: Mapping[str, str]) -> str | None:
-    """litellm's own check knows only one of the ways to sign in to Azure that litellm supports."""
+    """Return the variable that must hold Azure's key, or None if the user signs in another way.
+
+    litellm's own check knows only one of the ways that litellm supports.
+    """
     for name in _AZURE_KEY_VARIABLES:
         if name in environment:
             return name

@@ -10,7 +10,7 @@ from ..json_values import as_text, mapping, mappings, string
 from ..parsed import ParsedResponse
 from ..parts import sealed, server_tool, tool_call, tool_result
 from ..protocol import Protocol
-from ..usage import Usage
+from ..usage import ProviderUsage
 
 # Requests.
 
@@ -80,11 +80,11 @@ def _read_output(response: ParsedResponse, block: dict[str, Any], index: object)
             response.other_blocks.append(block)
 
 
-def _count_tokens(usage: Usage) -> Tokens:
+def _count_tokens(usage: ProviderUsage) -> Tokens:
     # The counts at the top leave out a compaction, and the work of any other model.
     all_passes = Tokens()
     for iteration in mappings(usage.data.get("iterations")):
-        tokens = _count_one_pass(Usage(iteration))
+        tokens = _count_one_pass(ProviderUsage(iteration))
         if iteration.get("type") not in ("message", "compaction"):  # Another model, whose price we do not have.
             tokens.other_input = tokens.input
             tokens.other_output = tokens.output
@@ -92,7 +92,7 @@ def _count_tokens(usage: Usage) -> Tokens:
     return _count_one_pass(usage).at_least(all_passes)
 
 
-def _count_one_pass(usage: Usage) -> Tokens:
+def _count_one_pass(usage: ProviderUsage) -> Tokens:
     usage.ignore("cache_creation.ephemeral_5m_input_tokens")
     written = usage.count("cache_creation_input_tokens")
     read = usage.count("cache_read_input_tokens")

@@ -12,7 +12,7 @@ from ..json_values import as_text, mapping, mappings, string
 from ..parsed import ParsedResponse
 from ..parts import sealed, tool_call, tool_result
 from ..protocol import Protocol
-from ..usage import Usage
+from ..usage import ProviderUsage
 
 _STREAM_EVENTS = ("messageStart", "contentBlockStart", "contentBlockDelta", "contentBlockStop", "messageStop")
 
@@ -115,7 +115,7 @@ def _read_output(response: ParsedResponse, block: dict[str, Any], index: object)
         response.add_tool_call(call.get("name"), call.get("input"), index)
 
 
-def _count_tokens(usage: Usage) -> Tokens:
+def _count_tokens(usage: ProviderUsage) -> Tokens:
     written = usage.count("cacheWriteInputTokens", "cacheWriteInputTokenCount")
     read = usage.count("cacheReadInputTokens", "cacheReadInputTokenCount")
     tokens = Tokens(
@@ -125,7 +125,7 @@ def _count_tokens(usage: Usage) -> Tokens:
         cache_write=written,
     )
     for detail in mappings(usage.data.get("cacheDetails")):
-        count = Usage(detail).count("inputTokens")
+        count = ProviderUsage(detail).count("inputTokens")
         if detail.get("ttl") == "1h":
             tokens.cache_write_1h += count
         elif detail.get("ttl") != "5m":

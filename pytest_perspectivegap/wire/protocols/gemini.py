@@ -10,7 +10,7 @@ from ..json_values import as_text, mapping, mappings
 from ..parsed import ParsedResponse
 from ..parts import tool_call, tool_result
 from ..protocol import Protocol
-from ..usage import Usage
+from ..usage import ProviderUsage
 
 # Requests.
 
@@ -56,7 +56,7 @@ def _read_event(response: ParsedResponse, event: dict[str, Any]) -> None:
         response.finish(candidate.get("finishReason"))
 
 
-def _count_tokens(usage: Usage) -> Tokens:
+def _count_tokens(usage: ProviderUsage) -> Tokens:
     thoughts = usage.count("thoughtsTokenCount")
     tokens = Tokens(
         input=usage.count("promptTokenCount") + usage.count("toolUsePromptTokenCount"),
@@ -66,12 +66,12 @@ def _count_tokens(usage: Usage) -> Tokens:
     )
     for detail in mappings(usage.data.get("promptTokensDetails")):
         if detail.get("modality") == "AUDIO":
-            tokens.audio_input += Usage(detail).count("tokenCount")
+            tokens.audio_input += ProviderUsage(detail).count("tokenCount")
         elif detail.get("modality") not in ("TEXT", "IMAGE", "VIDEO", "DOCUMENT"):
-            tokens.other_input += Usage(detail).count("tokenCount")
+            tokens.other_input += ProviderUsage(detail).count("tokenCount")
     for detail in mappings(usage.data.get("candidatesTokensDetails")):
         if detail.get("modality") != "TEXT":
-            tokens.other_output += Usage(detail).count("tokenCount")
+            tokens.other_output += ProviderUsage(detail).count("tokenCount")
     return tokens
 
 

@@ -7,7 +7,7 @@ from ..fields import Vocabulary
 from ..json_values import mapping, string
 from ..parsed import ParsedResponse
 from ..protocol import Protocol
-from ..usage import Usage
+from ..usage import ProviderUsage
 from .openai_chat import read_message
 
 
@@ -21,7 +21,7 @@ def _read_event(response: ParsedResponse, event: dict[str, Any]) -> None:
         response.finish(string(event.get("done_reason")) or "stop")
 
 
-def _count_tokens(usage: Usage) -> Tokens:
+def _count_tokens(usage: ProviderUsage) -> Tokens:
     return Tokens(input=usage.count("prompt_eval_count"), output=usage.count("eval_count"))
 
 

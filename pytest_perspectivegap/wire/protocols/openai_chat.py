@@ -12,7 +12,7 @@ from ..opaque import are_file_bytes
 from ..parsed import ParsedResponse
 from ..parts import sealed, server_tool, tool_call
 from ..protocol import Protocol
-from ..usage import Usage
+from ..usage import ProviderUsage
 
 _REASONING_FIELDS = ("reasoning_content", "reasoning", "thinking", "thinking_blocks")
 
@@ -113,7 +113,7 @@ def read_message(response: ParsedResponse, message: dict[str, Any]) -> None:
         response.other_blocks.append({"role": "assistant", "reasoning_details": message["reasoning_details"]})
 
 
-def _count_tokens(usage: Usage) -> Tokens:
+def _count_tokens(usage: ProviderUsage) -> Tokens:
     written = "prompt_tokens_details.cache_creation_token_details"  # litellm's proxy, in front of Anthropic.
     usage.ignore(
         f"{written}.ephemeral_5m_input_tokens",

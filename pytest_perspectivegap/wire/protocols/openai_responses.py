@@ -10,7 +10,7 @@ from ..json_values import as_text, mapping, mappings, string
 from ..parsed import ParsedResponse
 from ..parts import sealed, server_tool, stored_prompt, tool_call, tool_result
 from ..protocol import Protocol
-from ..usage import Usage
+from ..usage import ProviderUsage
 
 _ENVELOPE = ("id", "call_id", "status", "caller")
 _CALLS_OF_BUILT_IN_TOOLS = ("computer_call", "local_shell_call", "shell_call", "apply_patch_call")
@@ -128,7 +128,7 @@ def _read_output(response: ParsedResponse, block: dict[str, Any]) -> None:
         response.add_text(block.get("text"))
 
 
-def _count_tokens(usage: Usage) -> Tokens:
+def _count_tokens(usage: ProviderUsage) -> Tokens:
     written = "input_tokens_details.cache_write_tokens"
     usage.ignore(
         f"{written}_details.ttl_30m_tokens",
