@@ -51,6 +51,7 @@ class _Attempt:
     price: Price | None
     most_cost: float
     release_claim: Callable[[], object]
+    """Lets other runs on this machine send the request again."""
     started: float = field(default_factory=time.monotonic)
     sender_has_ended: threading.Event | None = field(default_factory=caller_has_ended.get)
     """If an xdist worker reserved the request, this is set once that worker is gone."""
@@ -84,8 +85,11 @@ class Client:
         # Threads share what follows with no lock, so each is changed in one step, and copied before it is looped over.
         self._reservation_numbers = itertools.count()
         self._fetches: dict[Request, Future[Reply]] = {}
+        """The calls of `model()` that are being fetched, and those that have failed for good."""
         self.in_flight: dict[int, _Attempt] = {}
+        """By the number of its reservation, each attempt that is not settled yet."""
         self._given_up_on: dict[int, _Attempt] = {}
+        """The attempts that nobody waits for any more. See `_give_up_on_lost_attempts`."""
         self._costs_of_faults: list[float | None] = []
         self.retries = 0
         self.timeouts = 0
@@ -177,7 +181,9 @@ class Client:
             self._give_up_on_lost_attempts()
 
             # The claim keeps this run and any other on this machine from paying for one request twice.
-            release_claim = None if self._is_in_flight(request) else self.recorder.claim(request)
+            release_claim = None
+            if not self._is_in_flight(request):
+                release_claim = self.recorder.claim(request)
             if release_claim is None:
                 self.limits.sleep(min(timeout, _WAIT_STEP))
                 return Wait()

@@ -26,6 +26,7 @@ from ..secrets.redactor import REDACTOR
 from ..secrets.spellings import replace_all, spellings
 from ..wire.answers import Answer
 from ..wire.exchange import Exchange, HttpResponse
+from ..wire.routing import POLLING_ID_HEADER
 from ..wire.streams import events
 from .echoes import join_split_texts
 from .file_format import Recording, StoredRequest, holds_new_credential, interaction
@@ -34,7 +35,7 @@ from .requests import Request, strings_in
 # An address can name an account, in its host or its path, so none is stored.
 _STORED_ORIGIN = "https://endpoint.invalid"
 _LONGEST_FORM = 10_000
-_KEPT_HEADERS = ("content-type", "content-encoding", "nvcf-reqid")
+_KEPT_HEADERS = ("content-type", "content-encoding", POLLING_ID_HEADER)
 _TOOL_HEADERS = re.compile(
     r"link|(.*-)?location|etag|last-modified|content-(range|disposition)|.*\b(total|count|pages?|pagination|cursor)\b.*"
 )
