@@ -16,7 +16,7 @@ from .._support.files import write_atomically
 from ..errors import RunStoppedError
 from .deltas import apply_delta
 from .file_format import FORMAT_VERSION, Recording
-from .requests import Request, file_stem
+from .requests import ChatRequest, Request, file_stem
 
 _NAME = re.compile(r"(?P<stem>.+)\.(?P<digest>[0-9a-f]{16})\.(?P<endpoint>[0-9a-f]{8})\.json")
 _CONTENTS_KEPT = 64
@@ -209,8 +209,11 @@ class CassetteFolder:
 
         def release() -> None:
             with contextlib.suppress(OSError, KeyError):
-                link.unlink(missing_ok=True)
-                link.symlink_to(listing.by_digest[request.digest][-1])
+                name = listing.by_digest[request.digest][-1]
+                # Only calls of `model()` are shared, but any file's name may have had a secret taken out.
+                if isinstance(request, ChatRequest) or name != self.path_for(request).name:
+                    link.unlink(missing_ok=True)
+                    link.symlink_to(name)
             lock.release()
 
         return release

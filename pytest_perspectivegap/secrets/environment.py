@@ -2,7 +2,7 @@
 
 import os
 import re
-from collections.abc import Container
+from collections.abc import Iterable
 from functools import lru_cache
 
 from .._support.plain_data import parse_json
@@ -38,14 +38,24 @@ _AFTER_USER_OR_SCHEME = re.compile(r"(?:[\w.@-]+:|(?i:bearer|basic|token) )(\S{8
 _SECRET_IN_JSON = re.compile(r"key|token|secret|password", re.I)
 
 
-def secret_variables(key_variables: Container[str] = ()) -> dict[str, str]:
+def secret_variables(key_variables: Iterable[str] = ()) -> dict[str, str]:
     """Return the secrets in the environment, by their variable. `key_variables` hold keys whatever they are called."""
+    # This is asked for each header of each request. `os.environ` decodes every entry as it is read, and the dictionary
+    # behind it does not. That is copied in one step, since another thread may be setting a variable.
+    undecoded = getattr(os.environ, "_data", os.environ).copy()
+    return _secrets_among(tuple(undecoded.items()), frozenset(key_variables)).copy()
+
+
+@lru_cache(maxsize=4)
+def _secrets_among(variables: tuple[tuple[bytes, bytes], ...], key_variables: frozenset[str]) -> dict[str, str]:
     secrets = {}
-    for name in list(os.environ):  # Another thread may be setting a variable.
+    for undecoded_name, undecoded_value in variables:
+        name = os.fsdecode(undecoded_name)
+        value = os.fsdecode(undecoded_value).strip()
         if name in key_variables:
-            secret = os.environ.get(name, "").strip()
+            secret = value
         elif _may_hold_secret(name):
-            secret = _secret_in(name, os.environ.get(name, "").strip())
+            secret = _secret_in(name, value)
         else:
             continue
         if secret:
@@ -89,7 +99,7 @@ def could_be_secret(value: str) -> bool:
     return False
 
 
-@lru_cache(maxsize=4096)  # The environment is read several times for each request.
+@lru_cache(maxsize=4096)  # pytest changes a variable for each test, so all the others are looked at again.
 def _may_hold_secret(name: str) -> bool:
     patterns = (_SECRET_VARIABLE, _SECRET_OR_PATH_VARIABLE, _MAY_BE_SECRET_VARIABLE)
     return any(pattern.search(name) for pattern in patterns)
