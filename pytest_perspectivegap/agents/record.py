@@ -7,6 +7,7 @@ from dataclasses import asdict, dataclass
 from typing import Any, Literal
 
 from .._support.validation import adapter, first_problem
+from ..secrets.fields import quoted_credentials
 from ..secrets.redactor import REDACTED, REDACTOR
 from .steps import Step
 from .transcript import Transcript
@@ -77,7 +78,10 @@ class BlockRecord:
             text = piece["text"]
             index_of_text.setdefault(text, len(index_of_text))
             piece["text"] = index_of_text[text]
-        redacted = REDACTOR.data({**data, "texts": list(index_of_text)})
+        quoted = []  # As a prompt quotes a tool's result. Recordings lack these too.
+        for text in index_of_text:
+            quoted += quoted_credentials(text)
+        redacted = REDACTOR.data({**data, "texts": list(index_of_text)}, also=quoted)
         return {"version": VERSION, **redacted}
 
     @classmethod

@@ -17,8 +17,9 @@ from ..recording.matching import next_occurrence, request_for_http
 from ..recording.normalizing import Normalizer
 from ..recording.requests import Request
 from ..recording.sanitizing import with_origin
-from ..secrets.fields import sent_credentials
+from ..secrets.fields import quoted_credentials, sent_credentials
 from ..secrets.masking import Withheld
+from ..secrets.redactor import REDACTOR
 from ..wire.exchange import ASK_ELSEWHERE, Exchange, HttpRequest, HttpResponse
 from ..wire.routing import model_of
 from .interception import intercepting
@@ -172,6 +173,8 @@ class InterceptedRequest:
             return
 
         log.unanswered[request] = settled.message
+        # No recording tells of this response's credentials, and the application may yet pass them on.
+        REDACTOR.remember(quoted_credentials(response.text))
         if not needs_handling(request, response):
             self._expect_retry()
         elif request.to_model and response.status >= 300:

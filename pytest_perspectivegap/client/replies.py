@@ -8,7 +8,7 @@ from typing import Any
 from .._support.setting_names import setting
 from .._support.text import excerpt
 from ..recording.requests import CaughtRequest, Request
-from ..secrets.fields import sent_credentials
+from ..secrets.fields import quoted_credentials, sent_credentials
 from ..secrets.redactor import REDACTOR
 from ..wire.answers import Answer, AnswerStatus
 from ..wire.billing import warms_cache
@@ -108,7 +108,9 @@ def _error_message(exchange: Exchange, error: ProviderError) -> str:
 
 
 def _message(exchange: Exchange, what_happened: str, providers_words: str) -> str:
-    redacted = REDACTOR.message(providers_words[:20_000], sent_credentials(exchange.request))
+    words = providers_words[:20_000]
+    credentials = sent_credentials(exchange.request) + quoted_credentials(words)
+    redacted = REDACTOR.message(words, credentials)
     return f"{what_happened}: {excerpt(redacted, 300) or '(empty body)'}"
 
 

@@ -15,6 +15,9 @@ def make_safe(report: pytest.TestReport) -> None:
     A record holds whatever was given as `extra`. One UUID there would crash xdist, and empty the report.
     """
     report.sections = [(title, REDACTOR.text(text)) for title, text in report.sections]
+    for place, (name, value) in enumerate(report.user_properties):
+        if isinstance(value, str):
+            report.user_properties[place] = (name, REDACTOR.text(value))
     if isinstance(report.longrepr, tuple):  # A skip, with its place and its reason.
         path, line_number, reason = report.longrepr
         report.longrepr = (path, line_number, REDACTOR.text(reason))

@@ -81,10 +81,27 @@ def credential_fields(data: Any) -> Iterator[tuple[str, str]]:
             yield from credential_fields(value)
     elif isinstance(data, Mapping):
         for name, value in data.items():
-            if not isinstance(value, str):
-                yield from credential_fields(value)
-            elif is_credential(str(name), value):
+            if is_credential(str(name), value):
                 yield name, value
+            elif not isinstance(value, str):
+                for credential in _wrapped_credentials(str(name), value):
+                    yield name, credential
+                yield from credential_fields(value)
+
+
+def _wrapped_credentials(name: str, value: object) -> list[str]:
+    """Return the credentials of a field such as `"api_keys": ["..."]` or `"password": {"value": "..."}`."""
+    singular = name.removesuffix("s")
+    if not _is_sensitive_name(singular) or not _CREDENTIAL_FIELD.search(_plain(singular)):
+        return []
+    items = value if isinstance(value, list) else [value]
+    credentials = []
+    for item in items:
+        if isinstance(item, Mapping):
+            item = item.get("value")
+        if isinstance(item, str):
+            credentials.append(item)
+    return credentials
 
 
 def quoted_credentials(text: str) -> list[str]:

@@ -179,8 +179,10 @@ def test_the_ordinary_opening_of_a_secret_stays(monkeypatch):
     [
         json.dumps({"result": {"content": [{"type": "text", "text": json.dumps({"password": CORE})}]}}),
         f"<Credentials>\n<SecretAccessKey>{CORE}</SecretAccessKey></Credentials>",
+        json.dumps({"api_keys": [CORE]}),
+        json.dumps({"password": {"value": CORE}}),
     ],
-    ids=["json in json", "xml"],
+    ids=["json in json", "xml", "list", "object"],
 )
 def test_a_credential_is_not_stored_however_a_tool_wraps_it(application, body):
     application.provider.respond = lambda seen: Raw(200, body)

@@ -154,6 +154,29 @@ def test_a_test_that_failed_with_a_secret_does_not_pass_on_its_placeholder(app):
     assert sum("/chat/" in seen.path for seen in app.server.seen) == 1
 
 
+UNRECORDED_SECRETS = """
+import json
+from application import *
+def test_it(pg_agents, record_property):
+    record_property("login", os.environ["GH_AUTH"])
+    with pg_agents():
+        ask(json.dumps({"password": "Local" + "7Tool9Pass"}))
+        ask(look_up())
+"""
+
+
+def test_no_report_has_a_secret_of_a_local_tool_a_failed_tool_or_a_property(app):
+    failure = Raw(500, {"password": "Failed7Tool9Pass"})
+    app.server.respond = lambda seen: "Fine." if "/chat/" in seen.path else failure
+    app.write("test_a.py", UNRECORDED_SECRETS)
+    run = app.run("--pg-record=missing", "--pg-html=page.html", "--junitxml=junit.xml")
+    files = [path for path in app.path.rglob("*") if path.suffix in (".json", ".xml", ".html")]
+    written = run.text + "".join(path.read_text() for path in files)
+    assert "HTTP 500" in written
+    for secret in ("Local7Tool9Pass", "Failed7Tool9Pass", TOOL_RESULTS["variable"][1]):
+        assert secret not in written
+
+
 def test_prune_takes_a_run_of_agent_tests_and_keeps_what_the_rest_need(app):
     def write(*questions):
         asks = "; ".join(f"ask({'A long shared opening. ' * 9 + question!r})" for question in questions)
