@@ -61,7 +61,8 @@ def apply_delta(delta: Any, base: Any) -> Any:
         return base
     match delta.get("$text"), base:
         case [int(start), str(middle), int(end)], str():
-            return base[:start] + middle + base[len(base) - end :]
+            ending = base[len(base) - end :]
+            return base[:start] + middle + ending
     if not isinstance(base, dict):
         return delta
     fields = delta.copy()
@@ -72,9 +73,13 @@ def apply_delta(delta: Any, base: Any) -> Any:
 
 def shared_start(one: str, other: str) -> int:
     """Return how many characters two texts have in common at their start."""
+
+    def differ_by(position: int) -> bool:
+        return not one.startswith(other[: position + 1])
+
     # A binary search compares whole stretches at once, which is far quicker than a loop over characters.
-    positions = range(min(len(one), len(other)))
-    return bisect_left(positions, True, key=lambda last: not one.startswith(other[: last + 1]))
+    shorter_length = min(len(one), len(other))
+    return bisect_left(range(shorter_length), True, key=differ_by)
 
 
 def _apply_to_list(delta: list[Any], base: list[Any]) -> list[Any]:
@@ -92,7 +97,9 @@ def _apply_to_list(delta: list[Any], base: list[Any]) -> list[Any]:
 
 def _delta(new: Any, old: Any) -> Any:
     if new == old:
-        return {"$same": True} if len(json.dumps(new)) >= _SHORTEST_COPY else new
+        if len(json.dumps(new)) < _SHORTEST_COPY:
+            return new
+        return {"$same": True}
     if isinstance(new, dict) and isinstance(old, dict):
         return _delta_of_object(new, old)
     if isinstance(new, list) and isinstance(old, list):
@@ -111,16 +118,18 @@ def _delta_of_object(new: dict[str, Any], old: dict[str, Any]) -> dict[str, Any]
 
 def _delta_of_list(new: list[Any], old: list[Any]) -> list[Any]:
     delta: list[Any] = []
-    copied: list[int] | None = None  # The start and end of the run of old items that is being copied.
+    start = 0
+    end = None  # While a run of old items is being copied, the place of the one that would continue it.
     for place, item in enumerate(new):
-        if copied and copied[1] < len(old) and old[copied[1]] == item:
-            copied[1] += 1
+        if end is not None and end < len(old) and old[end] == item:
+            end += 1
+            delta[-1] = {"$items": [start, end]}
         elif isinstance(item, dict | str) and item in old:
             start = old.index(item)
-            copied = [start, start + 1]
-            delta.append({"$items": copied})
+            end = start + 1
+            delta.append({"$items": [start, end]})
         else:
-            copied = None
+            end = None
             if place < len(old):  # It may be the old item, grown.
                 item = _delta(item, old[place])
             delta.append(item)
@@ -135,7 +144,8 @@ def _delta_of_text(new: str, old: str) -> Any:
     end = shared_start(rest_of_new[::-1], rest_of_old[::-1])
     if start + end < _SHORTEST_COPY:
         return new
-    return {"$text": [start, new[start : len(new) - end], end]}
+    middle = new[start : len(new) - end]
+    return {"$text": [start, middle, end]}
 
 
 def _sizes(content: Any) -> dict[str, int]:

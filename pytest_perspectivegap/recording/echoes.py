@@ -93,7 +93,10 @@ def _cut_around(chunks: list[_Chunk], texts: Collection[str]) -> list[str]:
             for number, cut in enumerate(cuts):
                 if found.start() < cut < found.end():
                     cuts[number] = found.end()
-    return [joined[start:end] for start, end in pairwise([0, *cuts])]
+    pieces = []
+    for start, end in pairwise([0, *cuts]):
+        pieces.append(joined[start:end])
+    return pieces
 
 
 def _chunks(event: int, value: Any, field: tuple[str, ...]) -> Iterator[tuple[tuple[str, ...], _Chunk]]:

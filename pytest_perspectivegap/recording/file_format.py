@@ -95,19 +95,28 @@ class Recording:
 
     @property
     def is_binary(self) -> bool:
-        return self.request.is_caught and "base64" in self.interactions[0]["response"]["body"]
+        """Whether the user's own client gets a body that is not text."""
+        if not self.request.is_caught:
+            return False
+        stored = self.interactions[0]["response"]
+        return "base64" in stored["body"]
 
     def response(self, restore: Callable[[str], str] = str) -> HttpResponse:
         """Return the HTTP response. `restore` puts the secrets back into its body and each header."""
         stored = self.interactions[0]["response"]
-        headers = {name: restore(values[0]) for name, values in stored["headers"].items()}
+        status = int(stored["status"]["code"])
+        headers = {}
+        for name, values in stored["headers"].items():
+            headers[name] = restore(values[0])
         masked_body = bytes_of(stored["body"]).decode(errors="surrogateescape")
         body = restore(masked_body)
-        return HttpResponse(int(stored["status"]["code"]), headers, body.encode(errors="surrogateescape"))
+        return HttpResponse(status, headers, body.encode(errors="surrogateescape"))
 
     def said(self) -> Answer:
         """Return the answer. For a model's answer to the user's own client, version 1 has the whole body as text."""
-        if self.format_version > 1 or not self.request.is_caught or self.request.model == NOT_A_MODEL:
+        to_model = self.request.model != NOT_A_MODEL
+        text_is_body = self.format_version <= 1 and self.request.is_caught
+        if not (to_model and text_is_body):
             return self.answer
         body = read_response(self.answer.text.encode(errors="replace"))
         if not body.protocol:
@@ -154,7 +163,12 @@ def interaction(method: str, uri: str, status: int, headers: Mapping[str, str], 
 
 def holds_new_credential(placeholders: Mapping[str, object], tag: str) -> bool:
     """Say whether a response gave a credential itself, and did not just repeat one. `tag` ends its placeholders."""
-    return any(f"_{tag}" in placeholder and f"_{SENT}_" not in placeholder for placeholder in placeholders)
+    for placeholder in placeholders:
+        is_from_this_response = f"_{tag}" in placeholder
+        is_echo = f"_{SENT}_" in placeholder
+        if is_from_this_response and not is_echo:
+            return True
+    return False
 
 
 def _upgrade(ours: dict[str, Any]) -> None:
@@ -165,4 +179,5 @@ def _upgrade(ours: dict[str, Any]) -> None:
     if ours["format_version"] == 1:  # It kept no notes on what it took out.
         ours["gave_credential"] = REDACTED in ours["answer"]["text"]
     else:
-        ours["gave_credential"] = holds_new_credential(ours["withheld"], ours["digest"][:6])
+        tag = ours["digest"][:6]
+        ours["gave_credential"] = holds_new_credential(ours["withheld"], tag)

@@ -183,7 +183,8 @@ def _fields_of(form: list[tuple[str, str]]) -> dict[str, Any]:
 
 
 def _form(sent: HttpRequest) -> list[tuple[str, str]] | None:
-    if "x-www-form-urlencoded" not in sent.headers.get("content-type", "") or sent.json is not None:
+    content_type = sent.headers.get("content-type", "")
+    if "x-www-form-urlencoded" not in content_type or sent.json is not None:
         return None
     return parse_qsl(sent.body.decode(errors="replace"), keep_blank_values=True)
 

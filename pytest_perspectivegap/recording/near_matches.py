@@ -52,6 +52,15 @@ class _History:
                 self.uuids[old.identity] = (old, new)
 
 
+@dataclass(frozen=True)
+class _Choice:
+    """The recording that stands in for a request."""
+
+    path: Path
+    echoes: dict[str, str]
+    """What to replace in its answer."""
+
+
 class NearMatcher:
     """Finds the near matches of one run."""
 
@@ -64,7 +73,7 @@ class NearMatcher:
         self._taken: set[Path] = set()
         self._histories: dict[RequestOrigin, _History] = {}
         # A request is looked up many times while it waits for its turn, and other items may share it.
-        self._chosen: dict[tuple[str, str], tuple[Path, dict[str, str]]] = {}
+        self._chosen: dict[tuple[str, str], _Choice] = {}
         self._tried: set[tuple[str, str, RequestOrigin]] = set()
 
     def note_replayed(self, request: Request, match: Match) -> None:
@@ -89,18 +98,16 @@ class NearMatcher:
                 chosen = self._choose(request, secrets, any_endpoint)
                 if chosen:
                     self._chosen[key] = chosen
-        if key not in self._chosen:
+        choice = self._chosen.get(key)
+        if choice is None:
             return None
-        path, echoes = self._chosen[key]
-        recording = Recording.read(path)
+        recording = Recording.read(choice.path)
         if recording is None:
             return None
-        return Match(path, recording, request, echoes)
+        return Match(choice.path, recording, request, choice.echoes)
 
-    def _choose(
-        self, request: Request, secrets: KnownSecrets, any_endpoint: bool
-    ) -> tuple[Path, dict[str, str]] | None:
-        """Take the best recording that can stand in. Return its path, and what to replace in its answer."""
+    def _choose(self, request: Request, secrets: KnownSecrets, any_endpoint: bool) -> _Choice | None:
+        """Take the best recording that can stand in."""
         by_pattern = self._candidates_of(request)
         if not by_pattern:
             return None
@@ -128,7 +135,7 @@ class NearMatcher:
                 if echoes is not None:
                     self._taken.add(candidate.path)
                     history.note_renewals(renewals or [])
-                    return candidate.path, echoes
+                    return _Choice(candidate.path, echoes)
         return None
 
     def _candidates_of(self, request: Request) -> dict[str, list[_Candidate]]:
@@ -305,8 +312,7 @@ def _echoes(path: Path, renewals: Renewals | None, history: _History) -> dict[st
     recording = Recording.read(path)
     if recording is None:
         return None
-    answer = recording.answer
-    said = "\n".join([answer.text, answer.reasoning or "", *answer.tool_calls])
+    said = recording.answer.all_text
     if renewals is None:  # It is not known what replaced what, so only an answer with no such value is safe.
         return None if changing_values(said) else {}
 

@@ -69,7 +69,8 @@ class Normalizer:
         self._hook = hook
         self._placeholders: dict[str, str] = {}
         for defined_id in defined_ids(model_body):
-            self._placeholders.setdefault(defined_id, f"<pg-id-{len(self._placeholders) + 1}>")
+            number = len(self._placeholders) + 1
+            self._placeholders.setdefault(defined_id, f"<pg-id-{number}>")
 
     def content(self, content: Mapping[str, Any]) -> dict[str, Any]:
         """Take and return the `method`, `path` and `body` of the request."""
@@ -99,7 +100,7 @@ class Normalizer:
             return response
         ids = {placeholder: own_id for own_id, placeholder in self._placeholders.items()}
         body = response.body.decode(errors="surrogateescape")
-        body = _PLACEHOLDER.sub(lambda found: ids.get(found[0], found[0]), body)
+        body = _replace_matches(_PLACEHOLDER, body, ids)
         return replace(response, body=body.encode(errors="surrogateescape"))
 
     def _with_numbered_ids(self, body: Any) -> Any:
@@ -112,7 +113,17 @@ class Normalizer:
     def _number_ids(self, text: str) -> str:
         if self._placeholders.keys().isdisjoint(_long_words(text)):
             return text
-        return _LONG_WORD.sub(lambda found: self._placeholders.get(found[0], found[0]), text)
+        return _replace_matches(_LONG_WORD, text, self._placeholders)
+
+
+def _replace_matches(pattern: re.Pattern[str], text: str, replacements: Mapping[str, str]) -> str:
+    """Replace each match of a pattern that has a replacement, and leave the others."""
+
+    def replacement(match: re.Match[str]) -> str:
+        found = match[0]
+        return replacements.get(found, found)
+
+    return pattern.sub(replacement, text)
 
 
 @lru_cache(maxsize=2048)  # Each request repeats the history. Without this, 200 requests of 100 KB take 1 s longer.

@@ -21,15 +21,20 @@ _OWNER_FIELDS = {"label": "item", "test": "test"}
 def pack(ours: dict[str, Any], interactions: list[dict[str, Any]]) -> str:
     """Return the file for our metadata, which this changes, and for vcrpy's interactions."""
     request = ours["request"]
+    content = request["content"]
     for field, name in _OWNER_FIELDS.items():
-        if field in request and request[field] == request["content"].get(name):
+        if field in request and request[field] == content.get(name):
             del request[field]
 
     if interactions:
-        interactions = [_pack_response(interactions[0], ours["answer"], is_caught="method" in request["content"])]
+        is_caught = "method" in content
+        packed = _pack_response(interactions[0], ours["answer"], is_caught=is_caught)
+        interactions = [packed]
 
     # Each field has a line, for the sake of diffs. Indentation would take a fifth of the file, and is slow to write.
-    lines = [f'"{name}": {_compact(value)}' for name, value in ours.items()]
+    lines = []
+    for name, value in ours.items():
+        lines.append(f'"{name}": {_compact(value)}')
     metadata = '{"perspectivegap": {\n' + ",\n".join(lines) + "}}"
     return f'{{"version": 1, "metadata": {metadata},\n"interactions": {_compact(interactions)}}}\n'
 
@@ -84,7 +89,8 @@ def _pack_response(interaction: dict[str, Any], answer: dict[str, Any], *, is_ca
 
 def _with_reference(text: str, body: str) -> str | list[Any]:
     """Return `[before, position, after]` if the JSON string at that position in the body is a long part of the text."""
-    strings = sorted(_JSON_STRING.finditer(body), key=lambda found: len(found[0]), reverse=True)
+    strings = list(_JSON_STRING.finditer(body))
+    strings.sort(key=lambda found: len(found[0]), reverse=True)
     for found in strings[:10]:  # Reasoning and signatures may be longer than the answer.
         part = parse_json(found[0])
         if part and len(part) >= _SHORTEST_REFERENCE and part in text:

@@ -305,7 +305,8 @@ class Recorder:
     @property
     def calls(self) -> list[Call]:
         """One call for each recording that this run has used or made."""
-        return [call for _, call in sorted(self._calls.copy().items())]
+        calls = self._calls.copy()
+        return [calls[name] for name in sorted(calls)]
 
     def calls_of_all_runs(self) -> Iterator[Call]:
         """Yield a call for every recording in the folder."""
@@ -320,7 +321,8 @@ class Recorder:
         options = self._options
         if not (options.model and options.live_calls_allowed):
             return False
-        return options.record == "all" or not (options.cassettes / safe_name(options.model)).is_dir()
+        folder_of_model = options.cassettes / safe_name(options.model)
+        return options.record == "all" or not folder_of_model.is_dir()
 
     def unused(self) -> list[str]:
         """Return the names of the recordings that this run has not used, of the models and tools that it has."""
@@ -360,7 +362,8 @@ class Recorder:
 
 
 def _changed(answer: Answer, change: Callable[[str], str]) -> Answer:
-    return replace(answer, text=change(answer.text), tool_calls=tuple(map(change, answer.tool_calls)))
+    tool_calls = tuple(map(change, answer.tool_calls))
+    return replace(answer, text=change(answer.text), tool_calls=tool_calls)
 
 
 def _with_our_variables(secrets: KnownSecrets) -> KnownSecrets:

@@ -88,7 +88,9 @@ class Request(ABC):
         return "\n".join([*strings_in(self.content), self.model])
 
     def __eq__(self, other: object) -> bool:
-        return isinstance(other, Request) and self.digest == other.digest and self.endpoint == other.endpoint
+        if not isinstance(other, Request):
+            return False
+        return self.digest == other.digest and self.endpoint == other.endpoint
 
     def __hash__(self) -> int:
         return hash((self.digest, self.endpoint))
@@ -135,7 +137,10 @@ class CaughtRequest(Request):
 
 def file_stem(label: str, test: str | None = None) -> str:
     """Return the start of the names of an item's or test's files. Of a long node id, the end says the most."""
-    return safe_name(test.replace("/", "--")[-100:] if test else label)
+    if not test:
+        return safe_name(label)
+    without_folders = test.replace("/", "--")
+    return safe_name(without_folders[-100:])
 
 
 def strings_in(data: Any) -> list[str]:

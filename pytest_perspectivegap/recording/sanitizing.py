@@ -63,7 +63,8 @@ def make_recording(request: Request, exchange: Exchange, answer: Answer, secrets
     for secret, name in others.items():
         if not _is_in_a_variable(secret, secrets):  # A variable can give that one back.
             credentials.setdefault(secret, name)
-    for piece in pieces_in(request_text, [*sent, *secrets.values(), *REDACTOR.remembered()]):
+    whole_secrets = sent + secrets.values() + REDACTOR.remembered()
+    for piece in pieces_in(request_text, whole_secrets):
         credentials.setdefault(piece, SENT)
 
     # Later requests are matched with these placeholders in them, so they stay as version 2 made them.
@@ -134,7 +135,8 @@ def with_origin(response: HttpResponse, url: str) -> HttpResponse:
 
 def _origin(url: str) -> str:
     address = urlsplit(url)
-    return f"{address.scheme}://{address.netloc.rpartition('@')[2]}/"
+    _user, _, host_and_port = address.netloc.rpartition("@")
+    return f"{address.scheme}://{host_and_port}/"
 
 
 def _kept_headers(response: HttpResponse) -> dict[str, str]:
@@ -189,7 +191,7 @@ def _tokens_in_response(body: str, answer: Answer, headers: Iterable[str]) -> di
     found: dict[str, str] = {}
     # Decoded texts come first. Only there is a private key free of escapes, and a streamed token in one piece.
     documents, _ = events(body)
-    decoded = [*strings_in(documents), answer.text, answer.reasoning or "", *answer.tool_calls]
+    decoded = [*strings_in(documents), answer.all_text]
     for text in ("\n".join(decoded), body, *headers):
         found |= tokens_in(text)
     return found

@@ -70,7 +70,8 @@ class CassetteFolder:
     # Finding.
 
     def path_for(self, request: Request) -> Path:
-        return self.root / request.folder / f"{request.file_stem}.{request.digest}.{request.endpoint}.json"
+        name = f"{request.file_stem}.{request.digest}.{request.endpoint}.json"
+        return self.root / request.folder / name
 
     def paths_named(self, folder: str, stem: str) -> list[Path]:
         """Return the files of one item or test in a model's folder."""
@@ -79,14 +80,17 @@ class CassetteFolder:
 
     def matches(self, request: Request) -> Iterator[Match]:
         """Yield the recordings of exactly this request, from any endpoint. Those of the newest version come first."""
-        for version, form in [(FORMAT_VERSION, request), *request.older_forms.items()]:
+        # `perspectivegap watch` records under a bare name, for the test of that name that it prints.
+        test = request.origin.test or ""
+        is_named_as_label = test.endswith(f"::{request.label}")
+        forms = {FORMAT_VERSION: request, **request.older_forms}
+        for version, form in forms.items():
             paths = [self.path_for(form), *self._paths_with_digest(form.folder, form.digest)]
             for path in dict.fromkeys(paths):
                 recording = Recording.read(path)
                 if recording is None or recording.digest != form.digest:
                     continue
-                # `perspectivegap watch` records under a bare name, for the test of that name that it prints.
-                is_by_name = version == 2 and str(request.origin.test).endswith(f"::{request.label}")
+                is_by_name = version == 2 and is_named_as_label
                 if recording.format_version <= version or is_by_name:
                     yield Match(path, recording, form)
 

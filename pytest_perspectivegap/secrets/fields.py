@@ -253,7 +253,10 @@ def _is_sensitive(name: str, value: object) -> bool:
 @lru_cache(maxsize=1024)  # A long conversation repeats a few names thousands of times.
 def _is_sensitive_name(name: str) -> bool:
     patterns = (_CREDENTIAL_FIELD, _LIKELY_CREDENTIAL_FIELD, _SENSITIVE_FIELD)
-    return name == "openai-project" or any(pattern.search(_plain(name)) for pattern in patterns)
+    if name == "openai-project":
+        return True
+    plain_name = _plain(name)
+    return any(pattern.search(plain_name) for pattern in patterns)
 
 
 def _is_surely_secret(value: str) -> bool:

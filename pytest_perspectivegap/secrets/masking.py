@@ -39,7 +39,9 @@ def check_of(secret: str) -> str:
 
 def mask_with_check(secret: str) -> str:
     """Return a mask that shows whether two secrets differ. A mask stays as it is."""
-    return secret if MASK.fullmatch(secret) else f"[redacted:{check_of(secret)}]"
+    if MASK.fullmatch(secret):
+        return secret
+    return f"[redacted:{check_of(secret)}]"
 
 
 def letters_and_digits(name: str) -> str:
@@ -109,7 +111,8 @@ class Withheld:
 
     @classmethod
     def of(cls, value: str) -> "Withheld":
-        return cls(len(value), check_of(value), len(value.split()) == 1, value)
+        one_word = len(value.split()) == 1
+        return cls(len(value), check_of(value), one_word, value)
 
     def is_like(self, other: "Withheld") -> bool:
         return self.length == other.length and self.check == other.check
@@ -150,7 +153,8 @@ class Masker:
             if secret in request_text:
                 self._refer(secret, _IN_REQUEST, request_text)
             else:
-                self._withhold(secret, f"__redacted_{letters_and_digits(name)}_{tag}{number}__")
+                placeholder = f"__redacted_{letters_and_digits(name)}_{tag}{number}__"
+                self._withhold(secret, placeholder)
 
         for variable, value in secrets.environment.items():
             for secret in with_its_lines(value) + inner_secrets(value):
@@ -186,7 +190,8 @@ class Masker:
     def _refer(self, secret: str, source: str, source_text: str) -> None:
         """Give each spelling of a secret a placeholder, whose note points to the secret's place in a source."""
         start = source_text.index(secret)
-        note = Masked(source, start, start + len(secret), 0, check_of(secret))
+        end = start + len(secret)
+        note = Masked(source, start, end, spelling=0, check=check_of(secret))
         for number, spelling in enumerate(spellings(secret)):
             if spelling not in self._placeholders:
                 place = digest([source, start, len(secret), number], 8)
@@ -222,7 +227,8 @@ def _find_in_request(note: Masked, request_text: str) -> str:
     in_place = request_text[note.start : note.end]
     if check_of(in_place) == note.check:
         return in_place
-    nearby = request_text[max(0, note.start - _NEARBY) : note.end + _NEARBY]
+    earliest = max(0, note.start - _NEARBY)
+    nearby = request_text[earliest : note.end + _NEARBY]
     for text in (nearby, request_text):
         candidates = _words_with_check(text, note.end - note.start, note.check)
         if len(candidates) == 1:

@@ -32,7 +32,8 @@ def _starts_in(text: str, secret: str) -> set[str]:
     """Return as much of a secret as stands at each place in a text where it begins."""
     starts = set()
     for opening in re.finditer(re.escape(secret[:_SHORTEST_PIECE]), text):
-        stretch = text[opening.start() : opening.start() + len(secret)]
+        start = opening.start()
+        stretch = text[start : start + len(secret)]
         starts.add(commonprefix([stretch, secret]))  # noqa: RUF071 (these are no paths)
     return starts
 

@@ -38,7 +38,9 @@ def with_its_lines(secret: str) -> list[str]:
     """Return a secret and, if it has several lines as a private key does, each line that is a secret by itself."""
     found = [secret]
     for line in map(str.strip, secret.splitlines()):
-        if line != secret and len(line) >= _SHORTEST_SECRET_LINE and not line.startswith("-----"):
+        if line == secret or line.startswith("-----"):  # A private key's first and last lines are no secret.
+            continue
+        if len(line) >= _SHORTEST_SECRET_LINE:
             found.append(line)
     return found
 
@@ -55,4 +57,6 @@ def replace_all(text: str, replacements: Mapping[str, str]) -> str:
 
 def _in_json(text: str) -> tuple[str, str]:
     """Return a text as the inside of a JSON string: in ASCII, and with other characters left as they are."""
-    return json.dumps(text)[1:-1], json.dumps(text, ensure_ascii=False)[1:-1]
+    in_ascii = json.dumps(text)
+    in_utf8 = json.dumps(text, ensure_ascii=False)
+    return in_ascii[1:-1], in_utf8[1:-1]

@@ -29,6 +29,11 @@ class Answer:
     """Each as `name(arguments)`."""
 
     @property
+    def all_text(self) -> str:
+        """All that the model wrote: its text, reasoning and tool calls."""
+        return "\n".join([self.text, self.reasoning or "", *self.tool_calls])
+
+    @property
     def digest(self) -> str:
         return digest([self.text, self.tool_calls] if self.tool_calls else self.text)
 
