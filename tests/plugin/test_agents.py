@@ -196,6 +196,14 @@ def test_a_fragment_for_an_agent_outside_the_roles_is_a_leak(app, answer, leakin
     assert [result.passed for result in results] == [not agents for agents in leaking]
 
 
+def test_a_model_call_after_a_generators_block_is_an_error(app):
+    app.settings = app.scenario_settings | {"pg_task": "prompt_writing"}
+    app.write("team.py", WITH_AN_OUTSIDER % "ask('auditor', texts['Judge']) and seen")
+    run = app.run("--pg-generator=team:generate")
+    assert run.ret == 2
+    assert "A request to a model was made after the `with` block" in run.text
+
+
 def test_a_generators_new_leak_fails_the_gate(app):
     run_generator(app, CLEAN, "--pg-baseline=baseline.json", "--pg-update-baseline")
     assert run_generator(app, LEAKING, "--pg-baseline=baseline.json").ret == 1
