@@ -5,9 +5,10 @@ most of its new terms, by weight, fall within one short window of the prompt. A 
 may see has it. The constants were tuned with `benchmarks/scorer_natural_text.py`.
 """
 
+import math
 import re
 from bisect import bisect_left, bisect_right
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import lru_cache
 
@@ -63,6 +64,10 @@ class _Sentence:
     """In "The rating is poor", the terms of "poor". Without one of them, the prompt only names the field."""
     is_part: bool
 
+    def weight_of(self, terms: Iterable[str]) -> float:
+        # A set's order differs between processes, and plain `sum` rounds differently in another order.
+        return math.fsum(map(self.weights.__getitem__, terms))
+
 
 @dataclass(frozen=True)
 class Overlap:
@@ -85,8 +90,8 @@ def find_overlap(prompt: Indexed, fragment: Indexed, allowed: Sequence[Indexed],
     for sentence in _sentences(fragment):
         new = {term: weight for term, weight in sentence.weights.items() if term not in known}
         # Most sentences end here, and so most prompts are never read term by term.
-        present_weights = list(map(new.__getitem__, present & new.keys()))
-        if len(present_weights) < 2 or sum(present_weights) < _LOWEST_SHARE * sum(new.values()):
+        in_prompt = present & new.keys()
+        if len(in_prompt) < 2 or sentence.weight_of(in_prompt) < _LOWEST_SHARE * sentence.weight_of(new):
             continue
         terms = prompt.terms(fragment.language)
         found = _Search(sentence, new, prompt, terms, taken).run()
@@ -201,7 +206,7 @@ class _Search:
             return 0
         names = {name for name in sentence.names if _nearby(self._terms, name, found)}
         new_terms = (found.keys() | names) & self._new.keys()
-        weight = sum(map(self._new.__getitem__, new_terms))
+        weight = sentence.weight_of(new_terms)
 
         words = new_terms - sentence.numbers  # A number that is telling enough by itself is found as a value.
         least_weight = _LEAST_WEIGHT_WITH_NAME if names else _LEAST_WEIGHT
@@ -213,12 +218,11 @@ class _Search:
             least_share -= _DISCOUNT_FOR_NEW_NAME
         elif names:
             least_share -= _DISCOUNT_FOR_KNOWN_NAME
-        if len(words) < 2 or sum(map(self._new.__getitem__, words)) < least_weight:
+        if len(words) < 2 or sentence.weight_of(words) < least_weight:
             return 0
         if round(weight / self._new_weight, 6) < round(least_share, 6):
             return 0
-        weight_of_all = sum(map(sentence.weights.__getitem__, new_terms.union(found)))
-        if weight_of_all < _LEAST_SHARE_OF_ALL * sum(sentence.weights.values()):
+        if sentence.weight_of(new_terms.union(found)) < _LEAST_SHARE_OF_ALL * sentence.weight_of(sentence.weights):
             return 0
         return weight
 
@@ -256,7 +260,8 @@ def _sentences(fragment: Indexed) -> list[_Sentence]:
         if not point and terms.places[piece[-1]] + 1 in in_point:
             continue  # A label, and a value that has no terms: "Risks: none".
         # A repetitive fragment takes no longer to look for.
-        sentences[frozenset(weights)] = _Sentence(weights, names, numbers, point, is_part=len(pieces) > 1)
+        is_part = len(pieces) > 1
+        sentences[frozenset(weights)] = _Sentence(weights, names, numbers, point, is_part)
     return list(sentences.values())
 
 
