@@ -66,13 +66,14 @@ def experiments():
                 trials[Experiment(scenarios, items, repeats, repeats)] = count
     trials[Experiment(110, 2, 1, 1)] = 600  # Here chance most often makes a scenario seem broken.
     trials[Experiment(110, 4, 1, 1)] = 600  # Here the mean of the calls is nearest to its limit, and varies most.
-    trials[Experiment(110, 4, 3, 1)] = 300
+    trials[Experiment(5, 4, 3, 1)] = 1000
+    trials[Experiment(110, 4, 3, 1)] = 500
     trials[Experiment(20, 4, 1, 1, temperature_0=True)] = 500
     trials[Experiment(5, 2, 1, 1, one_scenario_leaks=True)] = 300
     trials[Experiment(5, 2, 1, 1, one_scenario_leaks=True, temperature_0=True)] = 300
-    trials[Experiment(5, 4, 3, 1, drop=0.25)] = 500
+    trials[Experiment(5, 4, 3, 1, drop=0.25)] = 1000
     trials[Experiment(20, 4, 3, 1, drop=0.15)] = 300
-    trials[Experiment(110, 4, 3, 1, drop=0.05)] = 300
+    trials[Experiment(110, 4, 3, 1, drop=0.05)] = 600
     return trials
 
 

@@ -24,6 +24,8 @@ _MIDDLE_SHARE = 0.2
 # measures both.
 _DOUBTFUL_P = (0.25, 0.09, 0.035, 0.03)
 """By look, the unadjusted p-value of the pass rate at or under which the whole run is in doubt."""
+_DOUBTFUL_P_WITH_A_LARGER_BASELINE = (0.27, 0.12, 0.045, 0.03)
+"""Where the baseline has more samples than the run, more samples gain the most, so the gate asks sooner."""
 _STRICTER: dict[Measure, float] = {"strict_pass": 1.0, "leaks": 0.2, "omissions": 0.2}
 """The factor on that threshold, for each measure."""
 _STRICTER_IN_A_SCENARIO = 0.15
@@ -65,7 +67,7 @@ class SequentialTest:
     """Each item that was asked again gave the same answer, so more samples would add nothing."""
 
 
-def plan_looks(planned: int, max_repeats: int) -> list[Look]:
+def plan_looks(planned: int, max_repeats: int, *, baseline_is_larger: bool = False) -> list[Look]:
     """Return the looks for a run with so many planned repeats. Each has twice the samples of the one before."""
     counts = [planned]
     while counts[-1] < max_repeats:
@@ -79,9 +81,12 @@ def plan_looks(planned: int, max_repeats: int) -> list[Look]:
         shares.append(_MIDDLE_SHARE / len(between))
     shares.append(1 - sum(shares))
 
+    thresholds = _DOUBTFUL_P
+    if baseline_is_larger:
+        thresholds = _DOUBTFUL_P_WITH_A_LARGER_BASELINE
     looks = []
     for number, count in enumerate(counts):
-        doubtful_p = _DOUBTFUL_P[min(number, len(_DOUBTFUL_P) - 1)]
+        doubtful_p = thresholds[min(number, len(thresholds) - 1)]
         looks.append(Look(count, shares[number], doubtful_p))
     return looks
 
@@ -102,8 +107,10 @@ def take_looks(
         max_repeats: The most samples to have of one item.
         item_count: How many items the gate compares, replayed ones included. A drop is a share of these.
     """
-    previous, *later_looks = plan_looks(max(map(repeat_of, planned)), max_repeats)
     tests = PermutationTests(pair_items(before, planned))
+    planned_repeats = max(map(repeat_of, planned))
+    baseline_is_larger = all(len(pair.before) > planned_repeats for pair in tests.pairs.values())
+    previous, *later_looks = plan_looks(planned_repeats, max_repeats, baseline_is_larger=baseline_is_larger)
     doubt = _doubt_of_run(tests, previous, item_count, is_first=True)
     test = SequentialTest(tests.comparison(previous.share), dict(planned), doubt)
 
