@@ -21,7 +21,7 @@ logger = logging.getLogger(__name__)
 
 _BOOT = """
 import gc, importlib, os, queue, signal, sys, threading, traceback
-gc.set_threshold(100_000)  # This takes a tenth off litellm's import, and 8% off a replay, which makes many n-grams.
+gc.disable()  # What the imports make is kept for good, and walking it took 7% of litellm's import.
 for name in ("SIGINT", "SIGTERM", "SIGHUP"):  # When the run is cancelled, the answers in flight are still wanted.
     if hasattr(signal, name):
         signal.signal(getattr(signal, name), signal.SIG_IGN)
@@ -41,12 +41,16 @@ def forward():
 threading.Thread(target=forward, daemon=True).start()
 
 try:
-    from pytest_perspectivegap._support import files, rpc
+    from pytest_perspectivegap._support import files, memory, rpc
+    memory.share_one_heap()
     files.allow_open_files(10_000)  # A warm process may serve a run with more connections than its first.
     served = getattr(importlib.import_module(module), name)()
 except BaseException:
     errors.send(traceback.format_exc())
     os._exit(1)
+gc.freeze()
+gc.set_threshold(100_000)  # This takes 8% off a replay, which makes many n-grams.
+gc.enable()
 calls = queue.SimpleQueue()
 rpc.serve(channel, lambda: served, lambda: os._exit(0), calls.put if in_turn else rpc.in_new_thread)
 while True:

@@ -8,7 +8,7 @@ from collections import Counter
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field, replace
 from functools import partial
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from .._support.digests import digest
 from .._support.setting_names import setting
@@ -19,11 +19,13 @@ from ..recording.requests import Purpose, Request, RequestOrigin
 from ..secrets.masking import KnownSecrets, Withheld, name_of_placeholder
 from ..secrets.redactor import REDACTOR
 from ..wire.answers import Answer, AnswerStatus
-from ..wire.call import ModelCall
 from ..wire.exchange import HttpRequest, HttpResponse
 from .options import check_parameters
 from .service import CallService, Question
 from .types import Messages
+
+if TYPE_CHECKING:
+    from ..wire.call import ModelCall
 
 
 class UnownedCallError(NoAnswerError):
@@ -43,7 +45,7 @@ class LoggedCall:
     parameters: Mapping[str, Any] = field(default_factory=dict)
 
     @property
-    def model_call(self) -> ModelCall | None:
+    def model_call(self) -> "ModelCall | None":
         """What the model got and wrote, or None if the request has nothing to do with a model."""
         from ..wire.reading import read_chat, read_exchange  # Most xdist workers never need the protocols.
 

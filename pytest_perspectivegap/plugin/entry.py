@@ -58,6 +58,9 @@ def pytest_configure(config: pytest.Config) -> None:
     invocation = Invocation.of(config)
     config.stash[INVOCATION] = invocation
     if _has_process_to_itself(config):
+        from .._support.memory import share_one_heap
+
+        share_one_heap()
         gc.set_threshold(_OBJECTS_BETWEEN_COLLECTIONS)
     if invocation.runs_suite:
         from .collection import load_root_conftest
@@ -83,7 +86,7 @@ def pytest_unconfigure(config: pytest.Config) -> None:
 
 
 def _has_process_to_itself(config: pytest.Config) -> bool:
-    """Return whether the process exists only to run the built-in suite, so that we may tune its garbage collector.
+    """Return whether the process exists only to run the built-in suite, so that we may tune its use of memory.
 
     That holds for the `pytest` command and for xdist's workers, but not for a program that calls `pytest.main()`.
     """

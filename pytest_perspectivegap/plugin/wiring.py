@@ -25,10 +25,11 @@ def coordinator(config: pytest.Config) -> "Coordinator":
     """Return the coordinator. In xdist's controller, a worker's call may be what first asks for it."""
     with _building:
         if _COORDINATOR not in config.stash:
+            invocation = config.stash[INVOCATION]
+            session = _open_session(config, invocation)  # First, so that its processes load during the next import.
             from .coordinator import Coordinator
 
-            invocation = config.stash[INVOCATION]
-            built = Coordinator(config, _open_session(config, invocation), invocation)
+            built = Coordinator(config, session, invocation)
             config.stash[_COORDINATOR] = built
             config.pluginmanager.register(built, "perspectivegap-coordinator")
         return config.stash[_COORDINATOR]

@@ -142,6 +142,8 @@ class Caller:
         # This finalizer only resets log ids. But it sets context variables in the middle of a garbage collection,
         # which can crash Python 3.11 (python/cpython#148891).
         litellm.CustomStreamWrapper.__del__ = lambda stream: None
+        # litellm parses Anthropic's old tokenizer as it is imported, and never reads that 20 MB form of it again.
+        vars(litellm.utils).pop("json_data", None)
         _tune_connections()
         self._patches = contextlib.ExitStack()  # They stay in place between calls.
         self._patches.enter_context(intercepting(Owner(lambda request: None, adopts_threads=False)))

@@ -21,7 +21,7 @@ class PaperScorer:
 
     def __init__(self, load_tokenizer: Callable[[], Tokenize]) -> None:
         self.tokenizer = once(load_tokenizer)  # Role assignment never needs it.
-        self._cached_fingerprints = lru_cache(maxsize=32)(self._build_fingerprints)
+        self._cached_fingerprints = lru_cache(maxsize=8)(self._build_fingerprints)
 
     def _build_fingerprints(self, fragments: tuple[Fragment, ...], roles: tuple[str, ...]) -> Fingerprints:
         return Fingerprints(self.tokenizer(), fragments, roles)

@@ -1,6 +1,5 @@
 """The Qwen3.5 tokenizer, as the `paper` scorer uses it."""
 
-import contextlib
 import re
 import sys
 from collections.abc import Callable
@@ -8,6 +7,7 @@ from functools import lru_cache
 from itertools import chain
 from pathlib import Path
 
+from ..._support.memory import give_back_freed_memory
 from ...benchmark.downloads import TOKENIZER
 from ...errors import InputError
 
@@ -15,8 +15,9 @@ Tokenize = Callable[[str], list[str]]
 
 # No Qwen token spans these places: the start of a line with no indent, and the space before a word. Tokenizing
 # between them gives the same pieces, and lets a cache serve the words that answers copy from fragments.
-_LINE_START = re.compile(r"(?<=\n)(?=[!-~])")
-_WORD_START = re.compile(r"(?<=[!-~])(?= [A-Za-z])")
+# Each pattern begins with its one character, which the search then skips to.
+_LINE_BREAK = re.compile(r"\n(?=[!-~])")
+_SPACE_BEFORE_WORD = re.compile(r" (?<=[!-~] )(?=[A-Za-z])")
 _SURROGATE = re.compile("[\ud800-\udfff]")
 _has_letter_or_digit = re.compile("[a-z0-9]").search
 
@@ -35,26 +36,32 @@ def load_tokenizer(path: Path | None = None) -> Tokenize:
         tokenizer = Tokenizer.from_file(str(file))
     except Exception as error:  # The library raises nothing narrower.
         raise InputError(f"{file}: not a readable tokenizer.json: {error}") from None
-    _give_back_freed_memory()
+    give_back_freed_memory()  # Reading the file takes 170 MB more than the tokenizer needs afterwards.
+
+    def tokens_of(text: str) -> tuple[str, ...]:
+        valid = _SURROGATE.sub("\ufffd", text)
+        pieces = tokenizer.encode(valid, add_special_tokens=False).tokens
+        return tuple(filter(None, map(_as_token, pieces)))
+
+    first_word_tokens = lru_cache(maxsize=20_000)(tokens_of)
 
     @lru_cache(maxsize=100_000)
-    def word_tokens(word: str) -> tuple[str, ...]:
-        valid = _SURROGATE.sub("\ufffd", word)
-        tokens = []
-        for piece in tokenizer.encode(valid, add_special_tokens=False).tokens:
-            token = piece.lstrip("Ġ").lower()  # The tokenizer writes a leading space as Ġ.
-            if _has_letter_or_digit(token):
-                tokens.append(token)
-        return tuple(tokens)
+    def later_word_tokens(word: str) -> tuple[str, ...]:
+        return tokens_of(" " + word)
 
-    @lru_cache(maxsize=20_000)
+    @lru_cache(maxsize=2_000)  # A scenario's items follow each other, so older lines seldom come again.
     def line_tokens(line: str) -> tuple[str, ...]:
-        by_word = map(word_tokens, _WORD_START.split(line))
-        return tuple(chain.from_iterable(by_word))
+        first_word, *later_words = _SPACE_BEFORE_WORD.split(line)
+        later_tokens = chain.from_iterable(map(later_word_tokens, later_words))
+        return (*first_word_tokens(first_word), *later_tokens)
 
     def tokenize(text: str) -> list[str]:
-        by_line = map(line_tokens, _LINE_START.split(text))
-        return list(chain.from_iterable(by_line))
+        *whole_lines, last_line = _LINE_BREAK.split(text)
+        tokens: list[str] = []
+        for line in whole_lines:
+            tokens += line_tokens(line + "\n")
+        tokens += line_tokens(last_line)
+        return tokens
 
     has_right_size = tokenizer.get_vocab_size(with_added_tokens=False) in _VOCABULARY_SIZES
     if path and not (has_right_size and tokenize(_PROBE) == _PROBE_PIECES):
@@ -65,10 +72,10 @@ def load_tokenizer(path: Path | None = None) -> Tokenize:
     return tokenize
 
 
-def _give_back_freed_memory() -> None:
-    """Reading the file takes 170 MB more than the tokenizer needs afterwards, and glibc would keep that."""
-    if sys.platform == "linux":
-        import ctypes
-
-        with contextlib.suppress(AttributeError, OSError):  # Other C libraries have no such function.
-            ctypes.CDLL(None).malloc_trim(0)
+@lru_cache(maxsize=100_000)
+def _as_token(piece: str) -> str | None:
+    """Return a piece as the scorer compares it, or None if it does not count."""
+    token = piece.lstrip("Ġ").lower()  # The tokenizer writes a leading space as Ġ.
+    if not _has_letter_or_digit(token):
+        return None
+    return sys.intern(token)  # Equal n-grams then hold the same objects, and compare at once.
