@@ -4,6 +4,8 @@ import json
 from collections.abc import Callable, Mapping
 from typing import Any
 
+_NUMBER_TYPES = (int, float, bool)
+
 
 def parse_json(text: bytes | str) -> Any:
     """Return the parsed text, or None if it is not JSON."""
@@ -19,6 +21,8 @@ def map_strings(data: Any, change: Callable[[str], str], *, keys: bool = False) 
     def walk(value: Any) -> Any:
         if isinstance(value, str):
             return change(value)
+        if value is None or type(value) in _NUMBER_TYPES:  # Before the slow test for a mapping.
+            return value
         if isinstance(value, list | tuple):
             return type(value)(map(walk, value))
         if isinstance(value, Mapping):

@@ -21,6 +21,7 @@ logger = logging.getLogger(__name__)
 
 _BOOT = """
 import gc, importlib, os, queue, signal, sys, threading, traceback
+gc.set_threshold(100_000)  # Most of what a call makes is freed without the collector.
 gc.disable()  # What the imports make is kept for good, and walking it took 7% of litellm's import.
 for name in ("SIGINT", "SIGTERM", "SIGHUP"):  # When the run is cancelled, the answers in flight are still wanted.
     if hasattr(signal, name):
@@ -49,7 +50,6 @@ except BaseException:
     errors.send(traceback.format_exc())
     os._exit(1)
 gc.freeze()
-gc.set_threshold(100_000)  # This takes 8% off a replay, which makes many n-grams.
 gc.enable()
 calls = queue.SimpleQueue()
 rpc.serve(channel, lambda: served, lambda: os._exit(0), calls.put if in_turn else rpc.in_new_thread)

@@ -10,8 +10,10 @@ from typing import Any
 from .._support.setting_names import setting
 from ..errors import InputError
 from ..recording.requests import RecordMode
-from ..wire.billing import OUTPUT_LIMITS
 from .pricing import Price, listed_price
+
+OUTPUT_LIMITS = ("max_tokens", "max_completion_tokens", "max_output_tokens")
+"""The names under which litellm takes a limit on the length of an answer."""
 
 DEFAULT_PARAMETERS = {"max_tokens": 16_000}
 

@@ -9,7 +9,6 @@ from functools import cache, lru_cache
 
 from ..recording.requests import Request
 from ..wire.answers import Tokens
-from ..wire.billing import read_limits, reasons_beyond_limit
 from .price_table import RateKey, listed_multipliers, listed_rates, table_entry
 
 _BYTES_PER_TOKEN = 4
@@ -41,6 +40,9 @@ class Size:
     @lru_cache(maxsize=64)  # It is needed before a request and after it, and a long one takes a millisecond.
     def of(cls, request: Request) -> "Size":
         """Read a request's own limits. Where it sets none, those of its model count."""
+        # It imports every protocol, for which an xdist worker of the built-in suite has no use.
+        from ..wire.billing import read_limits, reasons_beyond_limit
+
         limits = read_limits(request.path.partition("?")[0], request.body)
         entry = table_entry(request.model)
 

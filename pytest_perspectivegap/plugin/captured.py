@@ -36,7 +36,8 @@ def redact_failure(report: pytest.TestReport, log: CallLog, result: Result | Non
         texts.append(entry.answer.text)
     if result and result.response:
         texts.append(result.response)
-    secrets = REDACTOR.secrets_in(*texts)
+    distinct_texts = dict.fromkeys(texts)  # The response is nearly always one of the answers.
+    secrets = REDACTOR.secrets_in(*distinct_texts)
     if not secrets:
         return
     redacted = REDACTOR.quotation(text, secrets)

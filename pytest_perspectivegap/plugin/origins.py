@@ -9,13 +9,16 @@ from dataclasses import replace
 from fnmatch import fnmatch
 from functools import cached_property
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 import pytest
 
 from ..recording.requests import NOT_A_MODEL, RequestOrigin, file_stem
-from ..recording.store import CassetteFolder
 from . import planning
 from .invocation import INVOCATION
+
+if TYPE_CHECKING:
+    from ..recording.store import CassetteFolder
 
 _ANY_CASE = ""
 """Stands for the name of a test of `pg_case`, since all those have the same labels: their items' ids."""
@@ -30,7 +33,7 @@ class Origins:
 
     def __init__(self, config: pytest.Config, cassettes: Path) -> None:
         self._config = config
-        self._cassettes = CassetteFolder(cassettes)
+        self._cassettes = cassettes
         self._collected: Counter[str] = Counter()
         """By `_label_of_first_repeat`, the tests that can call tools, whether or not they are selected."""
 
@@ -54,12 +57,23 @@ class Origins:
         # A run of some files has not collected the tests of the others.
         invocation = self._config.stash[INVOCATION]
         saw_all_tests = not (invocation.picks_files or invocation.suite_alone)
-        if saw_all_tests or not self._cassettes.paths_named(NOT_A_MODEL, file_stem(label)):
+        if saw_all_tests or self._store is None:
+            return False
+        if not self._store.paths_named(NOT_A_MODEL, file_stem(label)):
             return False
         if planning.is_built_in(test):
             return self._tests_on_disk[_ANY_CASE] > 0
         name = _ANY_CASE if planning.item_of(test) else test.name.partition("[")[0]
         return self._tests_on_disk[name] > 1
+
+    @cached_property
+    def _store(self) -> "CassetteFolder | None":
+        """The cassettes, or None if no tool's answer is among them. An xdist worker is then spared their import."""
+        if not (self._cassettes / NOT_A_MODEL).is_dir():
+            return None
+        from ..recording.store import CassetteFolder
+
+        return CassetteFolder(self._cassettes)
 
     @cached_property
     def _tests_on_disk(self) -> Counter[str]:

@@ -9,10 +9,10 @@ from typing import Any
 
 from .._support.digests import digest
 from ..benchmark.types import TASKS
+from ..client.options import OUTPUT_LIMITS
 from ..recording.file_format import Recording
 from ..recording.requests import Request
 from ..recording.store import CassetteFolder, is_recording_name
-from ..wire.billing import OUTPUT_LIMITS
 
 _MOST_READ = 2000
 """Of a larger folder, so many files are read, always the same ones."""

@@ -50,17 +50,22 @@ def secret_variables(key_variables: Iterable[str] = ()) -> dict[str, str]:
 def _secrets_among(variables: tuple[tuple[bytes, bytes], ...], key_variables: frozenset[str]) -> dict[str, str]:
     secrets = {}
     for undecoded_name, undecoded_value in variables:
-        name = os.fsdecode(undecoded_name)
-        value = os.fsdecode(undecoded_value).strip()
-        if name in key_variables:
-            secret = value
-        elif _may_hold_secret(name):
-            secret = _secret_in(name, value)
-        else:
-            continue
+        name, secret = _read_variable(undecoded_name, undecoded_value, key_variables)
         if secret:
             secrets[name] = secret
     return secrets
+
+
+@lru_cache(maxsize=1024)  # pytest changes a variable for each test, so all the others are looked at again.
+def _read_variable(undecoded_name: bytes, undecoded_value: bytes, key_variables: frozenset[str]) -> tuple[str, str]:
+    """Return a variable's name, and the secret that it holds. That is empty if it holds none."""
+    name = os.fsdecode(undecoded_name)
+    value = os.fsdecode(undecoded_value).strip()
+    if name in key_variables:
+        return name, value
+    if _may_hold_secret(name):
+        return name, _secret_in(name, value)
+    return name, ""
 
 
 def inner_secrets(value: str) -> list[str]:
@@ -99,7 +104,6 @@ def could_be_secret(value: str) -> bool:
     return False
 
 
-@lru_cache(maxsize=4096)  # pytest changes a variable for each test, so all the others are looked at again.
 def _may_hold_secret(name: str) -> bool:
     patterns = (_SECRET_VARIABLE, _SECRET_OR_PATH_VARIABLE, _MAY_BE_SECRET_VARIABLE)
     return any(pattern.search(name) for pattern in patterns)

@@ -9,9 +9,6 @@ from typing import Any
 from .json_values import snake_case
 from .protocols import PROTOCOLS, VOCABULARY
 
-OUTPUT_LIMITS = ("max_tokens", "max_completion_tokens", "max_output_tokens")
-"""The names under which litellm takes a limit on the length of an answer."""
-
 _NO_OUTPUT = re.compile(r"(embed|rerank|moderations)[^/]*/?$|embed[^/]*/invoke$", re.IGNORECASE)
 _INPUT_HELD_ELSEWHERE = re.compile(
     r'"(previous_response_id|previous_message_id|conversation|cachedContent|cached_content)": "'

@@ -1,5 +1,8 @@
 """When the built-in suite runs, which items it has, and that pytest's own selection works on them."""
 
+import subprocess
+import sys
+
 import pytest
 
 MODEL = "--pg-model=openai/stand-in"
@@ -154,3 +157,12 @@ def test_exitfirst_ends_with_status_1_and_no_headline(project, two_workers):
     assert run.report["exitcode"] == 1
     assert run.ours["combined_pass_rate"] is None
     assert len(project.recordings) == len(project.server.seen) <= 6
+
+
+@pytest.mark.slow
+def test_what_a_worker_imports_holds_no_protocol_and_no_store():
+    code = "import sys, pytest_perspectivegap.plugin.runner; print(*sys.modules)"
+    imported = subprocess.check_output([sys.executable, "-c", code], text=True).split()
+    assert "pytest_perspectivegap.plugin.runner" in imported
+    assert "pytest_perspectivegap.wire.protocols" not in imported
+    assert "pytest_perspectivegap.recording.store" not in imported

@@ -65,6 +65,7 @@ def test_a_changed_key_reaches_the_next_run(new_child, monkeypatch):
 
 def test_the_tokenizer_is_loaded_again_only_if_its_file_changed(tmp_path, monkeypatch):
     loaded = []
+    monkeypatch.setattr("gc.set_threshold", lambda threshold: None)  # That is for a process of its own.
     monkeypatch.setattr(process, "load_tokenizer", lambda file: loaded.append(file.read_text()))
     file = tmp_path / "tokenizer.json"
     scorer = process.WritingScorer()

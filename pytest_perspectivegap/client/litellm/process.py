@@ -21,12 +21,11 @@ from ..._support.text import excerpt
 from ...capture.interception import intercepting
 from ...capture.protocol import Abort, Owner, Send
 from ...secrets.redactor import REDACTOR
-from ...wire.billing import OUTPUT_LIMITS
 from ...wire.exchange import Exchange, HttpRequest, HttpResponse
 from ...wire.responses import read_response
 from ...wire.routing import PROMPT_FIELDS, polling_url
 from ..connection_faults import connection_fault
-from ..options import ModelOptions
+from ..options import OUTPUT_LIMITS, ModelOptions
 from ..types import Fault, Messages
 from .keys import Keys
 

@@ -4,6 +4,7 @@ Loading the tokenizer holds the GIL for a second, and fingerprints are half the 
 another core, beside pytest, and delay no request.
 """
 
+import gc
 from concurrent.futures import Future
 from pathlib import Path
 
@@ -49,6 +50,8 @@ class WritingScorer:
     """The other process's side."""
 
     def __init__(self) -> None:
+        # N-grams form no cycles, and walking them took a tenth of the scoring. The caches hold fewer than this.
+        gc.set_threshold(1_000_000)
         self._loaded: tuple[object, ...] | None = None
 
     def load(self, file: Path | None) -> None:
