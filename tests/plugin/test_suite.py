@@ -166,3 +166,18 @@ def test_what_a_worker_imports_holds_no_protocol_and_no_store():
     assert "pytest_perspectivegap.plugin.runner" in imported
     assert "pytest_perspectivegap.wire.protocols" not in imported
     assert "pytest_perspectivegap.recording.store" not in imported
+
+
+@pytest.mark.slow
+def test_pytest_rewrites_the_users_assertions_and_none_of_ours(project):
+    project.settings = {}
+    code = """
+import pytest_perspectivegap.results
+
+def test_rewritten():
+    assert "@pytest_ar" in globals()
+    assert "@pytest_ar" not in vars(pytest_perspectivegap.results)
+"""
+    project.write("test_other.py", code)
+    run = project.finish(project.start("-q"))
+    assert run.outcomes == {"passed": 1}
