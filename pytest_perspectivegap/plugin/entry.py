@@ -45,7 +45,7 @@ _OBJECTS_BETWEEN_COLLECTIONS = 50_000
 def pytest_addhooks(pluginmanager: pytest.PytestPluginManager) -> None:
     pluginmanager.add_hookspecs(HookSpecs)
     # pytest rewrites the assertions in all of a plugin's package, and so cannot use the bytecode that pip compiled.
-    # We have none that a user should see, and a fresh install, as in CI, would spend seconds on it in each process.
+    # We have none that a user should see, and a fresh install, as in CI, would compile every module again.
     packages_to_rewrite: set[str] = getattr(pluginmanager.rewrite_hook, "_must_rewrite", set())
     packages_to_rewrite.discard("pytest_perspectivegap")
 
