@@ -65,8 +65,8 @@ class CallHarness:
         with capturing(log):
             for _ in range(attempts):
                 with contextlib.suppress(httpx.HTTPError):
-                    if self.http.post("/v1/chat/completions", json=body).status_code == 404:
-                        break  # No SDK tries that again.
+                    if self.http.post("/v1/chat/completions", json=body).status_code in (400, 404, 413):
+                        break  # No SDK tries these again.
                 if log.entries:
                     break
         log.check()
