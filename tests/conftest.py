@@ -137,6 +137,13 @@ def project(user_folder, monkeypatch):
         yield InProcessProject(user_folder, server)
 
 
+@pytest.hookimpl(wrapper=True, optionalhook=True)
+def pytest_xdist_auto_num_workers():
+    """Start one worker more than there are cores, since many tests wait for a server or another process."""
+    core_count = yield
+    return core_count + 1
+
+
 def pytest_itemcollected(item):
     if item.path.parent.name in SLOW_FOLDERS or {"shared", "official_files"} & set(item.fixturenames):
         item.add_marker("slow")
