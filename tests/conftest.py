@@ -147,6 +147,8 @@ def pytest_xdist_auto_num_workers():
 def pytest_itemcollected(item):
     if item.path.parent.name in SLOW_FOLDERS or {"shared", "official_files"} & set(item.fixturenames):
         item.add_marker("slow")
+    if item.get_closest_marker("long") and not os.environ.get("PG_LONG_TESTS"):
+        item.add_marker(pytest.mark.skip("a long test: set PG_LONG_TESTS=1"))
 
 
 def pytest_collection_finish():

@@ -25,6 +25,8 @@ jobs:
     name: Python ${{ matrix.python }}, ${{ matrix.resolution }} versions
     runs-on: ubuntu-latest
     timeout-minutes: 30
+    env:
+      PG_LONG_TESTS: "1"
     strategy:
       fail-fast: false
       matrix:

@@ -59,7 +59,7 @@ def pages():
     }
 
 
-@pytest.fixture(scope="module", params=["chromium", "firefox"])
+@pytest.fixture(scope="module", params=["chromium", pytest.param("firefox", marks=pytest.mark.long)])
 def page(request, tmp_path_factory):
     if request.param == "chromium":
         page, trouble = request.getfixturevalue("chromium_tab")

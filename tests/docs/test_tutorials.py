@@ -55,6 +55,7 @@ def test_the_example_of_a_scenario_has_no_problem(reader):
 
 
 @pytest.mark.slow
+@pytest.mark.long
 def test_benchmark_a_model(reader, official_files):
     for file, copy in (
         (downloads.EVALUATIONS, official_files.evaluations),

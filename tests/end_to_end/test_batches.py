@@ -268,7 +268,7 @@ def test_after_ctrl_c_the_printed_command_cancels_the_batch(project, capsys, mon
     assert (len(project.server.batches), orders(project)) == (1, [])
 
 
-@pytest.mark.skipif(not os.environ.get("PG_LONG_TESTS"), reason="takes minutes: set PG_LONG_TESTS=1")
+@pytest.mark.long
 @both_providers
 def test_the_official_items_killed_at_each_stage(project, model, official, official_files, shared):
     use_official(project, official, official_files)

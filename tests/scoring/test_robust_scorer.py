@@ -53,6 +53,7 @@ def test_cases(case):
         assert findings(result, "leaked") == case.get("leaked", {})
 
 
+@pytest.mark.long
 def test_the_perfect_answer_passes_on_every_official_row(official):
     assert len(official.rows) == 220
     for row in official.rows.values():
