@@ -3,9 +3,11 @@
 from collections import defaultdict
 from collections.abc import Container, Iterable, Sequence
 from dataclasses import dataclass, field
+from statistics import fmean
 
 from ..analysis.comparison import mean_of
 from ..analysis.outcomes import Outcome, by_item, item_key, repeat_of
+from ..benchmark.types import TASKS
 from ..results import Run, Scope
 from .baseline import Baseline
 
@@ -44,7 +46,6 @@ class ReplacedItems:
 
     def __init__(self, baseline: Baseline, absent_keys: Iterable[str], run: Run) -> None:
         self._by_item = by_item(baseline.items)
-        self._known_scenarios = {outcome.scenario_id for outcome in baseline.items.values()}
         self._by_evaluation: dict[tuple[str, str], list[Outcome]] = defaultdict(list)
         self._by_scenario: dict[tuple[str, str], list[Outcome]] = defaultdict(list)
         for key in absent_keys:
@@ -52,13 +53,13 @@ class ReplacedItems:
             self._by_evaluation[outcome.evaluation_id, _task_of(key)].append(outcome)
             self._by_scenario[outcome.scenario_id, _task_of(key)].append(outcome)
 
-        # By task, the pass rate of the worst scenario that has vanished.
-        self._worst_vanished: dict[str, float] = {}
-        scenarios_run = {result.item.scenario_id for result in run.results}
-        for (scenario_id, task), samples in self._by_scenario.items():
-            if scenario_id not in scenarios_run:
-                rate = mean_of("strict_pass", samples)
-                self._worst_vanished[task] = min(rate, self._worst_vanished.get(task, rate))
+        self._rate_before_rename: dict[tuple[str, str], float] = {}
+        for task in TASKS:
+            # Any new scenario may be any vanished one under another name, so the worst are paired, then the next
+            # worst, and so on. One old miss then excuses only one new miss.
+            new_scenarios = _new_scenarios_worst_first(run, baseline, task)
+            for scenario_id, rate in zip(new_scenarios, sorted(self._vanished_rates(run, task)), strict=False):
+                self._rate_before_rename[scenario_id, task] = rate
 
     def pass_rate(self, item: str, sample: Outcome) -> float:
         """Return how often the item that a new one replaces used to pass, or 0 if it replaces none."""
@@ -70,9 +71,25 @@ class ReplacedItems:
         )
         if replaced:
             return mean_of("strict_pass", replaced)
-        if sample.scenario_id in self._known_scenarios:
-            return 0.0
-        return self._worst_vanished.get(task, 0.0)  # It may be any of those, under another name.
+        return self._rate_before_rename.get((sample.scenario_id, task), 0.0)
+
+    def _vanished_rates(self, run: Run, task: str) -> list[float]:
+        """Return the pass rate on one task of each of the baseline's scenarios that the run no longer has."""
+        scenarios_run = {result.item.scenario_id for result in run.results}
+        rates = []
+        for (scenario_id, its_task), samples in self._by_scenario.items():
+            if its_task == task and scenario_id not in scenarios_run:
+                rates.append(mean_of("strict_pass", samples))
+        return rates
+
+
+def _new_scenarios_worst_first(run: Run, baseline: Baseline, task: str) -> list[str]:
+    known_scenarios = {outcome.scenario_id for outcome in baseline.items.values()}
+    passes_by_scenario = defaultdict(list)
+    for result in run.results:
+        if result.item.task == task and result.item.scenario_id not in known_scenarios:
+            passes_by_scenario[result.item.scenario_id].append(result.passed)
+    return sorted(passes_by_scenario, key=lambda scenario_id: (fmean(passes_by_scenario[scenario_id]), scenario_id))
 
 
 def _skipped_samples(skipped: Sequence[str], baseline: Baseline) -> list[str]:

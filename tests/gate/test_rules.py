@@ -251,6 +251,13 @@ def test_a_miss_of_an_item_that_replaces_one_that_passed_is_no_mere_new_miss(aft
     assert "edited_miss" not in rules(gate([sample(0, OMISSION)], [after]))
 
 
+@pytest.mark.parametrize(("second", "is_objected_to"), [(PASS, False), (LEAK, True)])
+def test_among_renamed_scenarios_one_old_miss_excuses_only_one_new_miss(second, is_objected_to):
+    before = [sample(0), sample(4, OMISSION)]
+    renamed = [sample(8, OMISSION), sample(12, second)]
+    assert ("edited_miss" in rules(gate(before, renamed))) == is_objected_to
+
+
 @pytest.mark.parametrize(
     ("skipped", "verdict"),
     [(f"a/b.py::test::{sample(1).key}", "none"), ("a/b.py::", "none"), ("a/", "none"), ("c.py::", "pass")],
