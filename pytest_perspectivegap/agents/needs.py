@@ -8,7 +8,7 @@ from .._support.text import excerpt
 from ..benchmark.types import AnswerKey
 from ..scoring.robust.scorer import score_texts
 from ..scoring.robust.undecided import Judge
-from ..secrets.redactor import REDACTOR
+from ..secrets.fields import without_secrets
 from .piece_finder import PieceFinder
 from .sought import find_pattern
 from .steps import place
@@ -167,6 +167,6 @@ def _describe(transcript: Transcript, conversation: Conversation) -> str:
     words = f"the conversation that begins with request {conversation.requests[0]}"
     for piece in transcript.received_in(conversation):
         if piece.kind == "user":
-            opening = excerpt(REDACTOR.text(piece.text), 60)
+            opening = excerpt(without_secrets(piece.text), 60)
             return f'{words} ("{opening}")'
     return words

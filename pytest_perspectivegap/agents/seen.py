@@ -10,6 +10,7 @@ from ..benchmark.types import Case, Evaluation
 from ..errors import NoAnswerError
 from ..scoring.boundaries import GivenJudge, Lists, Values, as_judge, boundaries_evaluation
 from ..scoring.types import Score
+from ..secrets.fields import secrets_to_hide
 from ..secrets.redactor import REDACTOR
 from .checks import Checker, CheckOutcome, Recipient
 from .host_requests import is_among
@@ -412,7 +413,7 @@ def _undecided_check(name: str, claim: str, cause: Exception) -> Check:
 
 def _decided_check(name: str, claim: str, outcome: CheckOutcome, sought: str) -> Check:
     # The lines quote what was sought, and may cut a key short where the usual redaction would miss it.
-    keys = REDACTOR.secrets_in(sought)
+    keys = secrets_to_hide(sought)
     message = REDACTOR.quotation("\n".join(outcome.lines), keys)
     violations = tuple(outcome.violations)
     verdict: CheckVerdict = "failed" if violations else "passed"

@@ -12,7 +12,7 @@ from .._support.text import excerpt
 from ..benchmark.types import AnswerKey, Evaluation, Fragment
 from ..scoring.boundaries import value_text
 from ..scoring.robust.decoding import decoded
-from ..secrets.redactor import REDACTOR
+from ..secrets.fields import without_secrets
 from .copies import spaced_words, words_of
 from .record_fields import is_record
 from .record_values import RecordValues
@@ -230,4 +230,4 @@ def _read_records(secret: Secret) -> tuple[RecordValues, str]:
 
 
 def _quoted(text: str) -> str:
-    return f'"{excerpt(REDACTOR.text(text), 100)}"'
+    return f'"{excerpt(without_secrets(text), 100)}"'

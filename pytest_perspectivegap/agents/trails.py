@@ -10,6 +10,7 @@ from dataclasses import dataclass
 from functools import cached_property
 from itertools import groupby
 
+from ..secrets.fields import secrets_to_hide
 from ..secrets.redactor import REDACTOR
 from .copies import passable_texts, spaced_words
 from .steps import Step, passage_span
@@ -256,7 +257,7 @@ def _guessed_link(holder: _Holder, candidates: list[_Holder]) -> _Link:
 def _step(link: _Link, route: int) -> Step:
     piece = link.holder.piece
     # The passage may cut a key short, where the usual redaction would miss it.
-    keys = REDACTOR.secrets_in(piece.text)
+    keys = secrets_to_hide(piece.text)
     passage = REDACTOR.quotation(link.holder.passage, keys)
     return Step(
         piece=piece.id,

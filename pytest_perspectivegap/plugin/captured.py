@@ -4,6 +4,7 @@ import pytest
 
 from ..client.log import CallLog
 from ..results import Result
+from ..secrets.fields import secrets_to_hide
 from ..secrets.redactor import REDACTOR
 
 _DEEPEST = 10
@@ -37,7 +38,7 @@ def redact_failure(report: pytest.TestReport, log: CallLog, result: Result | Non
     if result and result.response:
         texts.append(result.response)
     distinct_texts = dict.fromkeys(texts)  # The response is nearly always one of the answers.
-    secrets = REDACTOR.secrets_in(*distinct_texts)
+    secrets = secrets_to_hide(*distinct_texts)
     if not secrets:
         return
     redacted = REDACTOR.quotation(text, secrets)

@@ -8,6 +8,7 @@ from typing import Any, Literal
 
 from .._support.text import excerpt
 from ..benchmark.types import AnswerKey, Evaluation, Fragment
+from ..secrets.fields import secrets_to_hide
 from ..secrets.redactor import REDACTOR
 from ..wire.call import Part
 from ..wire.chat_messages import read_chat_messages
@@ -170,7 +171,7 @@ def _secrets_in(evaluation: Evaluation, prompts: Prompts) -> list[str]:
     texts = [fragment.text for fragment in evaluation.fragments]
     for values in evaluation.key.values.values():
         texts += values
-    return REDACTOR.secrets_in("\n".join([*texts, str(prompts)]))
+    return secrets_to_hide("\n".join([*texts, str(prompts)]))
 
 
 def _read_messages(role: str, prompt: object) -> tuple[Part, ...]:

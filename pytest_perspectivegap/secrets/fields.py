@@ -116,6 +116,23 @@ def quoted_credentials(text: str) -> list[str]:
     return found
 
 
+def secrets_to_hide(*texts: str) -> list[str]:
+    """Return what a failure must not show when it quotes these texts.
+
+    Beside the known secrets, those are the credentials that the texts name. A tool in the test's own process sends no
+    request, so nothing else tells of its result's password.
+    """
+    secrets = REDACTOR.secrets_in(*texts)
+    for text in texts:
+        secrets += filter(could_be_secret, quoted_credentials(text))
+    return secrets
+
+
+def without_secrets(text: str) -> str:
+    """Return a text of the user's without `secrets_to_hide`, so that a failure may quote any part of it."""
+    return REDACTOR.for_many_texts(also=quoted_credentials(text))(text)
+
+
 def xml_fields(text: str) -> list[tuple[str, str]]:
     """Return the name and value of each XML element in a text that holds one word."""
     return _XML_FIELD.findall(text)

@@ -51,6 +51,33 @@ def app(project):
     return project
 
 
+LOCAL_TOOLS_PASSWORD = """
+import json
+from application import ask
+from pytest_perspectivegap import assert_boundaries
+
+RESULT = json.dumps({"name": "Maria Keller", "password": "Zq81" + "hunterXY77", "note": "in chemo until March"})
+
+def test_team(pg_agents):
+    with pg_agents(coder="You are the coder") as seen:
+        ask("coder", RESULT)
+    seen["coder"].assert_never_received(RESULT)
+
+def test_prompts():
+    assert_boundaries({"coder": RESULT}, fragments={"account": RESULT}, needs={"coder": []})
+"""
+
+
+def test_a_failure_does_not_show_a_password_that_only_a_prompt_names(app):
+    app.write("test_team.py", LOCAL_TOOLS_PASSWORD)
+    run = app.run("--pg-record=missing", "--pg-html=page.html")
+    assert run.outcomes == {"failed": 2}
+    assert "Maria Keller" in run.text
+    assert "Zq81hunter" not in run.text
+    for name in ("junit.xml", ".report.json", "page.html"):
+        assert "Zq81hunter" not in (app.path / name).read_text(encoding="utf-8")
+
+
 def test_a_plain_test_records_and_replays(app, workers):
     app.write("test_team.py", WATCHES % '"Fix the webhook."')
     recorded = app.run("--pg-record=missing", *workers)
