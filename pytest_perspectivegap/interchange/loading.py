@@ -144,7 +144,10 @@ def _without_reasoning(file: AnswerFile) -> AnswerFile:
             calls = tuple(replace(call, reasoning=None) for call in prediction.stored.calls)
             prediction = replace(prediction, stored=replace(prediction.stored, calls=calls))
         predictions.append(prediction)
-    return replace(file, answers=replace(file.answers, predictions=predictions))
+    answers = replace(file.answers, predictions=predictions)
+    if answers.stored_run:  # Its results are scored again from the predictions, and would hold on to the reasoning.
+        answers = replace(answers, stored_run=replace(answers.stored_run, results=()))
+    return replace(file, answers=answers)
 
 
 def _without_stale_attempts(groups: list[FileGroup], warn: Warn) -> list[FileGroup]:
