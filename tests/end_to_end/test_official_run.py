@@ -27,7 +27,6 @@ def official_project(warm_project, official, official_files):
     return warm_project
 
 
-@pytest.mark.long
 def test_440_items_of_which_a_third_meet_a_fault_and_their_replay_by_pytest_and_by_evaluate(
     official_project, shared, official_files, monkeypatch, snapshot
 ):
